@@ -1,0 +1,1 @@
+"""Models of the files that users write, and ready-made examples of them."""

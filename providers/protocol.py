@@ -1,0 +1,87 @@
+"""What qassay needs from a backend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from qassay.circuits.model import Circuit, Counts
+from qassay.configs.calibration import Calibration
+from qassay.configs.options import MAX_SHOTS
+from qassay.runs.records import Executable
+from qassay.verdicts.results import Cost
+
+
+@dataclass(frozen=True)
+class Device:
+    """What a backend can do, read just before a program is sliced for it.
+
+    Attributes:
+        calibration: The one to judge by: the user's if given, else the device's own.
+        planning_calibration: Typical rates, for judging a slice that has no layout yet.
+        dynamic: Whether it can go on after a measurement, reset and branch.
+        paid: Whether a job can cost money.
+        max_batch: How many executables one job may hold.
+    """
+
+    calibration: Calibration
+    planning_calibration: Calibration
+    dynamic: bool
+    paid: bool = False
+    min_shots: int = 1
+    max_shots: int = MAX_SHOTS
+    max_batch: int = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    """One job: executables, and the shots for each of them.
+
+    Attributes:
+        key: Names this submission for ever; at most 64 letters, digits and dashes.
+        seed: For simulators.
+    """
+
+    key: str
+    executables: Sequence[Executable]
+    shots: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    """Where a job stands, with the provider's reason if it failed."""
+
+    state: Literal["queued", "running", "done", "failed", "cancelled"]
+    reason: str = ""
+
+
+class Provider(Protocol):
+    """A backend. It is built as `factory(name, calibration)`, the name being all after the colon.
+
+    A method raises `InputError` for what the user must change and `BackendError` otherwise.
+    """
+
+    def device(self) -> Device:
+        """Return the backend's present abilities and calibration."""
+
+    def compile(self, circuit: Circuit, *, seed: int) -> Executable:
+        """Return `circuit` as the backend will run it. Nothing may cancel across a barrier."""
+
+    def estimate(self, request: Request) -> Cost:
+        """Return what `request` would cost."""
+
+    def submit(self, request: Request) -> str:
+        """Send `request` once, labelled with its key, and return the job's id."""
+
+    def find(self, key: str, *, since: datetime) -> str | None:
+        """Return the id of the job labelled `key`, or None if the backend surely has none."""
+
+    def status(self, job_id: str) -> JobStatus:
+        """Return where a job stands."""
+
+    def results(self, job_id: str, request: Request) -> list[Counts]:
+        """Return a finished job's counts, one for each executable of its request."""
+
+    def cancel(self, job_id: str) -> None:
+        """Ask the backend to drop a job."""

@@ -1,0 +1,1 @@
+"""Assertions and mutation analysis for quantum programs on noisy devices."""

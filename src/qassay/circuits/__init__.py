@@ -1,0 +1,1 @@
+"""Flat circuits: the form in which programs, slices and compiled jobs are held."""

@@ -1,0 +1,107 @@
+"""Between flat circuits and Qiskit's."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import cache
+from typing import Any
+
+from qiskit import ClassicalRegister, QuantumCircuit
+from qiskit.circuit import Clbit
+from qiskit.circuit.classical import expr
+from qiskit.circuit.library import get_standard_gate_name_mapping
+
+from qassay.circuits.model import Circuit, Condition, Operation
+from qassay.errors import InputError
+
+GATES = frozenset(
+    "id x y z h s sdg t tdg sx sxdg rx ry rz p u u1 u2 u3 cx cy cz ch csx swap crx cry crz cp "  # noqa: SIM905
+    "cu cu1 cu3 rxx rzz ccx cswap rccx".split()
+)
+"""The gates that programs and slices are made of. Any other is replaced by its definition."""
+
+
+@cache
+def _standard_gates() -> dict[str, Any]:
+    return dict(get_standard_gate_name_mapping())
+
+
+def qiskit_gate(op: Operation) -> Any:
+    """Return the Qiskit instruction that `op` names, without its conditions."""
+    return _standard_gates()[op.name].base_class(*op.params)
+
+
+def append_operation(target: QuantumCircuit, op: Operation, instruction: Any = None) -> None:
+    """Append `op` under its conditions, with `instruction` in place of its gate if given."""
+    if op.name == "barrier":
+        target.barrier(op.qubits)
+        return
+    with ExitStack() as branches:
+        for condition in op.conditions:
+            branches.enter_context(target.if_test(_qiskit_condition(target, condition)))
+        target.append(instruction or qiskit_gate(op), op.qubits, op.clbits, copy=False)
+
+
+def _qiskit_condition(target: QuantumCircuit, condition: Condition) -> Any:
+    tests = [
+        (target.clbits[bit], bool(condition.value >> place & 1))
+        for place, bit in enumerate(condition.clbits)
+    ]
+    if len(tests) == 1:
+        return tests[0][0], tests[0][1] == condition.equal
+    terms = [expr.lift(bit) if value else expr.logic_not(bit) for bit, value in tests]
+    joined = terms[0]
+    for term in terms[1:]:
+        joined = expr.logic_and(joined, term)
+    return joined if condition.equal else expr.logic_not(joined)
+
+
+def to_qiskit(circuit: Circuit) -> QuantumCircuit:
+    """Return `circuit` for Qiskit, with one quantum register `q` and one classical register `c`."""
+    target = QuantumCircuit(circuit.num_qubits, circuit.num_clbits)
+    for op in circuit.operations:
+        append_operation(target, op)
+    return target
+
+
+def read_condition(condition: Any, clbits: dict[Clbit, int]) -> Condition | bool:
+    """Return the condition of a Qiskit `if`, or its truth where that is fixed."""
+    if not isinstance(condition, tuple):
+        raise InputError("a condition must compare one bit or one register with a constant")
+    subject, value = condition
+    bits = subject if isinstance(subject, ClassicalRegister) else [subject]
+    if value < 0 or int(value) >> len(bits):
+        return False
+    return Condition(tuple(clbits[bit] for bit in bits), int(value))
+
+
+def negate(condition: Condition) -> Condition:
+    """Return the condition under which the `else` branch runs."""
+    if len(condition.clbits) == 1:
+        return Condition(condition.clbits, 1 - condition.value)
+    return Condition(condition.clbits, condition.value, not condition.equal)
+
+
+def gates_from_qiskit(source: QuantumCircuit, qubits: Sequence[int]) -> Iterator[Operation]:
+    """Yield a unitary Qiskit circuit as `GATES`, with its qubit k placed on `qubits[k]`."""
+    place = dict(zip(source.qubits, qubits, strict=True))
+    for item in source.data:
+        operands = tuple(place[qubit] for qubit in item.qubits)
+        if item.is_standard_gate() and item.name in GATES:
+            yield Operation(item.name, operands, tuple(map(float, item.params)))
+        elif item.name not in ("barrier", "global_phase"):
+            yield from gates_from_qiskit(item.operation.definition, operands)
+
+
+def invert(gates: Iterable[Operation]) -> list[Operation]:
+    """Return the gates that undo `gates`, one for one."""
+    inverse = []
+    for op in reversed([op for op in gates if op.name != "barrier"]):
+        if op.name == "rccx":
+            inverse.append(Operation(op.name, op.qubits))
+        elif op.name == "csx":
+            quarter = 1.5707963267948966
+            inverse.append(Operation("cu", op.qubits, (-quarter, -quarter, quarter, -quarter / 2)))
+        else:
+            gate = qiskit_gate(op).inverse()
+            inverse.append(Operation(gate.name, op.qubits, tuple(map(float, gate.params))))
+    return inverse

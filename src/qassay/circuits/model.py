@@ -1,0 +1,83 @@
+"""Operations and flat circuits."""
+
+from dataclasses import dataclass, field
+
+Counts = dict[int, int]
+"""Shots per outcome. Bit i of an outcome is the circuit's classical bit i."""
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where a statement is written.
+
+    Attributes:
+        file: The program's name, or an included file's.
+        line: The line on which the statement starts, from 1.
+        start: Offset of its first character in that file's text.
+        end: Offset just past its last character.
+    """
+
+    file: str
+    line: int
+    start: int = 0
+    end: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Holds when `clbits`, least significant first, read `value` (or do not, if not `equal`)."""
+
+    clbits: tuple[int, ...]
+    value: int
+    equal: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """A standard gate under its Qiskit name, or `measure`, `reset` or `barrier`.
+
+    Attributes:
+        conditions: The operation happens only if all of these hold.
+        origin: The statements that produced it: the top-level one first, then one for each of
+            the program's own gates entered on the way. Empty for operations that qassay adds.
+    """
+
+    name: str
+    qubits: tuple[int, ...]
+    params: tuple[float, ...] = ()
+    clbits: tuple[int, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    origin: tuple[Location, ...] = field(default=(), compare=False)
+
+    @property
+    def is_unitary(self) -> bool:
+        """Whether this is an unconditional gate or a barrier."""
+        return self.name not in ("measure", "reset") and not self.conditions
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """Operations in order, on qubits and classical bits that are numbered from 0."""
+
+    num_qubits: int
+    num_clbits: int
+    operations: tuple[Operation, ...]
+
+    def active_qubits(self) -> list[int]:
+        """Return the qubits that something other than a barrier acts on, in order."""
+        return sorted({q for op in self.operations if op.name != "barrier" for q in op.qubits})
+
+    def is_dynamic(self) -> bool:
+        """Return whether it resets, branches, or goes on with a qubit after measuring it."""
+        measured: set[int] = set()
+        for op in self.operations:
+            if op.name == "barrier":
+                continue
+            if op.name == "reset" or op.conditions or measured.intersection(op.qubits):
+                return True
+            if op.name == "measure":
+                measured.update(op.qubits)
+        return False

@@ -1,0 +1,67 @@
+"""The entry point: finds the command, runs it, and turns errors into an exit status."""
+
+import argparse
+import importlib
+import io
+import json
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from qassay.cli import commands
+from qassay.errors import ExitStatus, QassayError
+
+INTERRUPTED = 130
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"qassay {version('qassay')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser of the whole command line."""
+    parser = argparse.ArgumentParser(
+        prog="qassay",
+        description="Check a quantum program's assertions on simulators and noisy devices.",
+        epilog="Exit status: 0 pass, 1 an assertion failed, 2 bad input, 3 inconclusive, "
+        "4 a backend or the orchestrator failed.",
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
+    parser.add_argument("--calibration", metavar="FILE", help="as after the command's name")
+    parser.set_defaults(json=False)
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        module.add_parser(subparsers).set_defaults(execute=module.execute)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    args = build_parser().parse_args(argv)
+    try:
+        return int(args.execute(args))
+    except QassayError as error:
+        from qassay.reports.text import printable
+
+        print(f"qassay: {printable(str(error))}", file=sys.stderr)
+        if args.json:
+            print(json.dumps({"format": 1, "verdict": "error", "message": str(error)}))
+        return error.status
+    except KeyboardInterrupt:
+        print("qassay: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitStatus.BACKEND_FAILED
+    except Exception:
+        # Python's own status for a crash is 1, which scripts would read as a failed assertion.
+        sys.excepthook(*sys.exc_info())
+        return ExitStatus.BACKEND_FAILED

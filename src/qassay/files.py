@@ -1,0 +1,105 @@
+"""Reading users' files, and writing ours so that a crash never leaves half of one."""
+
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from qassay.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_TEXT_BYTES = 64 * 2**20
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read `path` into an `InputError` that names it."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}.") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
+
+
+def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """Return a UTF-8 file's text, without a byte-order mark and with plain line ends."""
+    with reading(path):
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB.")
+        return path.read_text(encoding="utf-8-sig")
+
+
+def parse_json(text: str, *, name: object) -> Any:
+    """Return the JSON document in `text`. A repeated key is an error, since one would be lost."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise InputError(f"{name}: the key {key!r} appears twice.")
+            found[key] = value
+        return found
+
+    try:
+        return json.loads(text, object_pairs_hook=unique)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}:{error.lineno}: not valid JSON: {error.msg}.") from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{name}: not usable JSON: {error}.") from error
+
+
+def validate(model: type[Model], data: object, *, name: object) -> Model:
+    """Return `data` as `model`, or raise an `InputError` that names each wrong key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors()[:8]:
+            key = ".".join(map(str, problem["loc"]))
+            text = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "extra_forbidden":
+                text = "unknown key"
+            elif key == "format":
+                text = f"version {problem['input']!r} is unknown to this qassay. Upgrade qassay"
+            elif isinstance(problem["input"], str | int | float):
+                text += f" (got {problem['input']!r:.60})"
+            problems.append(f"{key}: {text}" if key else text)
+        raise InputError(f"{name}: {'; '.join(problems)}.") from error
+
+
+def read_model(path: Path, model: type[Model], *, max_bytes: int = MAX_TEXT_BYTES) -> Model:
+    """Return the JSON file at `path` as `model`."""
+    return validate(model, parse_json(read_text(path, max_bytes=max_bytes), name=path), name=path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` if the block ends well."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace `path` atomically, creating its folder."""
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_model(path: Path, model: BaseModel) -> None:
+    """Replace `path` atomically with `model` as JSON."""
+    write_text(path, model.model_dump_json(indent=1) + "\n")

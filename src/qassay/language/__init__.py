@@ -1,0 +1,1 @@
+"""The assertion language over OpenQASM 2 and 3."""

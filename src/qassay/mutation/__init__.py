@@ -1,0 +1,1 @@
+"""Generating and judging faulty circuits."""

@@ -1,0 +1,1 @@
+"""Each step of a run, once, as a plain function."""

@@ -1,0 +1,1 @@
+"""Cutting a program into runnable slices that test its assertions."""

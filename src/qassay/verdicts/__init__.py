@@ -1,0 +1,1 @@
+"""Judging counts against the noise floor, and planning shots."""

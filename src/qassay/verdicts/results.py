@@ -1,0 +1,157 @@
+"""Verdicts, and the report that gathers them."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from qassay.errors import ExitStatus, QassayError
+
+Kind = Literal["eq", "sup", "ent"]
+
+
+class Verdict(StrEnum):
+    """What the evidence supports. `ERROR` means that the work could not be done."""
+
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+    ERROR = "error"
+
+    @classmethod
+    def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        """Return the verdict that stands for several. Nothing at all is inconclusive."""
+        order = [cls.FAIL, cls.ERROR, cls.INCONCLUSIVE, cls.PASS]
+        return min(verdicts, key=order.index, default=cls.INCONCLUSIVE)
+
+
+class Cost(BaseModel):
+    """Money (Braket) and QPU time (IBM)."""
+
+    model_config = ConfigDict(frozen=True)
+
+    usd: float = 0.0
+    qpu_seconds: float = 0.0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(usd=self.usd + other.usd, qpu_seconds=self.qpu_seconds + other.qpu_seconds)
+
+
+class AssertionResult(BaseModel):
+    """The verdict on one assertion, or on one call of an assertion inside a gate.
+
+    Attributes:
+        number: Its place among the program's assertions in order of execution, from 1.
+        calls: Lines of the calls that led here, outermost first.
+        reason: Why this verdict, in a sentence.
+        p_value: Of the test for failure, before the correction for many assertions.
+        expected: What a correct program would have shown, in words.
+        seen: What the counts showed, in words.
+        observed: The measured statistic, from 0 to 1.
+        bound: The value of that statistic that separates right from wrong on this device.
+        margin: How far `observed` is on the right side of `bound`; negative on the wrong side.
+        floor: The share of shots that the calibration leaves free of faults.
+        detectable_loss: For a pass, the smallest loss of fidelity that these shots would have
+            caught, however much better than its calibration the device is.
+        phases_checked: For `eq`, whether relative phases were tested.
+        decided_by: `simulation` where no measurement was needed.
+        settled_by: Number of the assertion whose pass implies this one.
+        suspect_lines: For a failure, the lines since the last assertion that held which can
+            affect the targets.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    number: int
+    file: str
+    line: int
+    calls: tuple[int, ...] = ()
+    text: str
+    kind: Kind
+    verdict: Verdict
+    reason: str
+    p_value: float | None = None
+    shots: int = 0
+    slice: int | None = None
+    expected: str = ""
+    seen: str = ""
+    observed: float | None = None
+    bound: float | None = None
+    margin: float | None = None
+    floor: float | None = None
+    detectable_loss: float | None = None
+    phases_checked: bool | None = None
+    decided_by: Literal["measurement", "simulation"] = "measurement"
+    settled_by: int | None = None
+    suspect_lines: tuple[int, ...] = ()
+
+
+class Result(BaseModel):
+    """The verdict on one program on one backend.
+
+    Attributes:
+        program_id: Digest of the program's text and includes.
+        shots: Over all slices.
+        cost: As estimated at submission.
+        notes: What the reader should know besides, such as an assumed calibration.
+        message: Why the verdict is `error`.
+        cause: Whether that error lies in the input or in the backend.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    program: str
+    backend: str
+    verdict: Verdict
+    slices: int = 0
+    assertions: tuple[AssertionResult, ...] = ()
+    program_id: str = ""
+    shots: int = 0
+    cost: Cost = Cost()
+    notes: tuple[str, ...] = ()
+    message: str | None = None
+    cause: Literal["input", "backend"] | None = None
+
+    @classmethod
+    def from_error(cls, program: str, backend: str, error: QassayError) -> "Result":
+        """Return the result of work that could not be done."""
+        return cls(
+            program=program,
+            backend=backend,
+            verdict=Verdict.ERROR,
+            message=str(error),
+            cause="input" if error.status is ExitStatus.BAD_INPUT else "backend",
+        )
+
+    @property
+    def status(self) -> ExitStatus:
+        """The exit status that this result calls for."""
+        if self.verdict is Verdict.ERROR:
+            return ExitStatus.BAD_INPUT if self.cause == "input" else ExitStatus.BACKEND_FAILED
+        if self.verdict is Verdict.INCONCLUSIVE:
+            return ExitStatus.INCONCLUSIVE
+        return ExitStatus.OK if self.verdict is Verdict.PASS else ExitStatus.FAILED
+
+
+class Report(BaseModel):
+    """The results of a run, as printed by `--json` and stored in `report.json`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    verdict: Verdict
+    results: tuple[Result, ...]
+
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> "Report":
+        """Return the report on `results`, with the verdict that matches its exit status."""
+        gathered = tuple(results)
+        status = ExitStatus.worst(result.status for result in gathered)
+        verdict = Verdict.worst(result.verdict for result in gathered if result.status is status)
+        return cls(verdict=verdict, results=gathered)
+
+    @property
+    def status(self) -> ExitStatus:
+        """The exit status that these results call for."""
+        return ExitStatus.worst(result.status for result in self.results)

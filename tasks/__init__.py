@@ -1,0 +1,1 @@
+"""Prefect tasks, each wrapping one step of the pipeline."""

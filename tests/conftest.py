@@ -1,0 +1,49 @@
+"""Set-up for every test: nothing may leave loopback, and Prefect gets a scratch home."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+_home = tempfile.mkdtemp(prefix="qassay-tests-")
+atexit.register(shutil.rmtree, _home, ignore_errors=True)
+for _name in [name for name in os.environ if name.startswith(("PREFECT_", "AWS_", "QISKIT_IBM"))]:
+    del os.environ[_name]
+os.environ.update(
+    PREFECT_HOME=_home,
+    PREFECT_SERVER_ANALYTICS_ENABLED="false",
+    DO_NOT_TRACK="1",
+    AWS_EC2_METADATA_DISABLED="true",
+)
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture
+def shared():
+    """The folder of outside reference data beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("the reference data folder ../shared is absent")
+    return folder
+
+
+@pytest.fixture
+def qassay(capsys, monkeypatch, tmp_path):
+    """Run the command line in this process, from an empty folder: (status, out, err)."""
+    from qassay.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*args):
+        capsys.readouterr()
+        try:
+            status = main([str(arg) for arg in args])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call
