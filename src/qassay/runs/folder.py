@@ -1,0 +1,116 @@
+"""Where each file of a run lives."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from qassay.configs.calibration import Calibration
+from qassay.errors import InputError
+from qassay.files import read_model
+from qassay.runs.records import Executable, Manifest, PairEntry, Plan, StoredCounts
+
+_MAX_RECORD_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One program on one backend: the unit of work, and its folder within a run.
+
+    Attributes:
+        root: The run folder.
+        run_id: Tells this run's jobs from those of another run of the same program.
+    """
+
+    root: Path
+    run_id: str
+    entry: PairEntry
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.entry.folder
+
+    @property
+    def program_path(self) -> Path:
+        return self.folder.parent / "program.qasm"
+
+    @property
+    def includes_path(self) -> Path:
+        return self.folder.parent / "includes.json"
+
+    @property
+    def calibration_path(self) -> Path:
+        return self.folder / "calibration.json"
+
+    @property
+    def plan_path(self) -> Path:
+        return self.folder / "plan.json"
+
+    @property
+    def ledger_path(self) -> Path:
+        return self.folder / "ledger.json"
+
+    def slice_path(self, number: int) -> Path:
+        return self.folder / "slices" / f"slice_{number}.qasm"
+
+    def executable_path(self, number: int) -> Path:
+        return self.folder / "compiled" / f"slice_{number}.json"
+
+    def counts_path(self, number: int) -> Path:
+        return self.folder / "results" / f"slice_{number}.json"
+
+    def per_shot_path(self, number: int) -> Path:
+        return self.folder / "results" / f"slice_{number}.shots.json"
+
+    def calibration(self) -> Calibration:
+        return read_model(self.calibration_path, Calibration)
+
+    def plan(self) -> Plan:
+        return read_model(self.plan_path, Plan)
+
+    def executable(self, number: int) -> Executable:
+        return read_model(self.executable_path(number), Executable, max_bytes=_MAX_RECORD_BYTES)
+
+    def counts(self, number: int) -> StoredCounts:
+        return read_model(self.counts_path(number), StoredCounts, max_bytes=_MAX_RECORD_BYTES)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder."""
+
+    root: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, root: Path) -> "Run":
+        """Return the run stored in `root`."""
+        if not (root / "run.json").is_file():
+            raise InputError(f"{root} is not a run folder: it has no run.json.")
+        return cls(root, read_model(root / "run.json", Manifest))
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return [Pair(self.root, self.manifest.id, entry) for entry in self.manifest.pairs]
+
+    @property
+    def report_path(self) -> Path:
+        return self.root / "report.json"
+
+
+@contextmanager
+def driving(root: Path) -> Iterator[None]:
+    """Hold a folder for this process. The system frees it if the process dies."""
+    lock = FileLock(root / ".lock", timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"Another qassay process is working in {root}.") from error
+    except OSError as error:
+        raise InputError(f"Cannot work in {root}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
