@@ -8,8 +8,13 @@ from typing import Literal, Protocol
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import MAX_SHOTS
+from qassay.errors import BackendError
 from qassay.runs.records import Executable
 from qassay.verdicts.results import Cost
+
+
+class TransientError(BackendError):
+    """Throttling, a dropped connection or a server's fault: trying again may work."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Device:
         dynamic: Whether it can go on after a measurement, reset and branch.
         paid: Whether a job can cost money.
         max_batch: How many executables one job may hold.
+        max_job_shots: How many shots one job may hold, over all its executables.
     """
 
     calibration: Calibration
@@ -31,6 +37,7 @@ class Device:
     min_shots: int = 1
     max_shots: int = MAX_SHOTS
     max_batch: int = 1
+    max_job_shots: int = MAX_SHOTS
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,7 @@ class Provider(Protocol):
     """A backend. It is built as `factory(name, calibration)`, the name being all after the colon.
 
     A method raises `InputError` for what the user must change and `BackendError` otherwise.
+    After a `TransientError` it is called again, except that `find` comes before a second `submit`.
     """
 
     def device(self) -> Device:

@@ -64,13 +64,18 @@ class Executable(Record):
 
 
 class PlannedSlice(BaseModel):
-    """A slice and its shots. With no shots, it is not submitted and has no executable."""
+    """A slice and its shots. With no shots, it is not submitted and has no executable.
+
+    Attributes:
+        bits: The name of each classical bit of the slice, in order.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     number: int
     id: str
     shots: int
+    bits: tuple[str, ...]
 
 
 class Plan(Record):

@@ -1,0 +1,29 @@
+"""Trying again after throttling or a dropped connection."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from qassay.errors import BackendError
+from qassay.providers.protocol import TransientError
+
+Value = TypeVar("Value")
+
+BACKOFF_SECONDS: tuple[float, ...] = (1, 2, 4, 8, 16, 32, 60)
+
+_log = logging.getLogger(__name__)
+
+
+def retrying(call: Callable[[], Value], *, pause: Callable[[float], None] = time.sleep) -> Value:
+    """Return what `call` returns, calling it again after each `TransientError` for two minutes."""
+    for seconds in BACKOFF_SECONDS:
+        try:
+            return call()
+        except TransientError as error:
+            _log.info("%s Trying again in %g s.", error, seconds)
+            pause(seconds)
+    try:
+        return call()
+    except TransientError as error:
+        raise BackendError(f"{error} Gave up after {len(BACKOFF_SECONDS) + 1} tries.") from error

@@ -1,0 +1,92 @@
+"""From a plan to the jobs that it still needs."""
+
+import hashlib
+import json
+from collections import defaultdict
+from functools import lru_cache
+
+from qassay.configs.calibration import Calibration
+from qassay.providers.protocol import Device, Provider, Request
+from qassay.providers.registry import open_provider
+from qassay.providers.retry import retrying
+from qassay.runs.folder import Pair
+from qassay.runs.ledger import Job, read_jobs
+
+
+def provider_of(pair: Pair) -> Provider:
+    """Return a pair's provider. Recent ones are kept, since opening one may mean signing in."""
+    calibration = pair.entry.options.calibration
+    owner = pair.run_id, str(pair.folder.absolute())
+    return _open(owner, pair.entry.backend, calibration and calibration.model_dump_json())
+
+
+@lru_cache(maxsize=16)
+def _open(owner: tuple[str, str], backend: str, calibration: str | None) -> Provider:
+    given = Calibration.model_validate_json(calibration) if calibration else None
+    return retrying(lambda: open_provider(backend, given))
+
+
+def request_for(pair: Pair, job: Job) -> Request:
+    """Return what `job` asks of the backend."""
+    return Request(job.key, [pair.executable(n) for n in job.slices], job.shots, job.seed)
+
+
+def split_shots(shots: int, device: Device) -> list[int]:
+    """Return the shots of each job of a slice: as few jobs as the device allows, nearly equal.
+
+    Examples:
+        >>> from qassay.configs.calibration import NOISELESS
+        >>> split_shots(10_001, Device(NOISELESS, NOISELESS, dynamic=False, max_shots=5_000))
+        [3334, 3334, 3333]
+    """
+    parts = -(-shots // device.max_shots)
+    each, extra = divmod(shots, parts)
+    return [max(each + (part < extra), device.min_shots) for part in range(parts)]
+
+
+def new_jobs(pair: Pair) -> list[Job]:
+    """Return the jobs, with their costs, that the plan needs beyond those in the ledger."""
+    ledger = read_jobs(pair)
+    planned = {entry.number: entry for entry in pair.plan().slices}
+    live = [job for job in ledger if not job.replaced]
+    missing = {
+        number: entry.shots - sum(job.shots for job in live if number in job.slices)
+        for number, entry in planned.items()
+        if not pair.counts_path(number).exists()
+    }
+    if not any(shots > 0 for shots in missing.values()):
+        return []
+
+    provider = provider_of(pair)
+    device = retrying(provider.device)
+    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for number, shots in missing.items():
+        if shots > 0:
+            taken = {job.part for job in live if number in job.slices}
+            sizes = split_shots(shots, device)
+            free = (part for part in range(len(taken) + len(sizes)) if part not in taken)
+            for size, part in zip(sizes, free, strict=False):
+                groups[part, size].append(number)
+
+    jobs: list[Job] = []
+    for (part, shots), numbers in groups.items():
+        room = max(1, min(device.max_batch, device.max_job_shots // shots))
+        for start in range(0, len(numbers), room):
+            batch = tuple(numbers[start : start + room])
+            content = [planned[number].id for number in batch], part
+            place = pair.run_id, pair.entry.folder, len(ledger) + len(jobs)
+            job = Job(
+                key=f"qassay-{_digest(place, content, shots)[:40]}",
+                slices=batch,
+                shots=shots,
+                part=part,
+                seed=int(_digest(pair.entry.options.seed, content)[:8], 16) >> 1,
+            )
+            if device.paid:
+                job = job.model_copy(update={"cost": provider.estimate(request_for(pair, job))})
+            jobs.append(job)
+    return jobs
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

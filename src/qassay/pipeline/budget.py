@@ -1,0 +1,77 @@
+"""The caps on what a run may spend."""
+
+import threading
+from collections.abc import Iterable
+
+from qassay.errors import InputError
+from qassay.pipeline.batches import new_jobs
+from qassay.runs.folder import Pair, Run
+from qassay.runs.ledger import read_jobs
+from qassay.verdicts.results import Cost
+
+_CAPS = {
+    "usd": ("max_cost", "--max-cost USD"),
+    "qpu_seconds": ("max_qpu_seconds", "--max-qpu-seconds S"),
+}
+
+
+def describe(cost: Cost) -> str:
+    """Return a cost in words.
+
+    Examples:
+        >>> describe(Cost(usd=1.2345)), describe(Cost())
+        ('1.23 USD', 'nothing')
+    """
+    parts = []
+    if cost.usd:
+        parts.append(f"{cost.usd:,.2f} USD" if cost.usd >= 0.1 else f"{cost.usd:.4f} USD")
+    if cost.qpu_seconds:
+        parts.append(f"{cost.qpu_seconds:,.1f} s of QPU time")
+    return " and ".join(parts) or "nothing"
+
+
+def booked(pair: Pair) -> Cost:
+    """Return the cost of every job in a pair's ledger, whether or not it is known to have left."""
+    return sum((job.cost for job in read_jobs(pair)), Cost())
+
+
+class Budget:
+    """What a whole run has spent or been allowed to, over all its pairs and resumes."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._lock = threading.Lock()
+        self._allowed: dict[str, Cost] = {}
+
+    def approve(self, pairs: Iterable[Pair]) -> None:
+        """Set aside the cost of what these prepared pairs have yet to submit.
+
+        Raises:
+            InputError: With the estimate, if a cap is missing or would be passed.
+        """
+        paid = [pair for pair in pairs if pair.plan_path.exists() and pair.plan().paid]
+        if not paid:
+            return
+        with self._lock:
+            asked = {pair.entry.folder: booked(pair) + _unsent(pair) for pair in paid}
+            shares = {pair.entry.folder: booked(pair) for pair in self._run.pairs}
+            total = sum((shares | self._allowed | asked).values(), Cost())
+            for pair in paid:
+                _check_caps(pair, asked[pair.entry.folder], total)
+            self._allowed |= asked
+
+
+def _unsent(pair: Pair) -> Cost:
+    return sum((job.cost for job in new_jobs(pair)), Cost())
+
+
+def _check_caps(pair: Pair, share: Cost, total: Cost) -> None:
+    for unit, (option, flag) in _CAPS.items():
+        if not getattr(share, unit):
+            continue
+        cap, amount = getattr(pair.entry.options, option), getattr(total, unit)
+        estimate = f"This run would cost about {describe(Cost(**{unit: amount}))}"
+        if cap is None:
+            raise InputError(f"{estimate}. To allow that, give {flag}.")
+        if amount > cap + 1e-9:
+            raise InputError(f"{estimate}, above the cap of {cap:g} set by {flag.split()[0]}.")

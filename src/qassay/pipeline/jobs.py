@@ -1,0 +1,129 @@
+"""Sending a pair's jobs and collecting their counts. Each step can be repeated after a crash."""
+
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from functools import partial
+
+from qassay.circuits.model import Counts
+from qassay.errors import BackendError
+from qassay.pipeline.batches import new_jobs, provider_of, request_for
+from qassay.pipeline.counts import check_counts, store_counts
+from qassay.providers.local import LocalProvider
+from qassay.providers.protocol import Provider
+from qassay.providers.retry import retrying
+from qassay.runs.folder import Pair
+from qassay.runs.ledger import Job, read_jobs, record
+from qassay.verdicts.results import Cost
+
+SETTLE_SECONDS = 30.0
+"""How long a backend is given to list a job that it accepted, before the job counts as absent."""
+
+POLL_SECONDS = (0.5, 30.0)
+"""The first and the longest wait between two looks at a queue."""
+
+
+def submit(pair: Pair) -> None:
+    """Send each job that the plan needs and that the backend does not have yet."""
+    for job in read_jobs(pair):
+        if job.state == "sending":
+            _send(pair, job)
+    for job in new_jobs(pair):
+        _send(pair, job)
+
+
+def _send(pair: Pair, job: Job) -> None:
+    provider, request = provider_of(pair), request_for(pair, job)
+
+    def attempt() -> None:
+        nonlocal job
+        job_id = look_up(provider, job)
+        if job_id is None:
+            now = datetime.now(UTC)
+            job = record(pair, job, created=job.created or now, sent=now)
+            job_id = provider.submit(request)
+        record(pair, job, job_id=job_id, state="submitted")
+
+    retrying(attempt)
+
+
+def look_up(provider: Provider, job: Job) -> str | None:
+    """Return the id of a job whose reply was not recorded, or None if it never arrived."""
+    if job.created is None or job.sent is None or isinstance(provider, LocalProvider):
+        return None
+    age = (datetime.now(UTC) - job.sent).total_seconds()
+    deadline = time.monotonic() + SETTLE_SECONDS - max(age, 0)
+    while True:
+        left = deadline - time.monotonic()
+        job_id = provider.find(job.key, since=job.created)
+        if job_id is not None or left <= 0:
+            return job_id
+        time.sleep(min(left, SETTLE_SECONDS / 6))
+
+
+def collect(pair: Pair) -> None:
+    """Wait for the pair's jobs, and store each slice's counts as soon as they are complete.
+
+    Raises:
+        BackendError: If a job failed or was cancelled. The others' counts are stored first.
+    """
+    fetched: dict[str, list[Counts]] = {}
+    delay, longest = POLL_SECONDS
+    while True:
+        for job in read_jobs(pair):
+            if job.state == "submitted":
+                job = refresh(pair, job)
+            if job.state == "done" and job.key not in fetched:
+                _fetch(pair, job, fetched)
+        if not any(job.state == "submitted" for job in read_jobs(pair)):
+            break
+        time.sleep(delay)
+        delay = min(delay * 1.5, longest)
+
+    if failed := [job for job in read_jobs(pair) if job.has_failed]:
+        raise BackendError(
+            " ".join(map(_failure, failed))
+            + f" To submit again, run: qassay resume {pair.root} --resubmit"
+        )
+
+
+def refresh(pair: Pair, job: Job) -> Job:
+    """Return a submitted job with the state that its backend now gives it."""
+    status = retrying(partial(provider_of(pair).status, str(job.job_id)))
+    if status.state in ("queued", "running"):
+        return job
+    return record(pair, job, state=status.state, reason=status.reason)
+
+
+def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
+    wanted = [number for number in job.slices if not pair.counts_path(number).exists()]
+    if not wanted:
+        return
+    request, job_id = request_for(pair, job), str(job.job_id)
+    returned = retrying(partial(provider_of(pair).results, job_id, request))
+    check_counts(returned, request, job_id=job_id)
+    fetched[job.key] = returned
+
+    live = [entry for entry in read_jobs(pair) if not entry.replaced]
+    for planned in pair.plan().slices:
+        if planned.number not in wanted:
+            continue
+        parts = [entry for entry in live if planned.number in entry.slices]
+        if sum(part.shots for part in parts if part.key in fetched) >= planned.shots:
+            total: Counter[int] = Counter()
+            for part in parts:
+                if part.key in fetched:
+                    total.update(fetched[part.key][part.slices.index(planned.number)])
+            store_counts(pair, planned, total)
+
+
+def _failure(job: Job) -> str:
+    slices = ", ".join(map(str, job.slices))
+    ending = "failed" if job.state == "failed" else "was cancelled"
+    reason = f": {job.reason.rstrip('.')}" if job.reason else ""
+    return f"Job {job.job_id or job.key} (slice {slices}) {ending}{reason}."
+
+
+def spent(pair: Pair) -> Cost:
+    """Return the estimated cost of every job that the backend accepted, failed ones included."""
+    return sum((job.cost for job in read_jobs(pair) if job.job_id), Cost())

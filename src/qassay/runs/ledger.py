@@ -1,0 +1,79 @@
+"""The job ledger: every submission of a pair, written down before it leaves."""
+
+import os
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from qassay.files import read_model, replacing
+from qassay.runs.folder import Pair
+from qassay.runs.records import Record
+from qassay.verdicts.results import Cost
+
+JobState = Literal["sending", "submitted", "done", "failed", "cancelled"]
+
+
+class Job(BaseModel):
+    """One submission.
+
+    Attributes:
+        key: The label that the backend keeps with it, by which it is found if the reply is lost.
+        slices: The numbers of the slices that it runs, in order.
+        shots: For each of them.
+        part: Tells apart the jobs of a slice whose shots do not fit one, from 0.
+        cost: As estimated before it was sent.
+        created: When it was first about to be sent.
+        sent: When it was last about to be sent.
+        state: `sending` means that the backend may or may not have it.
+        reason: The provider's, for a job that failed or was cancelled.
+        replaced: Whether the user asked for another job in place of this failed one.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    key: str
+    slices: tuple[int, ...]
+    shots: int
+    part: int = 0
+    seed: int
+    cost: Cost = Cost()
+    created: datetime | None = None
+    sent: datetime | None = None
+    job_id: str | None = None
+    state: JobState = "sending"
+    reason: str = ""
+    replaced: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the backend may still be working on it."""
+        return self.state in ("sending", "submitted")
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether it ended without results, and nothing has taken its place."""
+        return self.state in ("failed", "cancelled") and not self.replaced
+
+
+class Ledger(Record):
+    """`ledger.json`: a pair's submissions, oldest first. None is ever removed."""
+
+    jobs: tuple[Job, ...] = ()
+
+
+def read_jobs(pair: Pair) -> tuple[Job, ...]:
+    """Return the jobs in a pair's ledger."""
+    return read_model(pair.ledger_path, Ledger).jobs if pair.ledger_path.exists() else ()
+
+
+def record(pair: Pair, job: Job, **changes: object) -> Job:
+    """Store `job` with `changes`, in place of the entry with its key, and return it."""
+    job = job.model_copy(update=changes)
+    jobs = {entry.key: entry for entry in read_jobs(pair)} | {job.key: job}
+    text = Ledger(jobs=tuple(jobs.values())).model_dump_json(indent=1) + "\n"
+    with replacing(pair.ledger_path) as partial, partial.open("wb") as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())  # A key that a power cut could lose might be paid for twice.
+    return job
