@@ -1,1 +1,6 @@
 """Prefect tasks, each wrapping one step of the pipeline."""
+
+from qassay.tasks.telemetry import turn_off_telemetry
+
+# Here, because it must come before whichever module is the first to import Prefect.
+turn_off_telemetry()

@@ -1,0 +1,195 @@
+"""Running a flow from the command line: quietly, on whichever server there is, losing nothing."""
+
+import logging
+import os
+import pkgutil
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent import futures
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from qassay.errors import BackendError
+
+_ANSWER_SECONDS = 15
+_FLUSH_SECONDS = 15
+_SILENT = logging.CRITICAL + 1
+
+
+def run_flow(name: str, /, **parameters: Any) -> Any:
+    """Run the flow called `package.module:flow`, and return the result of its final state.
+
+    A flow that ends in `Failed(data=value)` gives `value`; one that raises, raises here.
+
+    Raises:
+        BackendError: The Prefect server cannot be started or reached, or it refuses the run.
+    """
+    with prefect_session(preload=[name]):
+        state = pkgutil.resolve_name(name)(**parameters, return_state=True)
+        result = state.result(raise_on_failure=False)
+        if isinstance(result, BaseException):
+            raise result
+        if state.is_cancelled() or state.is_crashed():
+            raise BackendError(f"Prefect ended the run as {state.name}: {state.message}")
+        return result
+
+
+@contextmanager
+def prefect_session(
+    *, preload: Sequence[str] = (), port: int = 0, full: bool = False
+) -> Iterator[str]:
+    """Point Prefect at the configured server, or at our own, and yield its API's address.
+
+    On leaving, everything that was sent has arrived and our own server has stopped.
+
+    Args:
+        preload: What to import while our own server starts.
+        port: For our own server; 0 takes any free one.
+        full: Whether our own server has the UI and the scheduler.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(_quiet_console())
+        settings = _load_settings()
+        from prefect.settings import PREFECT_API_URL, temporary_settings
+
+        from qassay.flows.server import own_server
+
+        api_url = settings.api.url
+        wait = None if api_url else stack.enter_context(own_server(port=port, full=full))
+        for name in preload:
+            pkgutil.resolve_name(name)
+        if wait is not None:
+            api_url = wait()
+            stack.enter_context(temporary_settings({PREFECT_API_URL: api_url}))
+            stack.enter_context(_environment(no_proxy=_without_loopback_proxy()))
+        _check_server(api_url)
+        stack.callback(_flush)
+        try:
+            yield api_url
+        except httpx.HTTPError as error:
+            raise _server_error(api_url, error) from error
+
+
+def _load_settings() -> Any:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Failed to create the Prefect home directory")
+            import prefect.context
+
+        return prefect.context.get_settings_context().settings
+    except ValueError as error:
+        problem = " ".join(str(error).partition("For further information")[0].split())
+        raise BackendError(f"Prefect's settings are wrong: {problem}") from error
+
+
+def _without_loopback_proxy() -> str:
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    if exempt == "*":
+        return exempt
+    return f"{exempt},127.0.0.1" if exempt else "127.0.0.1"
+
+
+@contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _quiet_console() -> Iterator[None]:
+    """Keep Prefect's logs off the terminal, unless the user asked for them. The UI has them."""
+    if any(name.startswith(("PREFECT_LOGGING_", "PREFECT_DEBUG_MODE")) for name in os.environ):
+        yield
+        return
+    # Prefect configures logging again for each run, so the handlers alone would not stay quiet.
+    loggers = [logging.getLogger(), logging.getLogger("prefect._internal")]
+    levels = {
+        handler: handler.level
+        for logger in loggers
+        for handler in logger.handlers
+        if handler.name in {"console", "debug"}
+    }
+    for handler in levels:
+        handler.setLevel(_SILENT)
+    try:
+        with _environment(
+            PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL",
+            PREFECT_LOGGING_HANDLERS_DEBUG_LEVEL="CRITICAL",
+        ):
+            yield
+    finally:
+        for handler, level in levels.items():
+            handler.setLevel(level)
+
+
+def _check_server(api_url: str) -> None:
+    """Raise unless a Prefect server answers, with a database behind it."""
+    from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+    try:
+        with (
+            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
+            get_client({"timeout": _ANSWER_SECONDS}, sync_client=True) as client,
+        ):
+            int(client.request("POST", "/flows/count", json={}).text)
+    except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, ValueError) as error:
+        raise _server_error(api_url, error) from error
+
+
+def _server_error(api_url: str, error: Exception) -> BackendError:
+    if isinstance(error, httpx.HTTPStatusError):
+        problem = f"answered {error.response.status_code} {error.response.reason_phrase}"
+    elif isinstance(error, httpx.HTTPError):
+        problem = f"cannot be reached ({str(error) or type(error).__name__})"
+    else:
+        problem = "does not answer as a Prefect API of this version does"
+    return BackendError(
+        f"The Prefect server at {without_password(api_url)} {problem}. "
+        "Check the server and PREFECT_API_URL, or use --direct."
+    )
+
+
+def without_password(url: str) -> str:
+    """Return `url` fit to be shown.
+
+    Examples:
+        >>> without_password("https://me:secret@prefect.example/api")
+        'https://prefect.example/api'
+    """
+    with suppress(ValueError):
+        credentials, at, _ = urlsplit(url).netloc.rpartition("@")
+        return url.replace(credentials + at, "", 1)
+    return url
+
+
+def _flush() -> None:
+    """Send the events and logs that are still queued, for as long as the server takes them."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    services: list[Any] = [EventsWorker, APILogWorker]
+    for service in services:
+        queues = [worker._queue for worker in list(service._instances.values())]
+        waiting = sum(queue.qsize() for queue in queues)
+        pending = service.drain_all(timeout=0)
+        while futures.wait(pending.not_done, timeout=_FLUSH_SECONDS).not_done:
+            before, waiting = waiting, sum(queue.qsize() for queue in queues)
+            if waiting >= before - 1:
+                # Prefect would retry each item for seconds, at exit too, and has no way to stop.
+                for queue in queues:
+                    with queue.mutex:
+                        queue.queue.clear()
+                    queue.put(None)
+                break

@@ -1,0 +1,122 @@
+"""A Prefect server to talk to: the configured one, or one of our own on loopback."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from prefect.settings import get_current_settings
+
+from qassay.errors import BackendError
+
+START_SECONDS = 300
+
+# Storing task runs in batches costs a fraction of storing them one by one.
+_DEFAULTS = {
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.5",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.5",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+}
+# Block types serve only the UI. Remembering that they are registered would hide them from it.
+_WITHOUT_UI = {
+    "PREFECT_SERVER_UI_ENABLED": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+}
+
+
+@contextmanager
+def own_server(*, port: int = 0, full: bool = False) -> Iterator[Callable[[], str]]:
+    """Start a server on the user's Prefect database, and stop it once it has stored everything.
+
+    Args:
+        port: On 127.0.0.1; 0 takes any free one.
+        full: Also serve the UI and run schedules.
+
+    Yields:
+        A function that waits for the server and returns its API's address, so that the caller
+        can do its own imports meanwhile.
+    """
+    settings = get_current_settings()
+    environment = {
+        **_DEFAULTS,
+        **os.environ,
+        **settings.to_environment_variables(exclude_unset=True),
+        **({} if full else _WITHOUT_UI),
+    }
+    # -P keeps the user's folder, which may have a flows/ of its own, off the import path.
+    command = [sys.executable, "-P", "-m", "qassay.flows.server_process", str(port)]
+    with ExitStack() as stack:
+        starting = stack.enter_context(_start_lock(settings.home))
+        log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        process = subprocess.Popen(
+            [*command, "full" if full else "embedded"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=environment,
+            text=True,
+            # Out of Ctrl-C's reach, so that it can still record the interrupted run.
+            start_new_session=True,
+        )
+        api_url = ""
+
+        def wait() -> str:
+            nonlocal api_url
+            assert process.stdout is not None
+            timer = threading.Timer(START_SECONDS, process.kill)
+            timer.daemon = True
+            timer.start()
+            api_url = process.stdout.readline().strip()
+            timer.cancel()
+            starting.release()
+            if not api_url:
+                log.seek(0)
+                raise BackendError(
+                    f"The Prefect server did not start, with its data in {settings.home}: "
+                    f"{_last_error(log.read())}. Set PREFECT_HOME to another folder, or use "
+                    "--direct."
+                )
+            return api_url
+
+        try:
+            yield wait
+        finally:
+            try:
+                if api_url:
+                    process.communicate()
+            finally:
+                process.kill()
+                process.wait()
+
+
+@contextmanager
+def _start_lock(home: Path) -> Iterator[FileLock]:
+    """Hold the lock that keeps two servers from creating the same database's tables at once."""
+    lock = FileLock(home / "qassay-server.lock", timeout=START_SECONDS, thread_local=False)
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise BackendError(
+            f"Prefect cannot keep its data in {home}: {error.strerror or error}. "
+            "Set PREFECT_HOME to another folder, or use --direct."
+        ) from error
+    try:
+        yield lock
+    finally:
+        lock.release()
+
+
+def _last_error(log: str) -> str:
+    """Return the line of a server's log that says why it stopped."""
+    errors = re.findall(r"^[\s|]*([\w.]+(?:Error|Exception): .*)", log, flags=re.MULTILINE)
+    lines = errors or log.strip().splitlines() or ["it stopped without a message"]
+    return str(lines[-1])[:300].rstrip(".")
