@@ -1,0 +1,69 @@
+"""A report as JUnit XML, which CI systems show as tests."""
+
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+from qassay.files import write_text
+from qassay.reports.pages import one_line, xml_safe
+from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+
+# Inconclusive is an error, not a skip: CI would show a skipped test as nothing to worry about.
+_TAGS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error", Verdict.ERROR: "error"}
+
+
+def write_junit(path: Path, report: Report) -> None:
+    """Write a suite for each program on each backend, with a case for each assertion."""
+    root = ElementTree.Element("testsuites", name="qassay")
+    for result in report.results:
+        _add_suite(root, result)
+    _count(root)
+    ElementTree.indent(root)
+    text = ElementTree.tostring(root, encoding="unicode")
+    write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
+
+
+def _add_suite(root: ElementTree.Element, result: Result) -> None:
+    title = f"{result.program} on {result.backend}"
+    suite = _add(root, "testsuite", name=title)
+    names: Counter[str] = Counter()
+    for assertion in result.assertions:
+        name = f"line {assertion.line}: {one_line(assertion.text, 80)}"
+        if assertion.calls:
+            name += f" (called from line {', then '.join(map(str, assertion.calls))})"
+        names[name] += 1
+        if names[name] > 1:  # CI systems keep only one of two cases with the same name.
+            name += f" #{names[name]}"
+        case = _add(
+            suite, "testcase", classname=title, name=name, file=assertion.file, line=assertion.line
+        )
+        if assertion.verdict in _TAGS:
+            tag = _TAGS[assertion.verdict]
+            problem = _add(case, tag, type=assertion.verdict, message=assertion.reason)
+            problem.text = xml_safe(_details(assertion))
+    if Verdict.worst(a.verdict for a in result.assertions) != result.verdict or not names:
+        case = _add(suite, "testcase", classname=title, name="run", file=result.program)
+        if result.verdict in _TAGS:
+            message = result.message or result.verdict
+            _add(case, _TAGS[result.verdict], type=result.verdict, message=message)
+    _count(suite)
+
+
+def _details(assertion: AssertionResult) -> str:
+    facts = {
+        "Expected": assertion.expected,
+        "Seen": assertion.seen,
+        "Shots": assertion.shots,
+        "Look at lines": ", ".join(map(str, assertion.suspect_lines)),
+    }
+    lines = [f"{name}: {value}" for name, value in facts.items() if value]
+    return "\n".join([f"{assertion.file}:{assertion.line}: {assertion.reason}", *lines])
+
+
+def _add(parent: ElementTree.Element, tag: str, **values: object) -> ElementTree.Element:
+    return ElementTree.SubElement(parent, tag, {k: xml_safe(str(v)) for k, v in values.items()})
+
+
+def _count(element: ElementTree.Element) -> None:
+    for name, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
+        element.set(name, str(len(element.findall(f".//{tag}"))))

@@ -1,0 +1,112 @@
+"""report.html, as Chromium shows it."""
+
+from xml.etree import ElementTree
+
+import pytest
+from reports.made_up import SOURCE, assertion, broken, result, stored_run
+
+from qassay.reports.html import write_html
+from qassay.reports.plots import gauge_of, plot_results
+from qassay.verdicts.results import Cost
+
+
+@pytest.fixture
+def show(open_page, tmp_path):
+    def show_results(results, pending=(), **options):
+        write_html(*stored_run(tmp_path, results, **options), pending=pending)
+        return open_page(tmp_path / "report.html")
+
+    return show_results
+
+
+def test_the_matrix_has_a_cell_for_each_program_and_backend(show):
+    page = show(
+        [
+            result(assertion()),
+            result(assertion("fail"), backend="braket:x", cost=Cost(usd=1.5)),
+            result(assertion("inconclusive", file="b.qasm"), program="b.qasm"),
+            broken("b.qasm", "braket:x"),
+        ]
+    )
+    assert page.locator("#matrix thead th").all_inner_texts() == ["Program", "aer", "braket:x"]
+    rows = [row.locator(".chip").all_inner_texts() for row in page.locator("#matrix tr").all()]
+    assert rows[1:] == [["✓ pass", "✗ fail"], ["? inconclusive", "! error"]]
+    assert "12,000 shots · 1.50 USD" in page.inner_text("#summary")
+    assert page.get_by_text("The device is offline.").is_visible()
+
+
+def test_the_source_marks_the_assertion_and_the_lines_to_suspect(show):
+    page = show([result(assertion("fail", suspect_lines=(4, 5), seen="25% all-zero"))])
+    assert page.locator(".line").all_inner_texts() == SOURCE.splitlines()
+    assert page.locator(".line.fail").all_inner_texts() == ["assert-eq q { 1, 0, 0, 1 }"]
+    assert page.locator(".line.suspect").all_inner_texts() == ["h q[0];", "cx q[0], q[1];"]
+    assert "Seen: 25% all-zero" in page.inner_text(".line.fail + .findings")
+
+
+def test_the_gauge_draws_what_was_seen_and_the_limit_to_scale(show):
+    page = show([result(assertion("fail"))])
+    track = page.locator("svg rect").first.bounding_box()
+    for selector, value in {"svg .seen": 0.25, "svg .bound": 0.9}.items():
+        box = page.locator(selector).bounding_box()
+        place = (box["x"] + box["width"] / 2 - track["x"]) / track["width"]
+        assert place == pytest.approx(value, abs=0.01)
+
+
+def test_names_comments_and_messages_stay_text(show):
+    name = '<img src=x onerror=alert(1)>"{{ 7 * 7 }}.qasm'
+    comment = "// </code><script>alert(2)</script> &amp; é"
+    page = show(
+        [result(assertion(file=name), program=name), broken(name, "<b>x</b>", "<i>no</i>")],
+        source=SOURCE + comment,
+    )
+    assert page.inner_text("#matrix tbody th") == name
+    assert page.locator(".line").last.inner_text() == comment
+    assert page.inner_text(".note") == "<b>x</b>: <i>no</i>"
+    assert page.locator("img, script").count() == 0
+
+
+def test_a_link_in_the_matrix_unfolds_a_passing_program(show):
+    page = show([result(assertion(file=f"{n}.qasm"), program=f"{n}.qasm") for n in range(12)])
+    source = page.locator("#program-12 .source")
+    assert not source.is_visible()
+    page.get_by_role("link", name="11.qasm").click()
+    source.wait_for(state="visible", timeout=5_000)
+
+
+def test_a_long_program_is_shown_around_its_assertions(show):
+    source = "x q[0];\n" * 5000 + SOURCE
+    page = show([result(assertion("fail", line=5006))], source=source)
+    assert page.locator(".line").count() == 32
+    assert page.inner_text(".gap") == "4,974 lines not shown"
+    assert page.get_attribute(".line.fail", "data-line") == "5006"
+
+
+def test_a_failing_call_is_shown_among_very_many_passing_ones(show):
+    calls = [assertion("fail" if n == 150 else "pass", number=n) for n in range(1, 201)]
+    assert show([result(*calls)]).locator(".findings .chip.fail").count() == 1
+
+
+def test_an_unfinished_run_shows_no_overall_verdict(show):
+    page = show([result(assertion())], pending=["ibm:slow"])
+    assert page.locator("h1 .chip").count() == 0
+    assert page.locator("#matrix td").last.inner_text() == "running"
+
+
+def test_a_phone_need_not_scroll_the_page_sideways(show):
+    arn = "braket:arn:aws:braket:us-east-1::device/qpu/ionq/Forte-Enterprise-1"
+    page = show([result(assertion(), backend=arn)], source=SOURCE + "// " + "x" * 500)
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_the_green_range_lies_on_the_side_that_the_margin_calls_right():
+    assert gauge_of(assertion("fail")).correct == (0.9, 1)
+    assert gauge_of(assertion(kind="sup", observed=0.5, margin=0.4)).correct == (0, 0.9)
+    assert gauge_of(assertion(observed=None)) is None
+
+
+def test_the_plot_is_valid_svg_with_the_failures_first():
+    passes = [assertion(number=n) for n in range(50)]
+    svg = plot_results([result(*passes, assertion("fail", file="<&\x00>.qasm"))])
+    texts = [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
+    assert texts[2:5] == ["<&\\x00>.qasm:6", "aer", "✗ fail"]
