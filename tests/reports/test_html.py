@@ -43,6 +43,14 @@ def test_the_source_marks_the_assertion_and_the_lines_to_suspect(show):
     assert "Seen: 25% all-zero" in page.inner_text(".line.fail + .findings")
 
 
+def test_an_assertion_over_several_lines_is_marked_whole(show):
+    body = ["assert-eq q {  // not yet }", "  qreg r[2];", "  h r[0];", "}"]
+    source = "\n".join([*SOURCE.splitlines()[:5], *body, "x q[0];"])
+    page = show([result(assertion())], source=source)
+    assert page.locator(".line.pass").all_inner_texts() == body
+    assert page.inner_text(".findings + .line") == "x q[0];"
+
+
 def test_the_gauge_draws_what_was_seen_and_the_limit_to_scale(show):
     page = show([result(assertion("fail"))])
     track = page.locator("svg rect").first.bounding_box()

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from qassay.files import read_model, read_text, write_text
 from qassay.reports.pages import render
@@ -76,7 +77,8 @@ def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None
 def _section(program: str, results: dict[str, Result], pair: Pair | None) -> Section:
     sources: dict[str, str] = {}
     if pair is not None and pair.includes_path.exists():
-        sources = dict(read_model(pair.includes_path, Includes).files)
+        included = read_model(pair.includes_path, Includes).files
+        sources = {str(Path(program).parent / name): text for name, text in included.items()}
     findings: dict[str, list[Finding]] = {program: []}
     for backend, result in results.items():
         for assertion in result.assertions:
@@ -96,10 +98,11 @@ def _lines(source: str, findings: list[Finding], suspects: set[int]) -> Iterator
     covering: dict[int, list[Verdict]] = defaultdict(list)
     ending: dict[int, list[Finding]] = defaultdict(list)
     for backend, assertion in sorted(findings, key=lambda finding: finding[1].number):
-        for number, text in enumerate(assertion.text.split("\n"), assertion.line):
-            texts.setdefault(number, text)
+        texts.setdefault(assertion.line, assertion.text)
+        last = _last_line(texts, assertion.line)
+        for number in range(assertion.line, last + 1):
             covering[number].append(assertion.verdict)
-        ending[number].append((backend, assertion))
+        ending[last].append((backend, assertion))
 
     shown = set(texts)
     if len(texts) > WHOLE_FILE_LINES:
@@ -121,3 +124,17 @@ def _lines(source: str, findings: list[Finding], suspects: set[int]) -> Iterator
             more=max(len(found) - MAX_ROWS_PER_LINE, 0),
         )
         previous = number
+
+
+def _last_line(texts: dict[int, str], first: int) -> int:
+    """Return the line on which the braces that an assertion opens are closed."""
+    number, depth = first, 0
+    while number in texts:
+        code = texts[number].replace("//%", "").partition("//")[0]
+        if number == first:
+            code = code.rpartition("assert-")[2]
+        depth += code.count("{") - code.count("}")
+        if depth <= 0 and ("}" in code or ";" in code):
+            return number
+        number += 1
+    return first
