@@ -63,14 +63,12 @@ def to_qiskit(circuit: Circuit) -> QuantumCircuit:
     return target
 
 
-def read_condition(condition: Any, clbits: dict[Clbit, int]) -> Condition | bool:
-    """Return the condition of a Qiskit `if`, or its truth where that is fixed."""
+def read_condition(condition: Any, clbits: dict[Clbit, int]) -> Condition:
+    """Return the condition of a Qiskit `if`."""
     if not isinstance(condition, tuple):
         raise InputError("a condition must compare one bit or one register with a constant")
     subject, value = condition
     bits = subject if isinstance(subject, ClassicalRegister) else [subject]
-    if value < 0 or int(value) >> len(bits):
-        return False
     return Condition(tuple(clbits[bit] for bit in bits), int(value))
 
 

@@ -27,6 +27,19 @@ class Location:
 
 
 @dataclass(frozen=True, slots=True)
+class Register:
+    """A named run of qubits or bits. A `scalar` one is written without an index."""
+
+    name: str
+    size: int
+    scalar: bool = False
+
+    def bit_names(self) -> list[str]:
+        """Return how each of its members is written."""
+        return [self.name] if self.scalar else [f"{self.name}[{i}]" for i in range(self.size)]
+
+
+@dataclass(frozen=True, slots=True)
 class Condition:
     """Holds when `clbits`, least significant first, read `value` (or do not, if not `equal`)."""
 

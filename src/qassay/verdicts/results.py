@@ -7,8 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from qassay.errors import ExitStatus, QassayError
-
-Kind = Literal["eq", "sup", "ent"]
+from qassay.language.program import Kind
 
 
 class Verdict(StrEnum):
@@ -57,6 +56,7 @@ class AssertionResult(BaseModel):
         phases_checked: For `eq`, whether relative phases were tested.
         decided_by: `simulation` where no measurement was needed.
         settled_by: Number of the assertion whose pass implies this one.
+        last_held_line: For a failure, the line of the last assertion before it that held.
         suspect_lines: For a failure, the lines since the last assertion that held which can
             affect the targets.
     """
@@ -84,6 +84,7 @@ class AssertionResult(BaseModel):
     phases_checked: bool | None = None
     decided_by: Literal["measurement", "simulation"] = "measurement"
     settled_by: int | None = None
+    last_held_line: int | None = None
     suspect_lines: tuple[int, ...] = ()
 
 

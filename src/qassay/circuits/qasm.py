@@ -1,0 +1,143 @@
+"""Writing flat circuits as OpenQASM that any conforming reader loads."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from qassay.circuits.model import Circuit, Condition, Operation, Register
+
+# The gates that the original qelib1.inc lacks, each in terms of gates that stdgates.inc has too.
+_DEFINITIONS = {
+    "p": "gate p(a) x0 { u1(a) x0; }",
+    "u": "gate u(a,b,c) x0 { u3(a,b,c) x0; }",
+    "sx": "gate sx x0 { h x0; s x0; h x0; }",
+    "sxdg": "gate sxdg x0 { h x0; sdg x0; h x0; }",
+    "swap": "gate swap x0,x1 { cx x0,x1; cx x1,x0; cx x0,x1; }",
+    "cswap": "gate cswap x0,x1,x2 { cx x2,x1; ccx x0,x1,x2; cx x2,x1; }",
+    "cp": "gate cp(a) x0,x1 { u1(a/2) x0; crz(a) x0,x1; }",
+    "crx": "gate crx(a) x0,x1 { h x1; crz(a) x0,x1; h x1; }",
+    "cry": "gate cry(a) x0,x1 { sdg x1; h x1; crz(a) x0,x1; h x1; s x1; }",
+    "csx": "gate csx x0,x1 { t x0; h x1; crz(pi/2) x0,x1; h x1; }",
+    "cu": "gate cu(a,b,c,d) x0,x1 { u1(d) x0; cu3(a,b,c) x0,x1; }",
+    "rxx": "gate rxx(a) x0,x1 { cx x0,x1; rx(a) x0; cx x0,x1; }",
+    "rzz": "gate rzz(a) x0,x1 { cx x0,x1; rz(a) x1; cx x0,x1; }",
+    "rccx": "gate rccx x0,x1,x2 { h x2; t x2; cx x1,x2; tdg x2; cx x0,x2; t x2; cx x1,x2; "
+    "tdg x2; h x2; }",
+    "cu1": "gate cu1(a) x0,x1 { cp(a) x0,x1; }",
+    "cu3": "gate cu3(a,b,c) x0,x1 { cu(a,b,c,0) x0,x1; }",
+}
+_LACKING = {
+    2: _DEFINITIONS.keys() - {"cu1", "cu3"},
+    3: {"u", "sxdg", "csx", "rxx", "rzz", "rccx", "cu1", "cu3"},
+}
+_RESERVED = re.compile(
+    r"[xyzhstpu]|id|u[0-3]|[st]dg|sx(dg)?|r[xyz]|rxx|rzz|c?swap|c[xyzhpu]|cr[xyz]|cu[13]|csx|r?ccx"
+    r"|rc3x|c[34]x|c3sqrtx|c?phase|gphase|pi|tau|euler|sin|cos|tan|exp|ln|sqrt|a(rc)?(sin|cos|tan)"
+    r"|[qc]reg|gate|opaque|measure|reset|barrier|include|if|else|for|while|in|end|let|def|box"
+    r"|(qu)?bit|u?int|float|angle|bool|complex|array|const|input|output|delay|duration|stretch"
+    r"|inv|pow|(neg)?ctrl|im|true|false|return|break|continue|switch|case|default|extern|cal"
+    r"|defcal|void|pragma|mutable|readonly"
+)
+
+
+def is_library_definition(head: str, body: Iterable[str]) -> bool:
+    """Return whether a gate definition is one that `to_qasm` writes for a standard gate."""
+    return head + " { " + "".join(f"{line}; " for line in body) + "}" in _DEFINITIONS.values()
+
+
+def free_name(wanted: str, taken: set[str]) -> str:
+    """Return a register name like `wanted` that both OpenQASM versions allow, and take it."""
+    name = re.sub(r"\W", "_", wanted, flags=re.ASCII)
+    if not name[0].islower():
+        name = "r_" + name
+    while name in taken or _RESERVED.fullmatch(name):
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def to_qasm(
+    circuit: Circuit,
+    registers: Sequence[Register] | None = None,
+    classical_registers: Sequence[Register] | None = None,
+) -> str:
+    """Return `circuit` as OpenQASM 2 where that can express its conditions, else as OpenQASM 3.
+
+    The registers default to `q` and `c`. Names that would be invalid are changed.
+
+    Examples:
+        >>> print(to_qasm(Circuit(1, 0, (Operation("rx", (0,), (0.5,)),))), end="")
+        OPENQASM 2.0;
+        include "qelib1.inc";
+        qreg q[1];
+        rx(0.5) q[0];
+    """
+    taken: set[str] = set()
+
+    def legal(given: Sequence[Register] | None, name: str, size: int) -> list[Register]:
+        chosen = [Register(name, size)] if given is None else given
+        return [Register(free_name(r.name, taken), r.size) for r in chosen if r.size]
+
+    classical = legal(classical_registers, "c", circuit.num_clbits)
+    quantum = legal(registers, "q", circuit.num_qubits)
+    qubits = [name for register in quantum for name in register.bit_names()]
+    clbits: list[str] = []
+    whole: dict[tuple[int, ...], str] = {}
+    for register in classical:
+        whole[tuple(range(len(clbits), len(clbits) + register.size))] = register.name
+        clbits += register.bit_names()
+
+    simple = all(
+        len(op.conditions) == 1 and op.conditions[0].equal and op.conditions[0].clbits in whole
+        for op in circuit.operations
+        if op.conditions
+    )
+    version = 2 if simple else 3
+    used = {op.name for op in circuit.operations} & _LACKING[version]
+    lines = [f"OPENQASM {version}.0;", f'include "{"qelib1" if simple else "stdgates"}.inc";']
+    lines += [_DEFINITIONS[name] for name in sorted(used)]
+    for old, new, declared in (("qreg", "qubit", quantum), ("creg", "bit", classical)):
+        lines += [
+            f"{old} {r.name}[{r.size}];" if simple else f"{new}[{r.size}] {r.name};"
+            for r in declared
+        ]
+    for op in circuit.operations:
+        operands = ",".join(qubits[qubit] for qubit in op.qubits)
+        if op.name != "measure":
+            text = f"{gate_call(op)} {operands};"
+        elif simple:
+            text = f"measure {operands} -> {clbits[op.clbits[0]]};"
+        else:
+            text = f"{clbits[op.clbits[0]]} = measure {operands};"
+        for condition in reversed(op.conditions):
+            if simple:
+                text = f"if({whole[condition.clbits]}=={condition.value}) {text}"
+            else:
+                text = _under(condition, text, clbits, whole)
+        lines.append(text)
+    return "\n".join(lines) + "\n"
+
+
+def gate_call(op: Operation) -> str:
+    """Return a gate's name with its parameters, which read back exactly."""
+    # OpenQASM 2 wants a decimal point in a real number, which Python leaves out of 1e-05.
+    params = [re.sub(r"^(-?\d+)e", r"\1.0e", repr(float(param))) for param in op.params]
+    return f"{op.name}({','.join(params)})" if params else op.name
+
+
+def _under(
+    condition: Condition, text: str, clbits: Sequence[str], whole: dict[tuple[int, ...], str]
+) -> str:
+    if len(condition.clbits) == 1:
+        holds = condition.value == condition.equal
+        return f"if ({'' if holds else '!'}{clbits[condition.clbits[0]]}) {{ {text} }}"
+    if condition.clbits in whole:
+        test = f"if ({whole[condition.clbits]} == {condition.value})"
+        return f"{test} {{ {text} }}" if condition.equal else f"{test} {{ }} else {{ {text} }}"
+    # Bit by bit: all must match, or the first that differs decides.
+    nested = text if condition.equal else ""
+    for place, bit in reversed(list(enumerate(condition.clbits))):
+        sign = "" if condition.value >> place & 1 else "!"
+        nested = f"if ({sign}{clbits[bit]}) {{ {nested} }}"
+        if not condition.equal:
+            nested += f" else {{ {text} }}"
+    return nested

@@ -1,0 +1,7 @@
+"""The largest programs that qassay takes. Anything larger is refused before it is expanded."""
+
+MAX_OPERATIONS = 1_000_000
+MAX_ASSERTIONS = 2_000
+MAX_NESTING = 64
+MAX_BITS = 10_000
+MAX_VECTOR_TARGETS = 18

@@ -1,0 +1,255 @@
+"""From OpenQASM with assertions to a `Program`."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from qassay.circuits.model import Location, Operation
+from qassay.errors import InputError
+from qassay.files import read_text
+from qassay.language.expansion import Reached, expand
+from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
+from qassay.language.marking import MarkedSource, substitute, walk
+from qassay.language.numbers import read_vector
+from qassay.language.program import Assertion, Kind, Program
+from qassay.language.scanner import Statement, error_at, scan
+
+_STANDARD_INCLUDES = ("qelib1.inc", "stdgates.inc")
+_PHYSICAL = re.compile(r"\$(\d{1,9})\b")
+_MAX_TEXT_LENGTH = 160
+
+
+def load_program(path: Path | str, *, require_assertions: bool = True) -> Program:
+    """Return the program in a file. Its includes are read from beside it.
+
+    Raises:
+        InputError: With the file, the line and the cause.
+    """
+    path = Path(path)
+    return parse_program(
+        read_text(path), name=str(path), includes=path.parent, require_assertions=require_assertions
+    )
+
+
+def parse_program(
+    text: str,
+    *,
+    name: str = "program.qasm",
+    includes: Path | Mapping[str, str] | None = None,
+    require_assertions: bool = True,
+) -> Program:
+    """Return the program that `text` holds.
+
+    Args:
+        name: What messages call it.
+        includes: The folder that holds included files, or their texts by relative path.
+
+    Examples:
+        >>> program = parse_program("qreg q[2]; h q; assert-sup q[1];")
+        >>> len(program.circuit.operations), program.assertions[0].targets
+        (2, (1,))
+    """
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    files = _Files(name, text, includes or {})
+    statements = _name_physical_qubits(scan(text, name))
+    source = MarkedSource(_version(statements) or _guess_version(statements), files.include)
+    source.mark(statements, {})
+    circuit, reached = expand(source, name)
+    assertions = tuple(
+        _assertion(number, found, source, files) for number, found in enumerate(reached, 1)
+    )
+    ran = {assertion.location for assertion in assertions}
+    written = [item.statement.location for item in source.assertions] + source.skipped
+    unreached = tuple(dict.fromkeys(location for location in written if location not in ran))
+    if require_assertions and not assertions:
+        if unreached:
+            raise error_at(unreached[0], "this assertion never runs, and there is no other.")
+        raise InputError(
+            f"{name}: no assertions, so there is nothing to verify. "
+            "Add assert-eq, assert-sup or assert-ent, or let `qassay suggest` write some."
+        )
+    return Program(
+        name=name,
+        text=text,
+        includes=files.included,
+        version=source.version,
+        registers=tuple(source.registers),
+        classical_registers=tuple(source.classical_registers),
+        circuit=circuit,
+        assertions=assertions,
+        unreached=unreached,
+    )
+
+
+class _Files:
+    """The main file and those that it includes."""
+
+    def __init__(self, name: str, text: str, available: Path | Mapping[str, str]) -> None:
+        self.folder = Path(name).parent
+        self.available = available
+        self.included: dict[str, str] = {}
+        self.texts = {name: text}
+        self.keys = {name: ""}
+        self.scanned: dict[str, Sequence[Statement]] = {}
+
+    def include(self, statement: Statement) -> Sequence[Statement]:
+        match = re.fullmatch(r"""include ?["'](.+)["']""", statement.head)
+        if not match:
+            raise error_at(statement.location, 'expected include "FILE"; here.')
+        if posixpath.basename(match[1]) in _STANDARD_INCLUDES:
+            return ()
+        beside = posixpath.dirname(self.keys[statement.location.file])
+        key = posixpath.normpath(posixpath.join(beside, match[1]))
+        if key not in self.scanned:
+            if isinstance(self.available, Path) and (self.available / key).is_file():
+                text = read_text(self.available / key)
+            elif isinstance(self.available, Mapping) and key in self.available:
+                text = self.available[key]
+            else:
+                raise error_at(statement.location, f"cannot find the included file {key!r}.")
+            name = str(self.folder / key)
+            self.included[key], self.texts[name], self.keys[name] = text, text, key
+            self.scanned[key] = scan(text, name)
+        return self.scanned[key]
+
+    def excerpt(self, location: Location) -> str:
+        """Return a statement on one line, shortened if it is long."""
+        end = min(location.end, location.start + 50 * _MAX_TEXT_LENGTH)
+        written = self.texts[location.file][location.start : end]
+        text = " ".join(re.sub(r"//%|//[^\n]*", " ", written).split())
+        return text if len(text) <= _MAX_TEXT_LENGTH else text[: _MAX_TEXT_LENGTH - 6] + " ... }"
+
+
+def _version(statements: Sequence[Statement]) -> int | None:
+    for statement in statements:
+        if statement.keyword == "OPENQASM":
+            return 3 if statement.head.startswith("OPENQASM 3") else 2
+    return None
+
+
+def _guess_version(statements: Sequence[Statement]) -> int:
+    newer = any(s.keyword in ("qubit", "bit") or "stdgates.inc" in s.head for s in statements)
+    return 3 if newer else 2
+
+
+def _name_physical_qubits(statements: Sequence[Statement]) -> Sequence[Statement]:
+    """Turn `$0`, `$1`, ... into a register, since markers cannot stand beside physical qubits."""
+    used = [
+        (int(n), s) for s in walk(statements) if "$" in s.head for n in _PHYSICAL.findall(s.head)
+    ]
+    if not used:
+        return statements
+
+    def rename(block: Sequence[Statement]) -> tuple[Statement, ...]:
+        return tuple(
+            replace(
+                statement,
+                head=_PHYSICAL.sub(r"physical[\1]", statement.head),
+                body=statement.body and rename(statement.body),
+                otherwise=rename(statement.otherwise),
+            )
+            for statement in block
+        )
+
+    highest, statement = max(used, key=lambda use: use[0])
+    size = min(highest, MAX_BITS) + 1
+    return (Statement("qreg", f"qreg physical[{size}]", statement.location), *rename(statements))
+
+
+def _assertion(number: int, found: Reached, source: MarkedSource, files: _Files) -> Assertion:
+    written, targets = found.written, tuple(found.targets)
+    statement, here = written.statement, written.statement.location
+    if len(set(targets)) < len(targets):
+        raise error_at(here, "a qubit is listed twice among the targets.")
+    if len(targets) < (2 if written.kind == "ent" else 1):
+        raise error_at(here, f"assert-{written.kind} needs more than {len(targets)} target(s).")
+    assertion = Assertion(
+        number=number,
+        kind=cast(Kind, written.kind),
+        location=here,
+        text=files.excerpt(here),
+        position=found.position,
+        targets=targets,
+        calls=found.frame.calls,
+        similarity=written.similarity,
+    )
+    values = dict(written.values)
+    if written.gate:
+        bound = zip(written.gate.parameters, found.frame.params, strict=True)
+        values |= {name: f"({value:.16e})" for name, value in bound}
+    if statement.body is not None:
+        return replace(assertion, preparation=_preparation(found, values, source.version, files))
+    if statement.amplitudes is None:
+        return assertion
+    if len(targets) > MAX_VECTOR_TARGETS:
+        cause = f"a vector may cover up to {MAX_VECTOR_TARGETS} qubits. Write a circuit instead."
+        raise error_at(here, cause)
+    # In a vector, i and j are always the imaginary unit.
+    if clash := {"i", "j"} & values.keys() & set(re.findall(r"\b\w+", statement.amplitudes)):
+        cause = f"{clash.pop()} may be the variable or the imaginary unit. Write 1i, or rename it."
+        raise error_at(here, cause)
+    try:
+        vector, rounding = read_vector(substitute(statement.amplitudes, values), len(targets))
+    except InputError as error:
+        raise error_at(here, str(error)) from error
+    return replace(assertion, vector=vector, rounding=rounding)
+
+
+def _preparation(
+    found: Reached, values: Mapping[str, str], version: int, files: _Files
+) -> tuple[Operation, ...]:
+    """Return the gates of a circuit body, on qubit k for the k-th target."""
+    written, targets = found.written, found.targets
+    here, body = written.statement.location, written.statement.body or ()
+    for statement in walk(body):
+        if statement.is_assertion:
+            raise error_at(statement.location, "an assertion cannot stand inside another.")
+    declares_qubits = any(statement.keyword in ("qreg", "qubit") for statement in body)
+    context = _needed_gates(written.context, body)
+    if declares_qubits:
+        program_qubits: Sequence[int] = targets
+    elif written.gate:
+        names = written.gate.operands
+        context += [Statement("qreg", f"qreg {name}[1]", here) for name in names]
+        program_qubits = found.frame.qubits
+    else:
+        context += [s for s in written.context if s.keyword not in ("gate", "opaque")]
+        program_qubits = range(MAX_BITS)
+    source = MarkedSource(_version(body) or version, files.include)
+    source.mark([*context, *body], values)
+    circuit, _ = expand(source, str(here))
+    if declares_qubits and circuit.num_qubits != len(targets):
+        cause = f"the body declares {circuit.num_qubits} qubit(s) for {len(targets)} target(s)."
+        raise error_at(here, cause)
+    place = {qubit: index for index, qubit in enumerate(targets)}
+    gates = []
+    for op in circuit.operations:
+        if not op.is_unitary:
+            raise error_at(op.origin[0], "a circuit body cannot measure, reset or branch.")
+        if op.name == "barrier":
+            continue
+        if any(program_qubits[qubit] not in place for qubit in op.qubits):
+            raise error_at(op.origin[0], "the body acts on a qubit that is not a target.")
+        gates.append(replace(op, qubits=tuple(place[program_qubits[q]] for q in op.qubits)))
+    return tuple(gates)
+
+
+def _needed_gates(context: Sequence[Statement], body: Sequence[Statement]) -> list[Statement]:
+    """Return the program's gate definitions that a body calls, directly or not."""
+
+    def name(definition: Statement) -> str:
+        return str(re.split(r"\W+", definition.head)[1])
+
+    def calls(block: Sequence[Statement]) -> set[str]:
+        return {word for s in walk(block) for word in re.findall(r"(?:^|@ ?)(\w+)", s.head)}
+
+    shadowed = {name(statement) for statement in body if statement.keyword == "gate"}
+    wanted, needed = calls(body) - shadowed, []
+    for statement in reversed(context):
+        if statement.keyword in ("gate", "opaque") and name(statement) in wanted:
+            needed.append(statement)
+            wanted |= calls(statement.body or ())
+    return needed[::-1]

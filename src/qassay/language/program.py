@@ -1,0 +1,78 @@
+"""A parsed program and its assertions."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from qassay.circuits.model import Circuit, Location, Operation, Register
+
+Kind = Literal["eq", "sup", "ent"]
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """One assertion at one point of execution. One inside a gate or a loop gives several.
+
+    Attributes:
+        number: Its place in order of execution, from 1.
+        calls: The statements that called the gates it stands in, outermost first.
+        position: How many of the program's operations come before it.
+        targets: Program qubits, least significant first.
+        vector: For `eq` with amplitudes: the state, normalised.
+        rounding: The largest angle, in radians, that rounding can have turned `vector` by.
+        preparation: For `eq` with a circuit: its gates, on qubit k for the k-th target.
+    """
+
+    number: int
+    kind: Kind
+    location: Location
+    text: str
+    position: int
+    targets: tuple[int, ...]
+    calls: tuple[Location, ...] = ()
+    similarity: float = 1.0
+    vector: tuple[complex, ...] | None = None
+    rounding: float = 0.0
+    preparation: tuple[Operation, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program with its own gates, loops and includes expanded.
+
+    Attributes:
+        text: The main file, to which the offsets of its locations refer.
+        includes: Each included file's text, by its path from the main file's folder.
+        registers: The quantum registers, which number the qubits in order of declaration.
+        unreached: Assertions that never run, such as those of a gate that is not called.
+    """
+
+    name: str
+    text: str
+    includes: Mapping[str, str]
+    version: int
+    registers: tuple[Register, ...]
+    classical_registers: tuple[Register, ...]
+    circuit: Circuit
+    assertions: tuple[Assertion, ...]
+    unreached: tuple[Location, ...] = ()
+
+    @cached_property
+    def qubit_names(self) -> tuple[str, ...]:
+        """Each qubit as the program writes it, such as `q[0]`."""
+        return tuple(name for register in self.registers for name in register.bit_names())
+
+    def content_id(self) -> str:
+        """Return an id that is the same on every machine."""
+        text = json.dumps([self.text, sorted(self.includes.items())])
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def notes(self) -> tuple[str, ...]:
+        """Return what a reader of any verdict on this program should be told."""
+        return tuple(
+            f"{location}: this assertion never runs, so it was not checked."
+            for location in self.unreached
+        )
