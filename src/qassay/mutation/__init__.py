@@ -1,1 +1,1 @@
-"""Generating and judging faulty circuits."""
+"""Mutation analysis: making the mutants of a circuit, and judging them."""

@@ -1,0 +1,173 @@
+"""Every mutant of a circuit: one gate added, removed or replaced."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from qassay.circuits.model import Circuit, Operation
+from qassay.mutation.gates import ANGLED, GATES_BY_WIDTH, mutable_gates, study_name
+
+DRAWN_ANGLES = (math.pi / 2, math.pi, 3 * math.pi / 2)
+
+_HEADER_LINES = 3
+"""The study measured a position in lines of a file, which had this many before the first gate."""
+
+
+class Operator(StrEnum):
+    """How a mutant differs from its original."""
+
+    ADD = "Add"
+    REMOVE = "Remove"
+    REPLACE = "Replace"
+
+
+class Mutant(NamedTuple):
+    """One edit of a circuit.
+
+    Attributes:
+        position: From 1 to G for the G mutable gates; G + 1 + t is the end of qubit t.
+        index: The place in the circuit's operations that is edited. Add inserts before it.
+        old_gate: The gate removed or replaced; None for Add.
+        new_gate: The gate added or substituted; None for Remove.
+        qubits: The operands of the new gate, or of the removed one.
+        angle: The new gate's angle, if it takes one.
+        drawn_angle: Whether that angle is a free choice, rather than the old gate's.
+        decile: How far through the circuit the edit is: 10, 20, ... 100.
+    """
+
+    operator: Operator
+    position: int
+    index: int  # type: ignore[assignment]
+    old_gate: str | None
+    new_gate: str | None
+    qubits: tuple[int, ...]
+    angle: float | None
+    drawn_angle: bool
+    decile: int
+
+    @property
+    def id(self) -> str:
+        """A name, such as `replace-3-h`, that no seed, filter or sample changes."""
+        stem = f"{self.operator.lower()}-{self.position}"
+        return stem if self.new_gate is None else f"{stem}-{self.new_gate}"
+
+    @property
+    def gate(self) -> str:
+        """The gate that it is filed under: the added one, or else the original one."""
+        return self.old_gate or self.new_gate or ""
+
+    @property
+    def operation(self) -> Operation | None:
+        """The new gate as an operation; None for Remove."""
+        if self.new_gate is None:
+            return None
+        return Operation(self.new_gate, self.qubits, () if self.angle is None else (self.angle,))
+
+
+def added_operands(width: int, beside: tuple[int, ...], num_qubits: int) -> tuple[int, ...] | None:
+    """Return where a gate of `width` qubits goes when added before a gate on `beside`.
+
+    Examples:
+        >>> [added_operands(width, (3,), 4) for width in (1, 2, 3)]
+        [(3,), (2, 3), (2, 1, 3)]
+    """
+    t, last = beside[-1], num_qubits - 1
+    if width > num_qubits:
+        return None
+    if width == 1:
+        return (t,)
+    if width == 2:
+        return beside if len(beside) == 2 else (t - 1 if t == last else t + 1, t)
+    if t == last:
+        return (t - 1, t - 2, t)
+    return (t + 1, t - 1 if t == last - 1 else t + 2, t)
+
+
+def end_index(circuit: Circuit) -> int:
+    """Return where the measurements and barriers that close the circuit begin."""
+    index = len(circuit.operations)
+    while index and circuit.operations[index - 1].name in ("measure", "barrier"):
+        index -= 1
+    return index
+
+
+def generate_mutants(
+    circuit: Circuit, *, seed: int = 0, angle: float | None = None, also: Iterable[str] = ()
+) -> list[Mutant]:
+    """Return every mutant of `circuit`, in order of position.
+
+    Args:
+        seed: Decides each angle that does not come from a replaced gate: π/2, π or 3π/2.
+        angle: Use this in place of a drawn angle.
+        also: Gates to make mutable beside the 19, or `all`. They take positions, and are removed
+            and replaced like the others, but are never added.
+
+    Examples:
+        >>> bell = Circuit(2, 0, (Operation("h", (0,)), Operation("cx", (0, 1))))
+        >>> mutants = generate_mutants(bell)
+        >>> len(mutants), mutants[0].id, mutants[17].id
+        (85, 'add-1-x', 'remove-1')
+    """
+    mutable = mutable_gates(also)
+    n = circuit.num_qubits
+    steps = [(i, op) for i, op in enumerate(circuit.operations) if op.name != "measure"]
+
+    def draw(position: int, operator: Operator, name: str) -> float:
+        if angle is not None:
+            return angle
+        key = f"{seed} {n} {len(steps)} {position} {operator} {name}".encode()
+        return DRAWN_ANGLES[int.from_bytes(hashlib.sha256(key).digest()[:8]) % 3]
+
+    def decile(line: int) -> int:
+        percent = 100 * (_HEADER_LINES + line) // (n + len(steps))
+        return min(100, max(10, -(-percent // 10) * 10))
+
+    def additions(position: int, index: int, beside: tuple[int, ...], at: int) -> Iterator[Mutant]:
+        for width, names in GATES_BY_WIDTH.items():
+            if qubits := added_operands(width, beside, n):
+                for name in names:
+                    drawn = name in ANGLED
+                    value = draw(position, Operator.ADD, name) if drawn else None
+                    yield Mutant(
+                        Operator.ADD, position, index, None, name, qubits, value, drawn, at
+                    )
+
+    def edits(position: int, index: int, op: Operation, at: int) -> Iterator[Mutant]:
+        old = study_name(op.name)
+        yield Mutant(Operator.REMOVE, position, index, old, None, op.qubits, None, False, at)
+        for name in GATES_BY_WIDTH[len(op.qubits)]:
+            if name == old:
+                continue
+            drawn = name in ANGLED and len(op.params) != 1
+            kept = op.params[0] if name in ANGLED and not drawn else None
+            value = draw(position, Operator.REPLACE, name) if drawn else kept
+            yield Mutant(Operator.REPLACE, position, index, old, name, op.qubits, value, drawn, at)
+
+    mutants: list[Mutant] = []
+    position = 0
+    for line, (index, op) in enumerate(steps, start=1):
+        if study_name(op.name) in mutable:
+            position += 1
+            mutants += additions(position, index, op.qubits, decile(line))
+            mutants += edits(position, index, op, decile(line))
+    end = end_index(circuit)
+    for t in range(n):
+        mutants += additions(position + 1 + t, end, (t,), decile(len(steps) + t))
+    return mutants
+
+
+def apply_mutant(circuit: Circuit, mutant: Mutant) -> Circuit:
+    """Return `circuit` with the edit made. A substitute keeps the old gate's conditions."""
+    operations = list(circuit.operations)
+    new = mutant.operation
+    if new is None:
+        del operations[mutant.index]
+    elif mutant.operator is Operator.ADD:
+        operations.insert(mutant.index, new)
+    else:
+        old = operations[mutant.index]
+        operations[mutant.index] = replace(new, conditions=old.conditions, origin=old.origin)
+    return replace(circuit, operations=tuple(operations))
