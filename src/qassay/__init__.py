@@ -1,1 +1,45 @@
-"""Assertions and mutation analysis for quantum programs on noisy devices."""
+"""Assertions and mutation analysis for quantum programs on noisy devices.
+
+The names in `__all__` are the public API. Each loads on first use, so that the command line
+starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qassay.configs.calibration import Calibration, load_calibration
+    from qassay.configs.options import Thresholds
+    from qassay.errors import BackendError, InputError, QassayError
+    from qassay.language.parser import load_program, parse_program
+    from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+
+__all__ = [
+    "AssertionResult",
+    "BackendError",
+    "Calibration",
+    "InputError",
+    "QassayError",
+    "Report",
+    "Result",
+    "Thresholds",
+    "Verdict",
+    "load_calibration",
+    "load_program",
+    "parse_program",
+]
+
+_MODULES = {
+    "configs.calibration": ("Calibration", "load_calibration"),
+    "configs.options": ("Thresholds",),
+    "errors": ("BackendError", "InputError", "QassayError"),
+    "language.parser": ("load_program", "parse_program"),
+    "verdicts.results": ("AssertionResult", "Report", "Result", "Verdict"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"qassay.{module}"), name)
+    raise AttributeError(f"module 'qassay' has no attribute {name!r}")

@@ -19,6 +19,8 @@ GATES = frozenset(
 )
 """The gates that programs and slices are made of. Any other is replaced by its definition."""
 
+CLIFFORD_GATES = frozenset("id x y z h s sdg sx sxdg cx cy cz swap".split())  # noqa: SIM905
+
 
 @cache
 def _standard_gates() -> dict[str, Any]:

@@ -94,6 +94,15 @@ def given_calibration(args: argparse.Namespace) -> Calibration | None:
     return None if args.calibration is None else load_calibration(args.calibration)
 
 
+def assumed_calibration(args: argparse.Namespace) -> tuple[Calibration, tuple[str, ...]]:
+    """Return the given calibration, or else the 1% rates with a note that says so."""
+    from qassay.configs.calibration import ONE_PERCENT
+
+    if given := given_calibration(args):
+        return given, ()
+    return ONE_PERCENT, ("no --calibration, so every error rate is assumed to be 1%.",)
+
+
 def threshold_changes(args: argparse.Namespace) -> dict[str, float]:
     """Return the thresholds that were given on the command line."""
     return {name: getattr(args, name) for name in _THRESHOLDS if getattr(args, name) is not None}

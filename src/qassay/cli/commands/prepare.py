@@ -1,0 +1,63 @@
+"""`qassay prepare`: write a program's slices."""
+
+import argparse
+import json
+from pathlib import Path
+
+from qassay.cli import arguments, reporting
+from qassay.errors import ExitStatus
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "cut a program into slices that you run yourself"
+    parser = subparsers.add_parser("prepare", help=summary, description=summary)
+    parser.add_argument("program", type=Path, metavar="PROGRAM")
+    parser.add_argument(
+        "-o",
+        "--output",
+        "--output-dir",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="where to write slice_1.qasm, slice_2.qasm, ... (default: here)",
+    )
+    parser.add_argument(
+        "--no-mid-circuit",
+        dest="dynamic",
+        action="store_false",
+        help="for a device that cannot go on with a qubit after measuring it",
+    )
+    arguments.add_slicing(parser)
+    arguments.add_calibration(parser)
+    arguments.add_thresholds(parser)
+    arguments.add_json(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.language.parser import load_program
+    from qassay.reports.text import printable
+    from qassay.slicing.packing import Slicer
+    from qassay.slicing.slice_files import write_slices
+
+    calibration, notes = arguments.assumed_calibration(args)
+    program = load_program(args.program)
+    thresholds = arguments.given_thresholds(args)
+    slices = Slicer(calibration, args.dynamic, args.optimize, args.equality, thresholds).cut(
+        program
+    )
+    paths = write_slices(slices, args.output)
+    for note in (*notes, *program.notes()):
+        reporting.tell(f"Note: {note}")
+    listed = [
+        {"file": str(path), "lines": sorted({check.line for check in found.checks})}
+        for path, found in zip(paths, slices, strict=True)
+    ]
+    if args.json:
+        print(json.dumps({"format": 1, "program": program.name, "slices": listed}, indent=1))
+        return ExitStatus.OK
+    for path, found in zip(paths, slices, strict=True):
+        lines = ", ".join(map(str, sorted({check.line for check in found.checks})))
+        remark = "" if found.needs_counts else " (settled by simulation: no need to run it)"
+        print(printable(f"{path}: for line {lines}{remark}"))
+    return ExitStatus.OK

@@ -1,0 +1,66 @@
+"""`qassay shots`: how many shots a slice or a program needs."""
+
+import argparse
+from pathlib import Path
+
+from qassay.cli import arguments
+from qassay.errors import ExitStatus
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "estimate the shots that a slice or a program needs"
+    parser = subparsers.add_parser("shots", help=summary, description=summary)
+    parser.add_argument("file", type=Path, metavar="FILE", help="a slice, or a whole program")
+    parser.add_argument(
+        "--trials",
+        type=arguments.whole_number(1, 1_000_000),
+        default=1_000,
+        metavar="N",
+        help="simulated runs that confirm the estimate (default 1,000)",
+    )
+    parser.add_argument(
+        "--shots",
+        type=arguments.whole_number(1, 10_000_000),
+        metavar="N",
+        help="also say what this many shots would catch",
+    )
+    arguments.add_seed(parser, default=0)
+    arguments.add_slicing(parser)
+    arguments.add_calibration(parser)
+    arguments.add_thresholds(parser)
+    arguments.add_json(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.files import read_text
+    from qassay.language.parser import load_program
+    from qassay.reports.shots import describe_estimate
+    from qassay.reports.text import printable
+    from qassay.slicing.packing import Slicer
+    from qassay.slicing.slice_files import load_slice
+    from qassay.slicing.slices import has_header
+    from qassay.verdicts.estimates import estimate_shots
+
+    calibration, notes = arguments.assumed_calibration(args)
+    if has_header(read_text(args.file)):
+        slices = [load_slice(args.file)]
+        thresholds = arguments.given_thresholds(args, slices[0].thresholds)
+    else:
+        program = load_program(args.file)
+        notes += program.notes()
+        thresholds = arguments.given_thresholds(args)
+        slices = Slicer(calibration, True, args.optimize, args.equality, thresholds).cut(program)
+    estimate = estimate_shots(
+        [found.experiment() for found in slices],
+        calibration,
+        thresholds,
+        trials=args.trials,
+        seed=args.seed,
+        shots=args.shots,
+    ).model_copy(update={"notes": notes})
+    if args.json:
+        print(estimate.model_dump_json(indent=1, ensure_ascii=True))
+    else:
+        print(printable("\n".join(describe_estimate(estimate))))
+    return ExitStatus.INCONCLUSIVE if estimate.shots is None else ExitStatus.OK

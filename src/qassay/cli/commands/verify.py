@@ -1,0 +1,29 @@
+"""`qassay verify`: judge a stored run again."""
+
+import argparse
+from pathlib import Path
+
+from qassay.cli import arguments, reporting
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "judge a stored run again, offline, leaving its folder as it is"
+    parser = subparsers.add_parser("verify", help=summary, description=summary)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    arguments.add_calibration(parser)
+    arguments.add_thresholds(parser)
+    reporting.add_report_options(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.pipeline.verify import verify_run
+    from qassay.runs.folder import Run
+
+    run = Run.open(args.folder)
+    report = verify_run(
+        run,
+        calibration=arguments.given_calibration(args),
+        changes=arguments.threshold_changes(args),
+    )
+    return reporting.show_report(args, report, run)

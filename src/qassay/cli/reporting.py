@@ -1,0 +1,47 @@
+"""Printing a report, in the forms that the command line asks for."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qassay.cli import arguments
+
+if TYPE_CHECKING:
+    from qassay.runs.folder import Run
+    from qassay.verdicts.results import Report
+
+
+def add_report_options(parser: argparse.ArgumentParser) -> None:
+    arguments.add_json(parser)
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML, for CI")
+
+
+def tell(message: str) -> None:
+    """Print a remark to standard error, where it cannot spoil a result."""
+    from qassay.reports.text import printable
+
+    print(printable(message), file=sys.stderr)
+
+
+def show_report(args: argparse.Namespace, report: Report, run: Run | None = None) -> int:
+    """Print `report` and return its exit status."""
+    from qassay.files import read_text
+
+    if args.junit:
+        from qassay.reports.junit import write_junit
+
+        write_junit(args.junit, report)
+    if args.json:
+        print(report.model_dump_json(indent=1, ensure_ascii=True))
+        for message in dict.fromkeys(result.message for result in report.results):
+            if message:
+                tell(f"qassay: {message}")
+    else:
+        from qassay.reports.terminal import print_report
+
+        stored = [pair for pair in (run.pairs if run else ()) if pair.program_path.exists()]
+        print_report(report, {pair.entry.program: read_text(pair.program_path) for pair in stored})
+    return report.status

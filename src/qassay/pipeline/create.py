@@ -1,0 +1,102 @@
+"""Starting a run folder."""
+
+import platform
+import re
+import secrets
+import uuid
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from qassay.configs.options import RunOptions
+from qassay.errors import InputError
+from qassay.files import read_model, read_text, reading, write_model, write_text
+from qassay.language.parser import load_program, parse_program
+from qassay.language.program import Program
+from qassay.runs.folder import Pair, Run
+from qassay.runs.records import Includes, Manifest, PairEntry
+
+DEFAULT_PARENT = Path("qassay-runs")
+
+_RECORDED_PACKAGES = ("qassay", "qiskit", "qiskit-aer", "scipy", "prefect")
+
+
+def new_folder(parent: Path = DEFAULT_PARENT) -> Path:
+    """Return a name for a run folder that sorts by time."""
+    return parent / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def create_run(requests: Sequence[tuple[Path | Program, str, RunOptions]], root: Path) -> Run:
+    """Record what is to be run, with a copy of each program, so that `root` alone can finish it.
+
+    Args:
+        requests: Program, backend and options. A program that cannot be read becomes a pair with
+            an error, so that it stops no other.
+    """
+    if (root / "run.json").exists():
+        raise InputError(
+            f"{root} already holds a run. Finish it with `qassay resume {root}`, or choose "
+            "another folder."
+        )
+    with reading(root):
+        root.mkdir(parents=True, exist_ok=True)
+        taken = {path.name.lower() for path in root.iterdir()}
+    run_id, seed = uuid.uuid4().hex[:12], secrets.randbelow(2**31)
+    programs: dict[str, tuple[str, Program | InputError, set[str]]] = {}
+    entries: dict[tuple[str, str], PairEntry] = {}
+    for source, backend, options in requests:
+        name = source.name if isinstance(source, Program) else str(source)
+        if (name, backend) in entries:
+            continue
+        if name not in programs:
+            programs[name] = _free_folder(Path(name).stem, taken), _load(source), set()
+        folder, program, backends = programs[name]
+        entry = entries[name, backend] = PairEntry(
+            program=name.encode(errors="replace").decode(),
+            backend=backend,
+            folder=f"{folder}/{_free_folder(backend, backends)}",
+            options=options
+            if options.seed is not None
+            else options.model_copy(update={"seed": seed}),
+            error=str(program) if isinstance(program, InputError) else None,
+        )
+        if isinstance(program, Program) and len(backends) == 1:
+            pair = Pair(root, run_id, entry)
+            write_text(pair.program_path, program.text)
+            write_model(pair.includes_path, Includes(files=dict(program.includes)))
+    manifest = Manifest(
+        id=run_id,
+        created=datetime.now(UTC),
+        versions={"python": platform.python_version()}
+        | {p: version(p) for p in _RECORDED_PACKAGES},
+        pairs=tuple(entries.values()),
+    )
+    write_model(root / "run.json", manifest)
+    return Run(root, manifest)
+
+
+def stored_program(pair: Pair) -> Program:
+    """Return a pair's program from the run folder's own copy."""
+    if pair.entry.error:
+        raise InputError(pair.entry.error)
+    includes = read_model(pair.includes_path, Includes).files
+    return parse_program(read_text(pair.program_path), name=pair.entry.program, includes=includes)
+
+
+def _load(source: Path | Program) -> Program | InputError:
+    try:
+        return source if isinstance(source, Program) else load_program(source)
+    except InputError as error:
+        return error
+
+
+def _free_folder(wanted: str, taken: set[str]) -> str:
+    """Return a folder name that every file system allows and tells from those `taken`."""
+    stem = re.sub(r"[^a-z0-9_]+", "-", wanted.lower())[-60:].strip("-") or "program"
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    taken.add(name)
+    return name

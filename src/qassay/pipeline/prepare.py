@@ -1,0 +1,113 @@
+"""Slicing a program for its backend, compiling the slices and planning their shots."""
+
+from collections.abc import Sequence
+
+from qassay.configs.calibration import Calibration
+from qassay.errors import InputError
+from qassay.files import write_model, write_text
+from qassay.pipeline.batches import provider_of
+from qassay.pipeline.create import stored_program
+from qassay.pipeline.verify import judge_pair
+from qassay.providers.protocol import Device
+from qassay.runs.folder import Pair
+from qassay.runs.records import Plan, PlannedSlice
+from qassay.slicing.packing import Slicer
+from qassay.slicing.slices import Slice
+from qassay.verdicts.planning import ShotPlan, plan_shots
+from qassay.verdicts.results import Verdict
+
+FREE_SHOTS = 4_000
+"""The least that a slice gets where shots cost nothing."""
+
+MOST_SHOTS = 100_000
+"""The most that a slice gets unless the user asks for more."""
+
+
+def prepare(pair: Pair) -> Plan:
+    """Write a pair's calibration, slices, executables and plan, unless that is done already."""
+    if pair.plan_path.exists():
+        return pair.plan()
+    program = stored_program(pair)
+    device = provider_of(pair).device()
+    write_model(pair.calibration_path, device.calibration)
+    slices = _slicer(pair, device).cut(program)
+    empty = Plan(paid=device.paid, slices=(), notes=program.notes())
+    return _extend(pair, empty, slices, device, device.calibration)
+
+
+def follow_up(pair: Pair) -> bool:
+    """Give a slice of its own to each assertion that leant on another and did not pass.
+
+    Returns:
+        Whether the plan grew, so that there is more to submit.
+    """
+    numbers = [
+        item.check.number
+        for item in judge_pair(pair)
+        if item.check.rests_on and item.result.verdict is not Verdict.PASS and item.result.shots
+    ]
+    if not numbers:
+        return False
+    program, device = stored_program(pair), provider_of(pair).device()
+    slices = [_slicer(pair, device).isolate(program, number) for number in numbers]
+    _extend(pair, pair.plan(), slices, device, pair.calibration())
+    return True
+
+
+def _slicer(pair: Pair, device: Device) -> Slicer:
+    options = pair.entry.options
+    return Slicer(
+        calibration=device.planning_calibration,
+        dynamic=device.dynamic,
+        optimize=options.optimize,
+        equality=options.equality,
+        thresholds=options.thresholds,
+    )
+
+
+def _extend(
+    pair: Pair, plan: Plan, slices: Sequence[Slice], device: Device, calibration: Calibration
+) -> Plan:
+    options = pair.entry.options
+    planned, notes = list(plan.slices), list(plan.notes)
+    for number, found in enumerate(slices, len(planned) + 1):
+        shots = 0
+        if found.needs_counts:
+            try:
+                executable = provider_of(pair).compile(found.circuit, seed=options.seed or 0)
+            except InputError as error:
+                raise InputError(
+                    f"{found.checks[0].file}:{found.checks[0].line}: {error}"
+                ) from error
+            write_model(pair.executable_path(number), executable)
+            needs = plan_shots(
+                found.experiment(executable.circuit), calibration, options.thresholds
+            )
+            shots = _shots(needs, options.shots, device)
+            notes += _warnings(needs, shots, device)
+        write_text(pair.slice_path(number), found.qasm)
+        planned.append(
+            PlannedSlice(number=number, id=found.content_id(), shots=shots, bits=found.bits)
+        )
+    plan = Plan(paid=plan.paid, slices=tuple(planned), notes=tuple(dict.fromkeys(notes)))
+    write_model(pair.plan_path, plan)
+    return plan
+
+
+def _shots(needs: Sequence[ShotPlan], asked: int | None, device: Device) -> int:
+    useful = min(max(need.useful or 0 for need in needs), MOST_SHOTS)
+    if device.paid and not useful:
+        return 0
+    return max(asked or max(useful, 0 if device.paid else FREE_SHOTS), device.min_shots)
+
+
+def _warnings(needs: Sequence[ShotPlan], shots: int, device: Device) -> list[str]:
+    """Return what someone who pays for these shots should know first."""
+    notes = []
+    for need in needs if device.paid else ():
+        check = need.model.check
+        if not shots:
+            notes.append(f"{check.file}:{check.line}: too noisy for any verdict, so it is not run.")
+        elif not need.can_pass and not check.auxiliary:
+            notes.append(f"{check.file}:{check.line}: too noisy to pass on this device.")
+    return notes

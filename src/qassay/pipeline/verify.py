@@ -1,0 +1,100 @@
+"""Judging a pair from what its folder holds. Nothing here needs a backend or a server."""
+
+from collections.abc import Mapping, Sequence
+
+from qassay.circuits.model import Circuit
+from qassay.configs.calibration import Calibration
+from qassay.configs.options import Thresholds
+from qassay.errors import InputError, QassayError
+from qassay.files import read_text
+from qassay.language.program import Program
+from qassay.pipeline.create import stored_program
+from qassay.pipeline.jobs import spent
+from qassay.runs.folder import Pair, Run
+from qassay.slicing.probes import lines_reaching
+from qassay.slicing.slices import read_header
+from qassay.verdicts.judging import Experiment, Judged, conclude, judge
+from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+
+
+def judge_pair(
+    pair: Pair, *, thresholds: Thresholds | None = None, calibration: Calibration | None = None
+) -> list[Judged]:
+    """Return the deciding check of each assertion, with its result."""
+    unfinished = InputError(f"This run is not finished. Run `qassay resume {pair.root}`.")
+    if not pair.plan_path.exists():
+        raise unfinished
+    calibration = calibration or pair.calibration()
+    judged = []
+    for planned in pair.plan().slices:
+        path = pair.slice_path(planned.number)
+        header = read_header(read_text(path), str(path))
+        circuit, counts = Circuit(0, 0, ()), {}
+        if planned.shots:
+            if not pair.counts_path(planned.number).exists():
+                raise unfinished
+            stored = pair.counts(planned.number)
+            if (stored.slice_id, stored.bits) != (planned.id, planned.bits):
+                where = pair.counts_path(planned.number)
+                raise InputError(f"{where}: these are the results of another slice.")
+            circuit, counts = pair.executable(planned.number).circuit, stored.outcomes()
+        judged += judge(
+            Experiment(circuit, planned.bits, header.checks, header.assertion_count),
+            counts,
+            calibration,
+            thresholds or pair.entry.options.thresholds,
+            slice_number=planned.number,
+        )
+    return conclude(judged)
+
+
+def verify(
+    pair: Pair, *, thresholds: Thresholds | None = None, calibration: Calibration | None = None
+) -> Result:
+    """Return the verdict on a pair, under its own thresholds and calibration or the given ones."""
+    program = stored_program(pair)
+    judged = judge_pair(pair, thresholds=thresholds, calibration=calibration)
+    results = [item.result for item in judged]
+    if [result.number for result in results] != [a.number for a in program.assertions]:
+        raise InputError(f"{pair.folder}: its slices do not match its program.")
+    plan = pair.plan()
+    return Result(
+        program=pair.entry.program,
+        backend=pair.entry.backend,
+        verdict=Verdict.worst(result.verdict for result in results),
+        slices=len(plan.slices),
+        assertions=tuple(
+            _with_suspects(program, results, result) if result.verdict is Verdict.FAIL else result
+            for result in results
+        ),
+        program_id=program.content_id(),
+        shots=sum(planned.shots for planned in plan.slices),
+        cost=spent(pair),
+        notes=plan.notes,
+    )
+
+
+def verify_run(
+    run: Run, *, calibration: Calibration | None = None, changes: Mapping[str, float] | None = None
+) -> Report:
+    """Judge a stored run again, with `changes` to the thresholds that each pair was run with."""
+    results = []
+    for pair in run.pairs:
+        thresholds = pair.entry.options.thresholds.model_copy(update=changes)
+        try:
+            results.append(verify(pair, thresholds=thresholds, calibration=calibration))
+        except QassayError as error:
+            results.append(Result.from_error(pair.entry.program, pair.entry.backend, error))
+    return Report.of(results)
+
+
+def _with_suspects(
+    program: Program, results: Sequence[AssertionResult], failed: AssertionResult
+) -> AssertionResult:
+    """Add the lines since the last assertion that held with something suspect after it."""
+    assertion = program.assertions[failed.number - 1]
+    for held in reversed(results[: failed.number - 1]):
+        since = program.assertions[held.number - 1].position
+        if held.verdict is Verdict.PASS and (lines := lines_reaching(program, assertion, since)):
+            return failed.model_copy(update={"last_held_line": held.line, "suspect_lines": lines})
+    return failed.model_copy(update={"suspect_lines": lines_reaching(program, assertion, 0)})

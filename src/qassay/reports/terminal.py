@@ -1,0 +1,89 @@
+"""Results for a person at a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from qassay.reports.text import printable
+from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+from qassay.verdicts.rules import percent
+
+_STYLES = {
+    Verdict.PASS: "bold green",
+    Verdict.FAIL: "bold red",
+    Verdict.INCONCLUSIVE: "bold yellow",
+    Verdict.ERROR: "bold magenta",
+}
+_MAX_SUSPECTS = 20
+
+
+def plural(count: int, noun: str) -> str:
+    """Return a count with its noun."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _labelled(verdict: Verdict, text: str, indent: str = "") -> Text:
+    return Text.assemble(indent, (verdict.upper(), _STYLES[verdict]), "  ", printable(text))
+
+
+def print_report(report: Report, sources: Mapping[str, str] | None = None) -> None:
+    """Print verdicts to standard output, and errors to standard error.
+
+    Args:
+        sources: Each program's text, from which to quote the lines that a failure points to.
+    """
+    console = Console(soft_wrap=True)
+    for result in report.results:
+        if result.verdict is Verdict.ERROR:
+            message = f"{result.program} on {result.backend}\n  {result.message}"
+            Console(stderr=True, soft_wrap=True).print(_labelled(result.verdict, message))
+        else:
+            lines = (sources or {}).get(result.program, "").split("\n")
+            console.print(*_describe(result, lines), "", sep="\n")
+    verdicts = Counter(a.verdict for result in report.results for a in result.assertions)
+    errors = sum(result.verdict is Verdict.ERROR for result in report.results)
+    if verdicts:
+        tally = [f"{verdicts[Verdict.PASS]:,} passed", f"{verdicts[Verdict.FAIL]:,} failed"]
+        tally += [f"{n:,} inconclusive" for n in [verdicts[Verdict.INCONCLUSIVE]] if n]
+        tally += [f"{plural(errors, 'program')} not judged"] if errors else []
+        console.print(_labelled(report.verdict, ", ".join(tally)))
+
+
+def _describe(result: Result, lines: Sequence[str]) -> Iterator[Text]:
+    size = f"{plural(result.slices, 'slice')}, {plural(result.shots, 'shot')}"
+    yield Text.assemble((printable(f"{result.program} on {result.backend}"), "bold"), f" ({size})")
+    for note in result.notes:
+        yield Text(printable(f"  Note: {note}"), "yellow")
+    for assertion in result.assertions:
+        calls = "".join(f", called on line {line}" for line in reversed(assertion.calls))
+        place = f"{assertion.file}:{assertion.line}{calls}"
+        yield _labelled(assertion.verdict, f"{place}  {assertion.text}", "  ")
+        style = "dim" if assertion.verdict is Verdict.PASS else ""
+        for detail in _details(assertion, lines):
+            yield Text(printable(f"        {detail}"), style)
+
+
+def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
+    if assertion.expected:
+        yield f"Expected {assertion.expected}; seen {assertion.seen}."
+    if assertion.detectable_loss is not None:
+        yield f"A loss of {percent(assertion.detectable_loss)} of fidelity would have been caught."
+    elif assertion.verdict is Verdict.FAIL and assertion.p_value is not None:
+        chance = f"= {assertion.p_value:.2g}" if assertion.p_value > 1e-99 else "< 1e-99"
+        yield f"{assertion.reason} (p {chance})"
+    else:
+        yield assertion.reason
+    suspects = assertion.suspect_lines
+    if not suspects:
+        return
+    if len(lines) < suspects[-1] or lines == [""]:
+        yield f"Lines since the previous assertion: {', '.join(map(str, suspects))}"
+        return
+    held = assertion.last_held_line
+    yield f"Look between line {held}, which held, and here:" if held else "Look at what leads here:"
+    if len(suspects) > _MAX_SUSPECTS:
+        yield f"      ... {plural(len(suspects) - _MAX_SUSPECTS, 'line')} from {suspects[0]} on"
+    for number in suspects[-_MAX_SUSPECTS:]:
+        yield f"{number:>5} | {lines[number - 1].strip()[:120]}"

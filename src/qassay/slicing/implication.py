@@ -1,0 +1,46 @@
+"""When one assertion's pass settles another."""
+
+import math
+
+import numpy as np
+
+from qassay.language.program import Program
+from qassay.slicing.entanglement import rival_fidelity
+from qassay.slicing.probes import Probe, resting_since
+from qassay.slicing.states import fidelity, join
+
+_MAX_COMPARED_QUBITS = 16
+
+
+def best_rival(program: Program, strong: Probe, weak: Probe) -> float | None:
+    """Return the highest fidelity with `strong`'s state of any state that breaks `weak`.
+
+    A pass shows a fidelity above some threshold, so it settles `weak` if this is below that.
+    For an equality that is part of the stronger one, it is 0.
+
+    Returns:
+        None if `strong` says nothing certain about `weak`.
+    """
+    targets = weak.assertion.targets
+    if strong.check.method != "undo" or strong.factors is None:
+        return None
+    if not set(targets) <= set(strong.measured) or not weak.check.is_measured:
+        return None
+    factors = [factor for factor in strong.factors if not set(factor.qubits).isdisjoint(targets)]
+    involved = [qubit for factor in factors for qubit in factor.qubits]
+    early, late = sorted((strong.assertion.position, weak.assertion.position))
+    # Entanglement with the group's other qubits can be undone without touching a target.
+    watched = involved if weak.check.kind == "ent" else targets
+    if resting_since(program.circuit.operations, watched, late) > early:
+        return None
+
+    if weak.check.kind == "sup":
+        shares = (abs(f.matrix([q for q in f.qubits if q in targets])) ** 2 for f in factors)
+        return min(math.prod(float(share.sum(axis=1).max()) for share in shares), 1.0)
+    if weak.check.kind == "ent":
+        return rival_fidelity(factors[0], targets) if len(factors) == 1 else None
+    if weak.factors is None or len(involved) != len(targets) or len(targets) > _MAX_COMPARED_QUBITS:
+        return None
+    apart = math.acos(np.sqrt(fidelity(join(factors), join(weak.factors))))
+    reach = math.acos(strong.check.similarity) + apart
+    return 0.0 if reach <= weak.check.allowed_angle + 1e-6 else None

@@ -1,0 +1,206 @@
+"""Cutting a program into as few slices as keep every verdict the same."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from qassay.configs.calibration import ONE_PERCENT, Calibration
+from qassay.configs.options import Equality, Thresholds
+from qassay.language.program import Assertion, Program
+from qassay.progress import progress
+from qassay.slicing.implication import best_rival
+from qassay.slicing.layout import disturbances, lay_out
+from qassay.slicing.probes import Probe, describe, distribution_probe, make_probe
+from qassay.slicing.slices import Slice
+from qassay.verdicts.checks import MIN_FLOOR
+from qassay.verdicts.floor import noise_floor
+
+# These bound the search, and keep a shared slice easy to place on a device or to simulate.
+_OPEN_SLICES = 8
+_NEARBY_ASSERTIONS = 32
+_MAX_PROBES = 64
+_MAX_MERGED_QUBITS = 16
+
+_MAX_BACKUP_QUBITS = 10
+_BACKUP_GAIN = 1.25
+
+
+@dataclass(frozen=True)
+class Slicer:
+    """Cuts programs for one device.
+
+    Attributes:
+        calibration: Decides whether a saving is worth its noise.
+        dynamic: Whether the device can go on with a qubit after measuring it.
+        optimize: Otherwise each assertion gets an untrimmed slice of its own.
+
+    Examples:
+        >>> from qassay.language.parser import parse_program
+        >>> text = "qreg q[2]; h q[0]; cx q[0], q[1]; assert-eq q {1, 0, 0, 1} assert-sup q[0];"
+        >>> [[check.method for check in s.checks] for s in Slicer().cut(parse_program(text))]
+        [['undo', 'implied']]
+    """
+
+    calibration: Calibration = ONE_PERCENT
+    dynamic: bool = True
+    optimize: bool = True
+    equality: Equality = "undo"
+    thresholds: Thresholds = Thresholds()  # noqa: RUF009
+
+    def cut(self, program: Program) -> list[Slice]:
+        """Return slices that between them judge every assertion of `program`."""
+        packing = _Packing(self, program)
+        probes = []
+        with progress(f"Slicing {program.name}", len(program.assertions)) as advance:
+            for assertion in program.assertions:
+                probes += packing.probes(assertion)
+                advance(1)
+        groups = packing.pack(probes) if self.optimize else [[probe] for probe in probes]
+        return [packing.lay_out(group) for group in groups]
+
+    def isolate(self, program: Program, number: int) -> Slice:
+        """Return a slice in which one assertion rests on no other."""
+        packing = _Packing(self, program)
+        return packing.lay_out(packing.probes(program.assertions[number - 1])[:1])
+
+
+class _Packing:
+    def __init__(self, slicer: Slicer, program: Program) -> None:
+        self.slicer, self.program = slicer, program
+        self.groups: list[list[Probe]] = []
+        self.alone: dict[tuple[int, str], tuple[float, set[int]]] = {}
+
+    def lay_out(self, probes: Sequence[Probe]) -> Slice:
+        return lay_out(self.program, probes, self.slicer.thresholds, trim=self.slicer.optimize)
+
+    def last_floor(self, found: Slice) -> float:
+        clbits = [found.bits.index(name) for name in found.checks[-1].bits]
+        return noise_floor(found.circuit, clbits, self.slicer.calibration).total
+
+    def on_its_own(self, probe: Probe) -> tuple[float, set[int]]:
+        """Return a probe's floor and qubits in a slice of its own."""
+        key = probe.check.number, probe.check.method
+        if key not in self.alone:
+            found = self.lay_out([probe])
+            self.alone[key] = self.last_floor(found), set(found.circuit.active_qubits())
+        return self.alone[key]
+
+    def can_pass(self, probe: Probe) -> bool:
+        return self.on_its_own(probe)[0] > max(MIN_FLOOR, self.slicer.thresholds.min_fidelity)
+
+    def probes(self, assertion: Assertion) -> list[Probe]:
+        """Return an assertion's probe, and a phase-blind one if undoing is too noisy to pass."""
+        probe = make_probe(self.program, assertion, self.slicer.equality)
+        if probe.check.method != "undo" or len(assertion.targets) > _MAX_BACKUP_QUBITS:
+            return [probe]
+        if self.can_pass(probe):
+            return [probe]
+        backup = distribution_probe(self.program, assertion, auxiliary=True, tests=2)
+        if backup and self.on_its_own(backup)[0] > _BACKUP_GAIN * self.on_its_own(probe)[0]:
+            return [replace(probe, check=probe.check.model_copy(update={"tests": 2})), backup]
+        return [probe]
+
+    def pack(self, probes: Sequence[Probe]) -> list[list[Probe]]:
+        # The strongest assertion at each point goes first, so that the others can lean on it.
+        def strength(p: Probe) -> tuple[int, bool, int, float]:
+            return (
+                p.assertion.position,
+                p.check.method != "undo",
+                -len(p.measured),
+                -p.check.similarity,
+            )
+
+        measured = sorted((probe for probe in probes if probe.check.is_measured), key=strength)
+        weaker = []
+        kept: list[Probe] = []
+        for index, probe in enumerate(measured):
+            # Only an earlier equality may settle an equality, so no two settle each other.
+            nearby = kept[-_NEARBY_ASSERTIONS:]
+            if probe.check.kind != "eq":
+                nearby += measured[index + 1 : index + _NEARBY_ASSERTIONS]
+            if any(self.rival(strong, probe) is not None for strong in nearby):
+                weaker.append(probe)
+            else:
+                kept.append(probe)
+                self.place(probe)
+        for probe in weaker:
+            if not self.settle(probe):
+                self.place(probe)
+        if settled := [probe for probe in probes if not probe.check.is_measured]:
+            self.groups = self.groups or [[]]
+            self.groups[0] += settled
+        return sorted(self.groups, key=lambda group: min(probe.check.number for probe in group))
+
+    def rival(self, strong: Probe, weak: Probe) -> float | None:
+        """Return `best_rival` if a pass of `strong`, which the device allows, would exclude it."""
+        if weak.check.method == "distribution":
+            return None
+        rival = best_rival(self.program, strong, weak)
+        needed = strong.check.similarity**2 * self.slicer.thresholds.min_fidelity
+        return rival if rival is not None and rival < needed and self.can_pass(strong) else None
+
+    def settle(self, weak: Probe) -> bool:
+        """Put `weak` beside an assertion that implies it: on its counts if they can judge it."""
+        for group in self.groups:
+            for strong in group:
+                if (rival := self.rival(strong, weak)) is None:
+                    continue
+                if not self.join(group, weak, chain=False):
+                    details = {"rests_on": (strong.check.number,), "rival_fidelity": rival}
+                    check = describe(self.program, weak.assertion, "implied", **details)
+                    group.append(Probe(weak.assertion, check))
+                return True
+        return False
+
+    def place(self, probe: Probe) -> None:
+        recent = self.groups[: -_OPEN_SLICES - 1 : -1]
+        for chain in (False, True) if self.slicer.dynamic else (False,):
+            if any(self.join(group, probe, chain=chain) for group in recent):
+                return
+        self.groups.append([probe])
+
+    def join(self, group: list[Probe], probe: Probe, *, chain: bool) -> bool:
+        """Add `probe` to `group`, if that leaves every verdict as it would be."""
+        widths = [self.on_its_own(p)[1] for p in (*group, probe) if p.blocks]
+        widest = max(_MAX_MERGED_QUBITS, *map(len, widths))
+        if len(group) >= _MAX_PROBES or len(set().union(*widths)) > widest:
+            return False
+        probe = _adopt_flips(probe, group)
+        if chain:
+            # Measured as late as it may be, it cannot come before a block that it follows.
+            shared = {block for other in group for block in other.blocks}
+            late = probe.assertion.position
+            blocks = (b if b in shared else replace(b, position=late) for b in probe.blocks)
+            probe = replace(probe, blocks=tuple(blocks))
+        *others, reached = disturbances(self.program, [*group, probe])
+        if others != disturbances(self.program, group):
+            return False
+        restorable = {block for p in group if p.is_restorable for block in p.blocks}
+        if reached and not (chain and reached <= restorable and not probe.check.auxiliary):
+            return False
+        if reached or any(p.check.method == "witness" for p in (*group, probe)):
+            joined = self.lay_out([*group, probe])
+            if joined.circuit.is_dynamic() and not self.slicer.dynamic:
+                return False
+            if reached and not self.is_worth_chaining(probe, self.last_floor(joined)):
+                return False
+        group.append(probe)
+        return True
+
+    def is_worth_chaining(self, probe: Probe, floor: float) -> bool:
+        """The extra faults must be rarer than the bugs looked for, and leave room to pass."""
+        thresholds = self.slicer.thresholds
+        least = (1 - thresholds.tolerance) * self.on_its_own(probe)[0]
+        return floor >= max(least, thresholds.min_fidelity + thresholds.tolerance)
+
+
+def _adopt_flips(probe: Probe, group: Iterable[Probe]) -> Probe:
+    """Let a superposition read qubits that an equality flips: that only renames its outcomes."""
+    if probe.check.method != "superposition":
+        return probe
+    flips = {
+        replace(block, undo=()): block
+        for other in group
+        for block in other.blocks
+        if [op.name for op in block.undo] == ["x"]
+    }
+    return replace(probe, blocks=tuple(flips.get(block, block) for block in probe.blocks))

@@ -1,0 +1,69 @@
+"""Folders of `slice_N.qasm` files."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from qassay.errors import InputError
+from qassay.files import read_text, reading, write_text
+from qassay.language.parser import parse_program
+from qassay.slicing.slices import Slice, count_plain_assertions, has_header, read_header
+
+_NAME = re.compile(r"slice_([1-9]\d*)\.qasm")
+_ASSERTION = re.compile(r"^(?:[^/\n]|//%)*\bassert-", re.M)
+
+
+def slice_paths(folder: Path) -> dict[int, Path]:
+    """Return the slice files in a folder, by number."""
+    with reading(folder):
+        found = ((_NAME.fullmatch(path.name), path) for path in folder.iterdir())
+        return {int(match[1]): path for match, path in found if match}
+
+
+def write_slices(slices: Sequence[Slice], folder: Path) -> list[Path]:
+    """Write slices into `folder`, and remove those of an earlier cut. Nothing else is touched."""
+    stale = slice_paths(folder).values() if folder.exists() else ()
+    for path in stale:
+        with reading(path):
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+        if not has_header(text) and _ASSERTION.search(text):
+            raise InputError(f"{path} is a program, and would be lost. Write to another folder.")
+    paths = [folder / f"slice_{number}.qasm" for number in range(1, len(slices) + 1)]
+    for path, found in zip(paths, slices, strict=True):
+        write_text(path, found.qasm)
+    for path in set(stale) - set(paths):
+        with reading(path):
+            path.unlink()
+    return paths
+
+
+def load_slice(path: Path | str) -> Slice:
+    """Return one of our slices or of MQT Debugger's.
+
+    The latter do not say how many assertions their program has, so the slices beside it are
+    counted.
+    """
+    path = Path(path)
+    text = read_text(path)
+    count = 0
+    if count_plain_assertions(text) and _NAME.fullmatch(path.name):
+        siblings = slice_paths(path.parent).values()
+        count = sum(count_plain_assertions(read_text(sibling)) for sibling in siblings)
+    header = read_header(text, str(path), assertion_count=count)
+    code = parse_program(text, name=str(path), includes=path.parent, require_assertions=False)
+    if code.assertions:
+        raise InputError(f"{code.assertions[0].location}: a slice cannot hold an assertion.")
+    found = Slice(
+        program=header.program,
+        assertion_count=header.assertion_count,
+        thresholds=header.thresholds,
+        checks=header.checks,
+        circuit=code.circuit,
+        registers=code.registers,
+        classical_registers=code.classical_registers,
+    )
+    measured = {found.bits[bit] for op in found.circuit.operations for bit in op.clbits}
+    for check in found.checks:
+        if missing := [name for name in check.bits if name not in measured]:
+            raise InputError(f"{path}: its header names {missing[0]!r}, which it never measures.")
+    return found

@@ -1,0 +1,188 @@
+"""Slices, and the header that lets each be checked on its own."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from qassay.circuits.model import Circuit, Register
+from qassay.circuits.qasm import to_qasm
+from qassay.configs.options import Thresholds
+from qassay.errors import InputError
+from qassay.files import parse_json, validate
+from qassay.verdicts.checks import Check
+from qassay.verdicts.judging import Experiment
+
+_HEADER_LINE = re.compile(r"^[ \t]*//[ \t]*(?:ASSERT:[ \t]*(\(.*)|QASSAY:(.*))", re.M)
+_ASSERT = re.compile(r"\(([^()]*)\)\s*\{([^{}]*)\}\s*(\S*)\s*")
+
+# MQT Debugger writes probabilities with six significant digits.
+_SIX_DIGITS_SLACK = 5e-6
+
+
+class Header(BaseModel):
+    """The `// QASSAY:` line of a slice.
+
+    Attributes:
+        assertion_count: Of the whole program, which shares one false-alarm budget.
+        thresholds: Those that the slice was cut for.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal[1]
+    program: str
+    assertion_count: Annotated[int, Field(ge=1)]
+    thresholds: Thresholds = Thresholds()
+    checks: Annotated[tuple[Check, ...], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A runnable part of a program, and the checks that its measurements serve."""
+
+    program: str
+    assertion_count: int
+    thresholds: Thresholds
+    checks: tuple[Check, ...]
+    circuit: Circuit
+    registers: tuple[Register, ...]
+    classical_registers: tuple[Register, ...]
+
+    @cached_property
+    def bits(self) -> tuple[str, ...]:
+        """The name of each classical bit. A one-bit register goes by its own name."""
+        return tuple(
+            name
+            for register in self.classical_registers
+            for name in ([register.name] if register.size == 1 else register.bit_names())
+        )
+
+    @property
+    def needs_counts(self) -> bool:
+        return any(check.is_measured for check in self.checks)
+
+    @cached_property
+    def qasm(self) -> str:
+        """The slice's file: its header, then OpenQASM."""
+        header = Header(
+            format=1,
+            program=self.program,
+            assertion_count=self.assertion_count,
+            thresholds=self.thresholds,
+            checks=self.checks,
+        )
+        # JSON escapes keep any file name or assertion text on this one comment line.
+        json = header.model_dump_json(exclude_defaults=True, ensure_ascii=True)
+        lines = [_assert_line(check) for check in self.checks if check.is_measured]
+        code = to_qasm(self.circuit, self.registers, self.classical_registers)
+        return "\n".join([*lines, f"// QASSAY: {json}", code])
+
+    def content_id(self) -> str:
+        """Return an id that is the same on every machine."""
+        return hashlib.sha256(self.qasm.encode()).hexdigest()[:16]
+
+    def experiment(self, compiled: Circuit | None = None) -> Experiment:
+        """Return the slice as it runs: as written, or as `compiled`."""
+        return Experiment(compiled or self.circuit, self.bits, self.checks, self.assertion_count)
+
+
+def _assert_line(check: Check) -> str:
+    if check.method == "distribution":
+        shares = ",".join(f"{share:.14g}" for share in check.probabilities)
+        state = f"{{{shares}}} {check.similarity:g}"
+    else:
+        state = "{superposition}" if check.method == "superposition" else "{zero}"
+    return f"// ASSERT: ({','.join(check.bits)}) {state}"
+
+
+def has_header(text: str) -> bool:
+    """Return whether `text` is a slice rather than a program."""
+    return _HEADER_LINE.search(text) is not None
+
+
+def count_plain_assertions(text: str) -> int:
+    """Return how many assertions a slice of MQT Debugger's holds. Ours count as none."""
+    found = _HEADER_LINE.findall(text)
+    return 0 if any(ours for _, ours in found) else len(found)
+
+
+def read_header(text: str, name: str, *, assertion_count: int = 0) -> Header:
+    """Return the header of one of our slices or of MQT Debugger's.
+
+    Args:
+        assertion_count: Of the whole program, for a slice that does not state it.
+    """
+    plain: list[Check] = []
+    header = None
+    for line, match in _header_lines(text):
+        if match[1]:
+            plain.append(_read_assert_line(match[1], len(plain) + 1, name, line))
+        elif header is None:
+            where = f"{name}:{line}"
+            header = validate(Header, parse_json(match[2], name=where), name=where)
+        else:
+            raise InputError(f"{name}:{line}: a second // QASSAY: line. Is this two slices?")
+    if header is not None:
+        return header.model_copy(update={"checks": tuple(_merge(header.checks, plain, name))})
+    if not plain:
+        raise InputError(
+            f"{name}: no `// ASSERT:` line, so there is nothing to check. MQT Debugger writes "
+            "none for assert-ent. Cut the program with `qassay prepare`."
+        )
+    count = max(assertion_count, len(plain))
+    return Header(format=1, program=name, assertion_count=count, checks=tuple(plain))
+
+
+def _header_lines(text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    line, counted = 1, 0
+    for match in _HEADER_LINE.finditer(text):
+        line, counted = line + text.count("\n", counted, match.start()), match.start()
+        yield line, match
+
+
+def _read_assert_line(text: str, number: int, name: str, line: int) -> Check:
+    match = _ASSERT.fullmatch(text)
+    if not match:
+        raise InputError(f"{name}:{line}: expected // ASSERT: (NAMES) {{STATE}}.")
+    bits, state = tuple(part.strip() for part in match[1].split(",")), match[2].strip()
+    if len(set(bits)) < len(bits):
+        raise InputError(f"{name}:{line}: a register is listed twice.")
+    fields = {
+        "number": number,
+        "file": name,
+        "line": line,
+        "text": text[:160].strip(),
+        "bits": bits,
+    }
+    try:
+        fields["similarity"] = float(match[3] or 1)
+        shares = [] if state in ("zero", "superposition") else list(map(float, state.split(",")))
+    except ValueError as error:
+        raise InputError(f"{name}:{line}: {error}.") from error
+    if not shares:
+        kind, method = ("eq", "undo") if state == "zero" else ("sup", "superposition")
+        return validate(Check, {**fields, "kind": kind, "method": method}, name=f"{name}:{line}")
+    if len(shares) != 2 ** len(bits) or min(shares) < 0 or not 0 < sum(shares) < math.inf:
+        raise InputError(f"{name}:{line}: expected {2 ** len(bits)} probabilities, not all zero.")
+    fields |= {"kind": "eq", "method": "distribution", "slack": _SIX_DIGITS_SLACK}
+    return validate(Check, {**fields, "probabilities": shares}, name=f"{name}:{line}")
+
+
+def _merge(checks: Sequence[Check], plain: Sequence[Check], name: str) -> Iterator[Check]:
+    """Yield `checks` with the probabilities of their `// ASSERT:` lines, which must agree."""
+    measured = [check for check in checks if check.is_measured]
+    expected = [(check.bits, check.method.replace("witness", "undo")) for check in measured]
+    if expected != [(check.bits, check.method) for check in plain]:
+        raise InputError(
+            f"{name}: its // ASSERT: lines and its // QASSAY: line disagree. Prepare it again."
+        )
+    lines = iter(plain)
+    for check in checks:
+        shares = next(lines).probabilities if check.is_measured else ()
+        yield check.model_copy(update={"probabilities": shares})

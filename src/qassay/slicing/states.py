@@ -1,0 +1,207 @@
+"""State vectors, held as tensor factors so that wide but simple states stay small."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qassay.circuits.convert import qiskit_gate
+from qassay.circuits.model import Operation
+
+Amplitudes = NDArray[np.complex128]
+
+EXACT = 1e-12
+"""A loss of fidelity that only floating point explains."""
+
+# Amplitudes touched in one simulation: a few seconds' work.
+_MAX_WORK = 2**29
+
+
+class TooWideError(Exception):
+    """The state is too entangled, or its circuit too long, to simulate quickly."""
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """The pure state of some qubits. Axis k of `tensor` belongs to `qubits[k]`."""
+
+    qubits: tuple[int, ...]
+    tensor: Amplitudes
+
+    @classmethod
+    def of(cls, vector: Sequence[complex] | Amplitudes, qubits: Sequence[int]) -> "Factor":
+        """Return the state whose amplitudes have `qubits[0]` as the least significant bit."""
+        return cls(tuple(qubits), np.asarray(vector, complex).reshape((2,) * len(qubits)).T)
+
+    def vector(self, order: Sequence[int] | None = None) -> Amplitudes:
+        """Return the amplitudes, with the first qubit of `order` as the least significant bit."""
+        return self.matrix(list(order or self.qubits)[::-1]).ravel()
+
+    def matrix(self, rows: Sequence[int]) -> Amplitudes:
+        """Return the amplitudes with `rows` (most significant first) against the other qubits."""
+        axes = [self.qubits.index(qubit) for qubit in rows]
+        return np.moveaxis(self.tensor, axes, range(len(axes))).reshape(2 ** len(axes), -1)
+
+    def largest_weight(self, side: Sequence[int]) -> float:
+        """Return the largest squared Schmidt coefficient between `side` and the other qubits."""
+        matrix = self.matrix(side)
+        small = matrix if len(matrix) <= matrix.shape[1] else matrix.T
+        return float(np.linalg.eigvalsh(small @ small.conj().T)[-1])
+
+    def split(self, side: Sequence[int], loss: float) -> tuple["Factor", "Factor"] | None:
+        """Return `side` and the rest as two states, if that costs at most `loss` of fidelity."""
+        matrix = self.matrix(side)
+        right = matrix[np.einsum("ij,ij->i", matrix, matrix.conj()).real.argmax()]
+        for _ in range(1 if loss <= EXACT else 3):
+            left = matrix @ right.conj()
+            left /= np.linalg.norm(left)
+            right = left.conj() @ matrix
+        weight = np.vdot(right, right).real
+        if weight < 1 - loss:
+            return None
+        rest = tuple(qubit for qubit in self.qubits if qubit not in side)
+        return (
+            Factor(tuple(side), left.reshape((2,) * len(side))),
+            Factor(rest, (right / np.sqrt(weight)).reshape((2,) * len(rest))),
+        )
+
+
+def join(factors: Iterable[Factor]) -> Factor:
+    """Return the tensor product."""
+    joined = Factor((), np.ones((), complex))
+    for factor in factors:
+        joined = Factor(
+            joined.qubits + factor.qubits, np.multiply.outer(joined.tensor, factor.tensor)
+        )
+    return joined
+
+
+def fidelity(one: Factor, other: Factor) -> float:
+    """Return the fidelity of two states of the same qubits."""
+    return min(float(abs(np.vdot(one.vector(), other.vector(one.qubits)))) ** 2, 1.0)
+
+
+def factorise(state: Factor, loss: float = EXACT) -> list[Factor]:
+    """Return the smallest tensor factors of `state`, each split costing at most `loss`."""
+    factors: list[Factor] = []
+
+    def peel(sides: Iterable[Sequence[int]], state: Factor) -> Factor:
+        for side in sides:
+            if len(side) < len(state.qubits) and (parts := state.split(side, loss)):
+                factors.append(parts[0])
+                state = parts[1]
+        return state
+
+    state = peel([(qubit,) for qubit in state.qubits], state)
+    if len(state.qubits) > 3:
+        state = peel(_linked_groups(state, threshold=max(2 * np.sqrt(loss), 1e-7)), state)
+    return [*factors, state]
+
+
+def _linked_groups(state: Factor, threshold: float) -> list[list[int]]:
+    """Group the qubits that projecting all others on random product states leaves entangled.
+
+    Two qubits are left entangled by almost every such projection exactly if they share a factor.
+    """
+    random = np.random.default_rng(0)
+    count = len(state.qubits)
+    phases = np.exp(2j * np.pi * random.random((4, count - 2)))
+    projectors = np.ones((4, 1), complex)
+    for column in phases.T:
+        projectors = np.hstack([projectors, projectors * column[:, None]])
+    group = {qubit: [qubit] for qubit in state.qubits}
+    pairs = sorted(itertools.combinations(range(count), 2), key=lambda pair: pair[1] - pair[0])
+    for one, other in ((state.qubits[i], state.qubits[j]) for i, j in pairs):
+        if group[one] is not group[other]:
+            left = state.matrix([one, other]) @ projectors.T
+            if (
+                abs(left[0] * left[3] - left[1] * left[2]).sum()
+                > threshold * (abs(left) ** 2).sum()
+            ):
+                merged = sorted(group[one] + group[other])
+                group.update(dict.fromkeys(merged, merged))
+    return sorted({id(members): members for members in group.values()}.values(), key=len)
+
+
+@lru_cache(maxsize=4096)
+def _matrix(name: str, params: tuple[float, ...]) -> Amplitudes:
+    return np.asarray(qiskit_gate(Operation(name, (), params)).to_matrix())
+
+
+class Simulation:
+    """Exact simulation from all zeros.
+
+    A measurement or a reset entangles a fresh qubit with a negative number, which stands for the
+    environment. So qubits are in a mixed state exactly if they share a factor with one of those.
+    """
+
+    def __init__(self, operations: Iterable[Operation], *, max_qubits: int) -> None:
+        self._max_qubits = max_qubits
+        self._factors: dict[int, Factor] = {}
+        self._records: dict[int, int] = {}
+        self._environment = itertools.count(-1, -1)
+        self._work = 0
+        for op in operations:
+            self._run(op)
+
+    def factors(self, qubits: Iterable[int]) -> list[Factor]:
+        """Return the factors that hold `qubits`. They may split further."""
+        for qubit in (qubits := list(qubits)):
+            if qubit not in self._factors:
+                self._factors[qubit] = Factor.of([1, 0], [qubit])
+        return list(dict.fromkeys(self._factors[qubit] for qubit in qubits))
+
+    def _record(self, clbit: int) -> int:
+        if clbit not in self._records:
+            self._records[clbit] = next(self._environment)
+        return self._records[clbit]
+
+    def _run(self, op: Operation) -> None:
+        if op.name == "barrier":
+            return
+        controls = [
+            ([self._record(bit) for bit in condition.clbits], condition.value, condition.equal)
+            for condition in op.conditions
+        ]
+        if op.name == "reset":
+            self._apply(_matrix("swap", ()), (op.qubits[0], next(self._environment)), controls)
+        elif op.name == "measure":
+            old, new = self._record(op.clbits[0]), next(self._environment)
+            self._apply(_matrix("cx", ()), (op.qubits[0], new), controls)
+            if controls:
+                # Where the measurement does not happen, the bit keeps its value.
+                self._apply(_matrix("cx", ()), (old, new), [])
+                self._apply(_matrix("x", ()), (new,), [*controls, ([old], 1, True)])
+            self._records[op.clbits[0]] = new
+        else:
+            self._apply(_matrix(op.name, op.params), op.qubits, controls)
+
+    def _apply(
+        self,
+        matrix: Amplitudes,
+        qubits: Sequence[int],
+        controls: Sequence[tuple[Sequence[int], int, bool]],
+    ) -> None:
+        touched = list(dict.fromkeys([*qubits, *(q for group, _, _ in controls for q in group)]))
+        parts = self.factors(touched)
+        width = sum(len(part.qubits) for part in parts)
+        self._work += 2**width + 2**12
+        if width > self._max_qubits or self._work > _MAX_WORK:
+            raise TooWideError
+        state = parts[0] if len(parts) == 1 else join(parts)
+        rows = list(qubits)[::-1]
+        order = (*rows, *(qubit for qubit in state.qubits if qubit not in rows))
+        before = state.matrix(rows)
+        after = (matrix @ before).reshape((2,) * width)
+        for group, value, equal in controls:
+            index = np.indices(after.shape, sparse=True)
+            reading = sum(index[order.index(qubit)] << place for place, qubit in enumerate(group))
+            after = np.where((reading == value) == equal, after, before.reshape(after.shape))
+        state = Factor(order, after)
+        for qubit in touched if len(touched) > 1 else ():
+            if len(state.qubits) > 1 and (split := state.split([qubit], EXACT / 100)):
+                self._factors[qubit], state = split
+        self._factors.update(dict.fromkeys(state.qubits, state))

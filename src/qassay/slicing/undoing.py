@@ -1,0 +1,146 @@
+"""Choosing the circuit that undoes an asserted state."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from qassay.circuits.cone import light_cone
+from qassay.circuits.convert import CLIFFORD_GATES, gates_from_qiskit, invert, to_qiskit
+from qassay.circuits.model import Circuit, Operation
+from qassay.language.program import Assertion, Program
+from qassay.language.scanner import error_at
+from qassay.slicing.states import EXACT, Factor, Simulation, TooWideError, factorise, fidelity, join
+from qassay.slicing.synthesis import (
+    MAX_GENERIC_QUBITS,
+    Gates,
+    cost,
+    is_minimal,
+    synthesise,
+    undone_state,
+)
+
+MAX_BODY_QUBITS = 14
+"""A circuit body is simulated while no more qubits than this are entangled with each other."""
+
+
+@dataclass(frozen=True)
+class Undoing:
+    """Gates that take an asserted state to all zeros.
+
+    Attributes:
+        slack: The angle by which a correct state may differ from the one that they undo.
+        factors: The state that they undo, unless it is too wide to simulate.
+    """
+
+    gates: tuple[Operation, ...]
+    slack: float = 0.0
+    factors: tuple[Factor, ...] | None = None
+
+
+def connected_groups(operations: Iterable[Operation], qubits: Iterable[int]) -> list[list[int]]:
+    """Return `qubits` in the groups that `operations` connect."""
+    group = {qubit: [qubit] for qubit in qubits}
+    for op in operations:
+        for other in op.qubits[1:]:
+            if group[other] is not group[op.qubits[0]]:
+                merged = group[other] + group[op.qubits[0]]
+                group.update(dict.fromkeys(merged, merged))
+    return [sorted(members) for members in {id(m): m for m in group.values()}.values()]
+
+
+def body_gates(assertion: Assertion) -> Gates:
+    """Return a circuit body's gates on the program's qubits."""
+    return [
+        Operation(op.name, tuple(assertion.targets[qubit] for qubit in op.qubits), op.params)
+        for op in assertion.preparation or ()
+    ]
+
+
+def undo_equality(assertion: Assertion, program: Program) -> Undoing:
+    """Return the cheapest undoing found for an `assert-eq`."""
+    if assertion.vector is None:
+        return _undo_circuit(body_gates(assertion), assertion.targets)
+    written = Factor.of(assertion.vector, assertion.targets)
+    loss = max(math.sin(assertion.rounding) ** 2, EXACT)
+    before = program.circuit.operations[: assertion.position]
+    # Each simplification may spend what rounding allows, so check their sum before trusting it.
+    for allowed in dict.fromkeys((loss, EXACT)):
+        gates = undo_state(factorise(written, allowed), before, loss=allowed)
+        if gates is None:
+            continue
+        groups = connected_groups(gates, assertion.targets)
+        factors = tuple(undone_state(_within(gates, group), group) for group in groups)
+        closeness = fidelity(written, join(factors))
+        if closeness >= 1 - loss - 1e-8:
+            return Undoing(tuple(gates), assertion.rounding + math.acos(closeness**0.5), factors)
+    raise error_at(
+        assertion.location,
+        f"found no circuit for this vector. Past {MAX_GENERIC_QUBITS} entangled qubits, a state "
+        "with no structure must be written as a circuit.",
+    )
+
+
+def undo_state(
+    factors: Iterable[Factor], program_so_far: Sequence[Operation], *, loss: float = EXACT
+) -> Gates | None:
+    """Return gates that undo each factor to within `loss`, or None if none are found."""
+    gates: Gates = []
+    for factor in sorted(factors, key=lambda factor: min(factor.qubits)):
+        known = _retrace(factor, program_so_far, loss) if len(factor.qubits) > 2 else None
+        # At equal cost a circuit of our own is better, as retracing echoes coherent errors away.
+        better = synthesise(factor, loss=loss, budget=cost(known) + 0.01 if known else math.inf)
+        if (chosen := known if better is None else better) is None:
+            return None
+        gates += chosen
+    return gates
+
+
+def _within(gates: Iterable[Operation], qubits: Iterable[int]) -> Gates:
+    members = set(qubits)
+    return [op for op in gates if op.qubits[0] in members]
+
+
+def _retrace(state: Factor, operations: Sequence[Operation], loss: float) -> Gates | None:
+    """Return the inverse of `operations`, if simulation shows that they prepare `state`."""
+    cone = [operations[index] for index in light_cone(operations, qubits=state.qubits)]
+    if not all(op.is_unitary and set(op.qubits) <= set(state.qubits) for op in cone):
+        return None
+    with suppress(TooWideError):
+        prepared = join(Simulation(cone, max_qubits=len(state.qubits)).factors(state.qubits))
+        if fidelity(state, prepared) >= 1 - loss:
+            return invert(cone)
+    return None
+
+
+def _undo_circuit(body: Gates, targets: Sequence[int]) -> Undoing:
+    gates: Gates = []
+    factors: list[Factor] | None = []
+    for group in connected_groups(body, targets):
+        part = _within(body, group)
+        candidates = [invert(part)]
+        try:
+            simulated = Simulation(part, max_qubits=MAX_BODY_QUBITS).factors(group)
+        except TooWideError:
+            factors = None
+            if all(op.name in CLIFFORD_GATES for op in part) and not is_minimal(part, len(group)):
+                candidates.append(_undo_clifford(part, group))
+        else:
+            found = [factor for whole in simulated for factor in factorise(whole)]
+            factors = None if factors is None else factors + found
+            if len(found) > 1 or len(group) == 1 or not is_minimal(part, len(group)):
+                pieces = [synthesise(f, loss=EXACT, budget=cost(part) + 0.01) for f in found]
+                if None not in pieces:
+                    candidates.insert(0, [op for piece in pieces for op in piece or ()])
+        gates += min(candidates, key=cost)
+    return Undoing(tuple(gates), factors=None if factors is None else tuple(factors))
+
+
+def _undo_clifford(gates: Gates, qubits: Sequence[int]) -> Gates:
+    from qiskit.quantum_info import Clifford
+    from qiskit.synthesis import synth_circuit_from_stabilizers
+
+    place = {qubit: index for index, qubit in enumerate(qubits)}
+    local = tuple(Operation(op.name, tuple(place[q] for q in op.qubits)) for op in gates)
+    stabilizers = Clifford(to_qiskit(Circuit(len(qubits), 0, local))).to_labels(mode="S")
+    return list(gates_from_qiskit(synth_circuit_from_stabilizers(stabilizers, invert=True), qubits))

@@ -1,0 +1,96 @@
+"""What a slice's counts are to be tested for."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from qassay.configs.options import Thresholds
+from qassay.language.program import Kind
+
+Method = Literal["undo", "distribution", "superposition", "witness", "implied", "simulated"]
+Unit = Annotated[float, Field(ge=0, le=1)]
+
+MIN_FLOOR = 0.5
+"""Below this floor most shots hold a fault, and no equality assertion passes."""
+
+# Even exact circuits lose about this much to floating point.
+_NUMERICAL_LOSS = 1e-9
+
+
+class Check(BaseModel):
+    """One test of one assertion.
+
+    Attributes:
+        number: The assertion's place in order of execution, from 1.
+        method: `undo` and `witness` count all-zero shots, `distribution` compares probabilities
+            and `superposition` looks for a second outcome. `implied` follows from the assertion
+            that it rests on, and `simulated` was settled before any shot.
+        bits: The test registers that it reads, least significant first.
+        slack: An angle, in radians, by which a correct state may differ from the tested one.
+        probabilities: For `distribution`. They are stored in the `// ASSERT:` line.
+        auxiliary: It backs up another check of the same assertion: it may fail, never pass.
+        tests: How many checks share this assertion's part of the false-alarm budget.
+        rival_fidelity: For `witness` and `implied`: the highest fidelity with the undone state
+            that a state which breaks the assertion can have.
+        rests_on: Assertions in the same slice that must pass for this check to mean anything.
+        settled: For `simulated`: the verdict, with its `reason`.
+        recent_lines: Lines since the previous assertion that can affect the targets.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    number: int
+    file: str
+    line: int
+    calls: tuple[int, ...] = ()
+    text: str
+    kind: Kind
+    method: Method
+    bits: tuple[str, ...] = ()
+    similarity: Unit = 1.0
+    slack: Annotated[float, Field(ge=0)] = 0.0
+    probabilities: tuple[float, ...] = Field(default=(), exclude=True)
+    auxiliary: bool = False
+    tests: Annotated[int, Field(ge=1)] = 1
+    rival_fidelity: Unit = 0.0
+    rests_on: tuple[int, ...] = ()
+    settled: Literal["fail", "inconclusive"] = "inconclusive"
+    reason: str = ""
+    recent_lines: tuple[int, ...] = ()
+
+    @property
+    def is_measured(self) -> bool:
+        return self.method not in ("implied", "simulated")
+
+    @property
+    def allowed_angle(self) -> float:
+        """How far a state that meets the assertion can be from the tested one."""
+        return min(math.acos(self.similarity) + self.slack, math.pi / 2)
+
+    @property
+    def least_fidelity(self) -> float:
+        """The lowest fidelity with the tested state at which the assertion still holds."""
+        return math.cos(self.allowed_angle) ** 2 * (1 - _NUMERICAL_LOSS)
+
+
+class Levels(BaseModel):
+    """The significance levels of one check.
+
+    Attributes:
+        fail: The program's false-alarm budget, shared equally among its tests (Bonferroni).
+        passing: Stricter than `-p`, since a wrong pass does the most harm. It needs no sharing,
+            because a program passes only if every assertion does.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    fail: float
+    passing: float
+
+    @classmethod
+    def of(cls, check: Check, assertion_count: int, thresholds: Thresholds) -> "Levels":
+        return cls(
+            fail=thresholds.p_value / assertion_count / check.tests,
+            passing=min(thresholds.p_value / 5, 0.01),
+        )
