@@ -33,6 +33,66 @@ def layers(operations: Sequence[Operation]) -> list[int]:
     return found
 
 
+def final_measurements(operations: Sequence[Operation]) -> set[int]:
+    """Return the indices of the measurements that could be put off until the very end."""
+    final = set()
+    later_qubits: set[int] = set()
+    later_clbits: set[int] = set()
+    for index in range(len(operations) - 1, -1, -1):
+        op = operations[index]
+        if op.name == "barrier":
+            continue
+        unused = later_qubits.isdisjoint(op.qubits) and later_clbits.isdisjoint(op.clbits)
+        if op.name == "measure" and unused and not op.conditions:
+            final.add(index)
+        else:
+            later_qubits.update(op.qubits)
+            later_clbits.update(op.clbits, *(condition.clbits for condition in op.conditions))
+    return final
+
+
+def start_times(operations: Sequence[Operation], calibration: Calibration) -> list[float]:
+    """Return when each operation starts, in seconds.
+
+    Gates start as early as they can and the final measurements come last, together. A device
+    that schedules otherwise, in the same total time, leaves no qubit waiting for longer.
+    """
+    final = final_measurements(operations)
+    free: dict[int, float] = {}
+    known: dict[int, float] = {}
+    starts = []
+    for index, op in enumerate(operations):
+        read = [known.get(bit, 0.0) for condition in op.conditions for bit in condition.clbits]
+        start = max([*(free.get(q, 0.0) for q in op.qubits), *read], default=0.0)
+        starts.append(start)
+        if index not in final:
+            end = start + calibration.seconds(op)
+            free.update(dict.fromkeys(op.qubits, end))
+            known.update(dict.fromkeys(op.clbits, end + calibration.duration_seconds.feedback))
+    last = max(free.values(), default=0.0)
+    return [last if index in final else start for index, start in enumerate(starts)]
+
+
+def waits(operations: Sequence[Operation], calibration: Calibration) -> list[dict[int, float]]:
+    """Return, for each operation, how many seconds each of its qubits has just been idle.
+
+    A qubit that is known to be in 0, or is about to be reset, has nothing to lose.
+    """
+    idle_since: dict[int, float] = {}
+    found: list[dict[int, float]] = []
+    for op, start in zip(operations, start_times(operations, calibration), strict=True):
+        found.append({})
+        if op.name == "reset" and not op.conditions:
+            idle_since.pop(op.qubits[0], None)
+        elif op.name != "barrier":
+            for qubit in op.qubits:
+                if start > idle_since.get(qubit, start):
+                    found[-1][qubit] = start - idle_since[qubit]
+                # A gate whose condition fails leaves its qubits idle for as long.
+                idle_since[qubit] = start + (0 if op.conditions else calibration.seconds(op))
+    return found
+
+
 def noise_floor(circuit: Circuit, clbits: Iterable[int], calibration: Calibration) -> Floor:
     """Return the floor for `clbits` of a circuit as it really runs."""
     wanted = set(clbits)
@@ -48,4 +108,9 @@ def noise_floor(circuit: Circuit, clbits: Iterable[int], calibration: Calibratio
         layer = layers(circuit.operations)
         last = {q: layer[index] for index in cone for q in circuit.operations[index].qubits}
         total *= math.exp(-calibration.t * sum(last.values()))
-    return Floor(total, readout)
+    if calibration.has_lifetimes:
+        idle = waits(circuit.operations, calibration)
+        for index in cone:
+            total *= math.prod(calibration.idle_survival(*wait) for wait in idle[index].items())
+    power = 1 + calibration.drift_margin
+    return Floor(total**power, readout**power)
