@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import runpy
 import shutil
 import tempfile
 from pathlib import Path
@@ -17,9 +18,17 @@ os.environ.update(
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
     DO_NOT_TRACK="1",
     AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    no_proxy="*",
 )
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# The fence goes up here, and in every Python process that a test starts.
+_fence = ROOT / "tests" / "fence"
+runpy.run_path(str(_fence / "sitecustomize.py"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_fence), os.getenv("PYTHONPATH")]))
 
 
 @pytest.fixture
