@@ -17,6 +17,10 @@ class TransientError(BackendError):
     """Throttling, a dropped connection or a server's fault: trying again may work."""
 
 
+class UnusableResultsError(BackendError):
+    """A job finished, but what it returned is not the counts that were asked for."""
+
+
 @dataclass(frozen=True)
 class Device:
     """What a backend can do, read just before a program is sliced for it.

@@ -1,6 +1,7 @@
 """From a backend's name to its provider."""
 
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
@@ -8,12 +9,19 @@ from qassay.providers.protocol import Provider
 
 ENTRY_POINT_GROUP = "qassay.providers"
 
-_BUILT_IN = {"aer": "qassay.providers.aer:AerProvider"}
+_BUILT_IN = {
+    "aer": "qassay.providers.aer:AerProvider",
+    "braket": "qassay.providers.braket.factory:open_braket",
+    "ibm": "qassay.providers.ibm.factory:open_ibm",
+}
+_EXTRAS = {"braket": ("braket", "qiskit_braket_provider"), "ibm": ("qiskit_ibm_runtime",)}
 
 
 def open_provider(backend: str, calibration: Calibration | None = None) -> Provider:
     """Return the provider for a name such as `aer` or `ibm:fake_torino`."""
     vendor, _, name = backend.partition(":")
+    if not all(map(find_spec, _EXTRAS.get(vendor, ()))):
+        raise InputError(f'{backend} needs an extra. Run: pip install "qassay[{vendor}]"')
     if vendor in _BUILT_IN:
         entry = EntryPoint(vendor, _BUILT_IN[vendor], ENTRY_POINT_GROUP)
     else:
@@ -22,5 +30,9 @@ def open_provider(backend: str, calibration: Calibration | None = None) -> Provi
             known = ", ".join(sorted({*_BUILT_IN, *installed.names}))
             raise InputError(f"Unknown backend {backend!r}. Its name must start with: {known}.")
         entry = installed[vendor]
-    provider: Provider = entry.load()(name, calibration)
+    try:
+        factory = entry.load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"The provider for {backend} cannot be loaded: {error}.") from error
+    provider: Provider = factory(name, calibration)
     return provider

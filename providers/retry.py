@@ -21,7 +21,7 @@ def retrying(call: Callable[[], Value], *, pause: Callable[[float], None] = time
         try:
             return call()
         except TransientError as error:
-            _log.info("%s Trying again in %g s.", error, seconds)
+            _log.warning("%s Trying again in %g s.", error, seconds)
             pause(seconds)
     try:
         return call()

@@ -5,35 +5,32 @@ import random
 from collections.abc import Sequence
 
 from qassay.circuits.model import Counts
-from qassay.errors import BackendError
 from qassay.files import replacing, write_model
-from qassay.providers.protocol import Request
+from qassay.providers.protocol import Request, UnusableResultsError
 from qassay.runs.folder import Pair
 from qassay.runs.records import PlannedSlice, StoredCounts
 
 
-def check_counts(returned: Sequence[Counts], request: Request, *, job_id: str) -> None:
-    """Raise `BackendError` unless `returned` can be the results of `request`.
+def check_counts(returned: Sequence[Counts], request: Request) -> None:
+    """Raise `UnusableResultsError` unless `returned` can be the results of `request`.
 
     Fewer shots than were asked for are accepted, since some devices discard shots.
     """
     if len(returned) != len(request.executables):
-        raise BackendError(
-            f"Job {job_id} returned {len(returned)} results for "
-            f"{len(request.executables)} circuits."
+        raise UnusableResultsError(
+            f"It returned {len(returned)} results for {len(request.executables)} circuits."
         )
     for counts, executable in zip(returned, request.executables, strict=True):
         if any(shots < 0 or shots != int(shots) for shots in counts.values()):
-            raise BackendError(f"Job {job_id} returned counts that are not whole numbers of shots.")
+            raise UnusableResultsError("It returned counts that are not whole numbers of shots.")
         if not 0 < sum(counts.values()) <= request.shots:
-            raise BackendError(
-                f"Job {job_id} returned {sum(counts.values()):,} shots, "
-                f"but {request.shots:,} were asked for."
+            raise UnusableResultsError(
+                f"It returned {sum(counts.values()):,} shots, but {request.shots:,} were asked for."
             )
         written = {bit for op in executable.circuit.operations for bit in op.clbits}
         unwritten = ~sum(1 << bit for bit in written)
         if any(outcome & unwritten for outcome in counts):
-            raise BackendError(f"Job {job_id} returned a 1 in a bit that nothing measures.")
+            raise UnusableResultsError("It returned a 1 in a bit that nothing measures.")
 
 
 def store_counts(pair: Pair, planned: PlannedSlice, counts: Counts) -> None:

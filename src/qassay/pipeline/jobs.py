@@ -1,5 +1,6 @@
 """Sending a pair's jobs and collecting their counts. Each step can be repeated after a crash."""
 
+import shlex
 import time
 from collections import Counter
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from qassay.errors import BackendError
 from qassay.pipeline.batches import new_jobs, provider_of, request_for
 from qassay.pipeline.counts import check_counts, store_counts
 from qassay.providers.local import LocalProvider
-from qassay.providers.protocol import Provider
+from qassay.providers.protocol import Provider, UnusableResultsError
 from qassay.providers.retry import retrying
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs, record
@@ -68,23 +69,25 @@ def collect(pair: Pair) -> None:
         BackendError: If a job failed or was cancelled. The others' counts are stored first.
     """
     fetched: dict[str, list[Counts]] = {}
+    waiting = [job for job in read_jobs(pair) if job.job_id and not job.replaced]
     delay, longest = POLL_SECONDS
     while True:
-        for job in read_jobs(pair):
+        looked_at, waiting = waiting, []
+        for job in looked_at:
             if job.state == "submitted":
                 job = refresh(pair, job)
-            if job.state == "done" and job.key not in fetched:
+            if job.state == "submitted":
+                waiting.append(job)
+            elif job.state in ("done", "unusable"):
                 _fetch(pair, job, fetched)
-        if not any(job.state == "submitted" for job in read_jobs(pair)):
+        if not waiting:
             break
         time.sleep(delay)
         delay = min(delay * 1.5, longest)
 
     if failed := [job for job in read_jobs(pair) if job.has_failed]:
-        raise BackendError(
-            " ".join(map(_failure, failed))
-            + f" To submit again, run: qassay resume {pair.root} --resubmit"
-        )
+        again = f"qassay resume {shlex.quote(str(pair.root))} --resubmit"
+        raise BackendError(f"{' '.join(map(_failure, failed))} To submit again, run: {again}")
 
 
 def refresh(pair: Pair, job: Job) -> Job:
@@ -100,8 +103,14 @@ def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
     if not wanted:
         return
     request, job_id = request_for(pair, job), str(job.job_id)
-    returned = retrying(partial(provider_of(pair).results, job_id, request))
-    check_counts(returned, request, job_id=job_id)
+    try:
+        returned = retrying(partial(provider_of(pair).results, job_id, request))
+        check_counts(returned, request)
+    except UnusableResultsError as error:
+        record(pair, job, state="unusable", reason=str(error))
+        return
+    if job.state == "unusable":
+        record(pair, job, state="done", reason="")
     fetched[job.key] = returned
 
     live = [entry for entry in read_jobs(pair) if not entry.replaced]
@@ -118,10 +127,9 @@ def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
 
 
 def _failure(job: Job) -> str:
-    slices = ", ".join(map(str, job.slices))
-    ending = "failed" if job.state == "failed" else "was cancelled"
+    endings = {"failed": "failed", "cancelled": "was cancelled", "unusable": "is unusable"}
     reason = f": {job.reason.rstrip('.')}" if job.reason else ""
-    return f"Job {job.job_id or job.key} (slice {slices}) {ending}{reason}."
+    return f"Job {job.label} {endings[job.state]}{reason}."
 
 
 def spent(pair: Pair) -> Cost:

@@ -11,7 +11,7 @@ from qassay.runs.folder import Pair
 from qassay.runs.records import Record
 from qassay.verdicts.results import Cost
 
-JobState = Literal["sending", "submitted", "done", "failed", "cancelled"]
+JobState = Literal["sending", "submitted", "done", "unusable", "failed", "cancelled"]
 
 
 class Job(BaseModel):
@@ -25,7 +25,8 @@ class Job(BaseModel):
         cost: As estimated before it was sent.
         created: When it was first about to be sent.
         sent: When it was last about to be sent.
-        state: `sending` means that the backend may or may not have it.
+        state: `sending` means that the backend may or may not have it, and `unusable` that it
+            finished without proper counts.
         reason: The provider's, for a job that failed or was cancelled.
         replaced: Whether the user asked for another job in place of this failed one.
     """
@@ -46,6 +47,12 @@ class Job(BaseModel):
     replaced: bool = False
 
     @property
+    def label(self) -> str:
+        """Its id, or its key until it has one, and its slices."""
+        slices = f"slice{'s' * (len(self.slices) > 1)} {', '.join(map(str, self.slices))}"
+        return f"{self.job_id or self.key} ({slices})"
+
+    @property
     def is_open(self) -> bool:
         """Whether the backend may still be working on it."""
         return self.state in ("sending", "submitted")
@@ -53,7 +60,7 @@ class Job(BaseModel):
     @property
     def has_failed(self) -> bool:
         """Whether it ended without results, and nothing has taken its place."""
-        return self.state in ("failed", "cancelled") and not self.replaced
+        return self.state in ("unusable", "failed", "cancelled") and not self.replaced
 
 
 class Ledger(Record):

@@ -1,0 +1,1 @@
+"""Amazon Braket: QPUs, managed simulators and the local simulator."""

@@ -1,0 +1,72 @@
+"""What a Braket device can do, how well and at what price, from its capability document."""
+
+from qassay.circuits.model import Circuit
+from qassay.configs.calibration import NOISELESS, Calibration
+from qassay.errors import InputError
+from qassay.providers.braket.capabilities import Document, read_calibration
+from qassay.providers.braket.native import NativeCompiler
+from qassay.providers.braket.programs import for_simulator, to_source
+from qassay.providers.protocol import Device
+from qassay.providers.rates import typical
+from qassay.runs.records import Executable
+
+TASK_USD = 0.30
+"""Braket's fee for each task on a QPU. Capability documents give only the price of a shot."""
+
+LEAST_BILLED_SECONDS = 3.0
+_AMPLITUDES_PER_SECOND = 1e9
+_PROGRAM = "braket.ir.openqasm.program"
+
+
+class BraketDevice:
+    """One reading of a QPU's or a managed simulator's capabilities."""
+
+    def __init__(
+        self, name: str, document: Document, given: Calibration | None, *, is_qpu: bool
+    ) -> None:
+        if _PROGRAM not in document["action"]:
+            raise InputError(f"{name} does not run gate circuits.")
+        self.name, self._document = name, document
+        self._action = document["action"][_PROGRAM]
+        own = read_calibration(name, document) if is_qpu else NOISELESS
+        calibration = given or own
+        if calibration is None:
+            raise InputError(f"{name} publishes no calibration. Give one with --calibration.")
+        if is_qpu and "verbatim" not in self._action.get("supportedPragmas", ()):
+            raise InputError(
+                f"{name} has no verbatim mode, so its compiler could cancel a program against "
+                "the test of it."
+            )
+        self._native = NativeCompiler(name, document, own or calibration) if is_qpu else None
+        low, high = document["service"]["shotsRange"]
+        self.description = Device(
+            calibration,
+            typical(calibration) if is_qpu else calibration,
+            dynamic=False,
+            paid=True,
+            min_shots=max(1, low),
+            max_shots=high,
+        )
+
+    def compile(self, circuit: Circuit, *, seed: int) -> Executable:
+        if self._native:
+            compiled = self._native.compile(circuit, seed=seed)
+        else:
+            width = self._document["paradigm"]["qubitCount"]
+            compiled = for_simulator(circuit, self.name, self._action["supportedOperations"], width)
+        return Executable(
+            circuit=compiled, payload=to_source(compiled, verbatim=bool(self._native))
+        )
+
+    def price(self, circuit: Circuit, shots: int) -> float:
+        """Return the cost of one task in USD. A simulator bills by time, which is estimated."""
+        cost = self._document["service"].get("deviceCost") or {}
+        if cost.get("unit") == "shot":
+            return TASK_USD + shots * float(cost["price"])
+        if cost.get("unit") == "minute":
+            pragmas = self._action.get("supportedPragmas", ())
+            base = 4.0 if "braket_noise_bit_flip" in pragmas else 2.0  # A density matrix.
+            work = len(circuit.operations) * base ** min(circuit.num_qubits, 34)
+            seconds = max(LEAST_BILLED_SECONDS, work / _AMPLITUDES_PER_SECOND)
+            return seconds / 60 * float(cost["price"])
+        raise InputError(f"{self.name} gives no price by shot or minute, so no cap could be kept.")

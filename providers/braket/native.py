@@ -1,0 +1,97 @@
+"""Compiling to a QPU's native gates, which is all that a verbatim box may hold."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from math import pi, tau
+
+from qassay.circuits.model import Circuit, Operation
+from qassay.configs.calibration import Calibration
+from qassay.errors import InputError
+from qassay.providers.braket.capabilities import Document, topology
+from qassay.providers.chip import Chip
+
+_PULSES = {"prx": {"prx"}, "gpi": {"gpi", "gpi2"}, "rx": {"rx", "rz"}}
+_ENTANGLERS = {"prx": ("cz", "zz", "xx"), "gpi": ("zz",), "rx": ("cz", "iswap")}
+_NO_ANGLE = 1e-12
+
+
+class NativeCompiler:
+    """Lays a slice out with Qiskit, then turns each gate into the QPU's pulses, one for one.
+
+    Where the QPU has no `rz`, a turn about Z is carried forward in the phases of later pulses.
+    It commutes with the two-qubit gates used there, and a measurement cannot see it.
+    """
+
+    def __init__(self, name: str, document: Document, calibration: Calibration) -> None:
+        natives = {gate.lower() for gate in document["paradigm"]["nativeGateSet"]}
+        choices = [
+            (pulse, entangler)
+            for pulse, needed in _PULSES.items()
+            for entangler in _ENTANGLERS[pulse]
+            if needed | {entangler} <= natives
+        ]
+        if not choices:
+            raise InputError(f"qassay cannot compile to {name}'s native gates, {sorted(natives)}.")
+        self._pulse, self._entangler = choices[0]
+        self._has_barrier = "barrier" in natives
+        qubits, couplers = topology(document)
+        self.chip = Chip(
+            name,
+            qubits=qubits,
+            gates=["u"] if self._pulse == "prx" else ["rz", "sx", "x"],
+            couplers=dict.fromkeys(couplers, "iswap" if self._entangler == "iswap" else "cz"),
+            calibration=calibration,
+        )
+
+    def compile(self, circuit: Circuit, *, seed: int) -> Circuit:
+        """Return `circuit` in native gates, on the QPU's own qubit numbers."""
+        placed = self.chip.compile(circuit, seed=seed)
+        frames: dict[int, float] = defaultdict(float)
+        lowered = [native for op in placed.operations for native in self._lower(op, frames)]
+        # A qubit that no gate names would not be part of the verbatim program.
+        driven = {q for op in lowered if op.name not in ("measure", "barrier") for q in op.qubits}
+        untouched = [q for q in placed.active_qubits() if q not in driven]
+        idling = [op for qubit in untouched for op in self._identity(qubit)]
+        return replace(placed, operations=(*idling, *lowered))
+
+    def _lower(self, op: Operation, frames: dict[int, float]) -> Iterator[Operation]:
+        qubit = op.qubits[0]
+        if op.name == "barrier":
+            if self._has_barrier:
+                yield op
+        elif op.name == "u":
+            theta, phi, lam = op.params
+            if abs(theta) > _NO_ANGLE:
+                yield _turn(qubit, theta, pi / 2 - lam - frames[qubit])
+            frames[qubit] += phi + lam
+        elif op.name == "rz" and self._pulse == "gpi":
+            frames[qubit] += op.params[0]
+        elif op.name in ("sx", "x") and self._pulse == "gpi":
+            yield Operation("gpi2" if op.name == "sx" else "gpi", (qubit,), (-frames[qubit] % tau,))
+        elif op.name in ("sx", "x"):
+            yield Operation("rx", (qubit,), (pi / 2 if op.name == "sx" else pi,))
+        elif op.name == "cz" and self._entangler != "cz":
+            if self._entangler == "zz":
+                yield Operation("rzz", op.qubits, (pi / 2,))
+            else:
+                yield from (_turn(q, pi / 2, pi / 2) for q in op.qubits)
+                yield Operation("rxx", op.qubits, (pi / 2,))
+                yield from (_turn(q, pi / 2, -pi / 2) for q in op.qubits)
+            for q in op.qubits:
+                frames[q] -= pi / 2
+        else:
+            yield op
+
+    def _identity(self, qubit: int) -> list[Operation]:
+        if self._pulse == "gpi":
+            return [Operation("gpi", (qubit,), (0.0,))] * 2
+        return [_turn(qubit, 0, 0) if self._pulse == "prx" else Operation("rz", (qubit,), (0.0,))]
+
+
+def _turn(qubit: int, theta: float, phi: float) -> Operation:
+    """Return a `prx`, with its angle from 0 to pi."""
+    theta %= tau
+    if theta > pi:
+        theta, phi = tau - theta, phi + pi
+    return Operation("r", (qubit,), (float(theta), float(phi % tau)))

@@ -1,0 +1,1 @@
+"""IBM Quantum: real devices, and the offline snapshots of them."""

@@ -1,0 +1,108 @@
+"""Signing in to IBM Quantum, and what its client's errors mean."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import urlparse
+
+import requests
+from qiskit.providers.exceptions import QiskitBackendNotFoundError
+from qiskit_ibm_runtime import QiskitRuntimeService
+from qiskit_ibm_runtime.accounts import AccountManager, AccountNotFoundError, InvalidAccountError
+from qiskit_ibm_runtime.api.utils import default_runtime_url_resolver
+from qiskit_ibm_runtime.exceptions import IBMInputValueError, IBMNotAuthorizedError
+
+from qassay.errors import BackendError, InputError, QassayError
+from qassay.providers.protocol import TransientError
+from qassay.providers.secrets import scrubbed
+
+_REMEDY = (
+    "Set QISKIT_IBM_TOKEN and QISKIT_IBM_INSTANCE, or save an account with "
+    "QiskitRuntimeService.save_account."
+)
+_TIMEOUT_SECONDS = (10.0, 300.0)
+
+
+def connect(name: str) -> tuple[Any, Any]:
+    """Return the service of the user's default account, and its backend of that name."""
+    with translated():
+        service = QiskitRuntimeService(url_resolver=_api_url)
+        send_once(service)
+        try:
+            backend = service.backend(name)
+        except QiskitBackendNotFoundError:
+            # The SDK says this of a dropped connection too. Asking again tells the two apart.
+            known = [entry["name"] for entry in service._active_api_client.list_backends()]
+            if name in known:
+                raise TransientError(f"IBM Quantum did not describe {name}.") from None
+            raise InputError(
+                f"This IBM account has no device {name!r}. It has: {', '.join(known) or 'none'}."
+            ) from None
+        send_once(service)
+        return service, backend
+
+
+def send_once(service: Any) -> None:
+    """Stop the client from repeating a request by itself, which can create a second job.
+
+    It also waits for ever on a connection that died while the machine slept. The SDK has no
+    public setting for either.
+    """
+    for client in (service._active_api_client, *service._api_clients.values()):
+        client._session._initialize_retry(0, 0, 0)
+        client._session._timeout = _TIMEOUT_SECONDS
+
+
+def _api_url(url: str, instance: str, private: bool, channel: str) -> str:
+    """Return the API's address. One with a port, such as a gateway's, is taken as it is."""
+    parts = urlparse(url)
+    if parts.port is None:
+        return str(default_runtime_url_resolver(url, instance, private, channel))
+    return url if parts.path.strip("/") else f"{url.rstrip('/')}/api/v1"
+
+
+def without_token(text: object) -> str:
+    """Return a message of IBM's without the user's API key."""
+    tokens = [os.environ.get("QISKIT_IBM_TOKEN")]
+    with suppress(Exception):  # An account that cannot be read has sent nothing to be echoed.
+        tokens.append(AccountManager.get().token)
+    return scrubbed(text, tokens)
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """Turn the client's errors into qassay's. They are not chained, as they may hold the key."""
+    try:
+        yield
+    except QassayError:
+        raise
+    except AccountNotFoundError:
+        raise InputError(f"No IBM Quantum credentials were found. {_REMEDY}") from None
+    except Exception as error:
+        message = without_token(getattr(error, "message", None) or error).rstrip(".")
+        if any(map(_is_transient, _causes(error))):
+            raise TransientError(f"IBM Quantum did not answer properly: {message}.") from None
+        if isinstance(error, InvalidAccountError | IBMInputValueError) or any(
+            isinstance(cause, IBMNotAuthorizedError) for cause in _causes(error)
+        ):
+            raise InputError(f"IBM Quantum refused the account: {message}. {_REMEDY}") from None
+        raise BackendError(f"IBM Quantum: {message}.") from None
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _is_transient(error: BaseException) -> bool:
+    status = getattr(error, "status_code", None)
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        status = error.response.status_code
+    if isinstance(status, int) and status > 0:
+        return status in (408, 429) or status >= 500
+    # A reply that was cut short arrives as broken JSON, which is one of these too.
+    return isinstance(error, requests.RequestException) and not isinstance(
+        error, requests.exceptions.InvalidURL | requests.exceptions.MissingSchema
+    )

@@ -1,0 +1,109 @@
+"""Real IBM devices, through the Sampler of qiskit-ibm-runtime."""
+
+import math
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from qiskit_ibm_runtime import SamplerV2
+from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError
+
+from qassay.circuits.model import Circuit, Counts
+from qassay.configs.calibration import Calibration
+from qassay.errors import InputError
+from qassay.providers.circuits import to_branching_qiskit
+from qassay.providers.ibm.account import connect, translated, without_token
+from qassay.providers.ibm.device import IbmDevice
+from qassay.providers.protocol import Device, JobStatus, Request, UnusableResultsError
+from qassay.runs.records import Executable
+from qassay.verdicts.floor import start_times
+from qassay.verdicts.results import Cost
+
+OVERHEAD_SECONDS = 2.0
+HEADROOM = 2.0
+"""A job may take this many times IBM's rule of thumb. The estimate is that limit."""
+
+MAX_JOB_SECONDS = 3 * 3600
+
+
+class IbmCloud:
+    """`ibm:NAME`, with the user's default account."""
+
+    def __init__(self, name: str, calibration: Calibration | None) -> None:
+        self._name, self._given = name, calibration
+
+    @cached_property
+    def _connection(self) -> tuple[Any, Any]:
+        return connect(self._name)
+
+    @cached_property
+    def _device(self) -> IbmDevice:
+        with translated():
+            return IbmDevice(self._connection[1])
+
+    def device(self) -> Device:
+        return self._device.describe(self._given, paid=True)
+
+    def compile(self, circuit: Circuit, *, seed: int) -> Executable:
+        if any(op.conditions and op.name in ("measure", "reset") for op in circuit.operations):
+            raise InputError(f"{self._name} cannot measure or reset inside an `if`.")
+        return self._device.compile(circuit, seed=seed)
+
+    def estimate(self, request: Request) -> Cost:
+        per_shot = sum(self._shot_seconds(item.circuit) for item in request.executables)
+        seconds = math.ceil(HEADROOM * (OVERHEAD_SECONDS + per_shot * request.shots))
+        if seconds > MAX_JOB_SECONDS:
+            raise InputError(
+                f"One job could take {seconds:,} s on {self._name}, and IBM allows "
+                f"{MAX_JOB_SECONDS:,}. Ask for fewer shots."
+            )
+        return Cost(qpu_seconds=seconds)
+
+    def _shot_seconds(self, circuit: Circuit) -> float:
+        calibration = self._device.calibration
+        durations = calibration.duration_seconds
+        gates = max(start_times(circuit.operations, calibration), default=0.0)
+        return self._device.rep_delay_seconds + durations.reset + gates + durations.measurement
+
+    def submit(self, request: Request) -> str:
+        for item in request.executables:
+            self._device.validate(item.circuit)
+        circuits = [to_branching_qiskit(item.circuit)[0] for item in request.executables]
+        with translated():
+            sampler = SamplerV2(mode=self._connection[1])
+            sampler.options.environment.job_tags = ["qassay", request.key]
+            sampler.options.max_execution_time = int(self.estimate(request).qpu_seconds)
+            return str(sampler.run(circuits, shots=request.shots).job_id())
+
+    def find(self, key: str, *, since: datetime) -> str | None:
+        # IBM filters by tag, so the time, which depends on this machine's clock, is not needed.
+        service, backend = self._connection
+        with translated():
+            jobs = service.jobs(limit=None, job_tags=[key], instance=backend._instance)
+            return next((str(job.job_id()) for job in jobs if key in (job.tags or ())), None)
+
+    def status(self, job_id: str) -> JobStatus:
+        with translated():
+            job = self._connection[0].job(job_id)
+            state = job.status()
+            if state == "ERROR":
+                return JobStatus("failed", without_token(job._reason or job.error_message()))
+            if state == "CANCELLED":
+                return JobStatus("cancelled", without_token(job._reason or ""))
+            if state == "DONE":
+                return JobStatus("done")
+            return JobStatus("running" if state == "RUNNING" else "queued")
+
+    def results(self, job_id: str, request: Request) -> list[Counts]:
+        with translated():
+            result = self._connection[0].job(job_id).result()
+            if result is None:
+                raise UnusableResultsError("IBM Quantum has no results for it.")
+            return [dict(item.data.c.get_int_counts()) for item in result]
+
+    def cancel(self, job_id: str) -> None:
+        with translated():
+            try:
+                self._connection[0].job(job_id).cancel()
+            except RuntimeInvalidStateError:
+                return  # It has ended, and its status says how.

@@ -1,0 +1,142 @@
+"""What an IBM backend can do and how well, whether it is live or a snapshot."""
+
+from typing import Any
+
+from qassay.circuits.model import Circuit
+from qassay.configs.calibration import (
+    Calibration,
+    Durations,
+    PairCalibration,
+    QubitCalibration,
+    pair_key,
+)
+from qassay.errors import InputError
+from qassay.providers.chip import Chip
+from qassay.providers.protocol import Device
+from qassay.providers.rates import (
+    coherence_limit,
+    device_calibration,
+    fault_probability,
+    middle,
+    typical,
+)
+from qassay.runs.records import Executable
+
+MAX_EXECUTIONS = 10_000_000
+FEEDBACK_SECONDS = 1e-6
+"""An allowance for the control electronics to act on a measurement. IBM's data has no figure."""
+
+_GATES_1Q = ("rz", "sx", "x", "u1", "u2", "u3")
+_GATES_2Q = ("cx", "ecr", "cz")
+_PULSES = ("sx", "x", "u2", "u3")
+
+
+class IbmDevice:
+    """One reading of a backend's target and properties."""
+
+    def __init__(self, backend: Any) -> None:
+        self.name: str = backend.name
+        self._target, self._configuration = backend.target, backend.configuration()
+        self.properties = backend.properties()
+        if self.properties is None:
+            raise InputError(f"{self.name} publishes no calibration, so qassay cannot use it.")
+        names = self._target.operation_names
+        # Qiskit cannot always direct the gates on a chip that mixes kinds, so one kind is used.
+        kinds = [dict.fromkeys(self._target[gate], gate) for gate in _GATES_2Q if gate in names]
+        self._couplers: dict[tuple[int, int], str] = max(kinds, key=len) if kinds else {}
+        self.calibration = self._read_calibration()
+        self.chip = Chip(
+            self.name,
+            qubits=range(self._target.num_qubits),
+            gates=[gate for gate in _GATES_1Q if gate in names],
+            couplers=self._couplers,
+            calibration=self.calibration,
+            dynamic="if_else" in names and "reset" in names,
+        )
+
+    @property
+    def rep_delay_seconds(self) -> float:
+        """The pause between two shots."""
+        return float(getattr(self._configuration, "default_rep_delay", None) or 250e-6)
+
+    def describe(self, given: Calibration | None, *, paid: bool) -> Device:
+        """Return its abilities, with the user's calibration in place of its own if one is given."""
+        calibration = given or self.calibration
+        limits = {
+            "max_shots": getattr(self._configuration, "max_shots", None) or 100_000,
+            "max_batch": getattr(self._configuration, "max_experiments", None) or 300,
+            "max_job_shots": MAX_EXECUTIONS,
+        }
+        return Device(
+            calibration, typical(calibration), self.chip.dynamic, paid, **(limits if paid else {})
+        )
+
+    def compile(self, circuit: Circuit, *, seed: int) -> Executable:
+        compiled = self.chip.compile(circuit, seed=seed)
+        self.validate(compiled)
+        return Executable(circuit=compiled)
+
+    def validate(self, circuit: Circuit) -> None:
+        """Refuse what the target lacks. The SDK would send it, and the job would fail later."""
+        for name, qubits in {(op.name, op.qubits) for op in circuit.operations}:
+            if name != "barrier" and not self._target.instruction_supported(name, qubits):
+                raise InputError(
+                    f"{self.name} has no {name} on qubits {list(qubits)} now. "
+                    "Start a new run, which will lay the slice out again."
+                )
+
+    def _read_calibration(self) -> Calibration:
+        qubits = {q: self._read_qubit(q) for q in range(self._target.num_qubits)}
+        pairs: dict[str, PairCalibration] = {}
+        for pair, gate in self._couplers.items():
+            rate, seconds = self._gate(gate, pair)
+            other = pairs.get(pair_key(*pair), PairCalibration())
+            pairs[pair_key(*pair)] = PairCalibration(
+                error_rate_2q=max(rate, other.error_rate_2q or 0.0),
+                duration_seconds=max(seconds, other.duration_seconds or 0.0),
+            )
+        durations = Durations(
+            gate_1q=max(map(self._usual_seconds, _PULSES)),
+            gate_2q=middle(pair.duration_seconds for pair in pairs.values()) or 0.0,
+            measurement=self._usual_seconds("measure"),
+            reset=self._usual_seconds("reset"),
+            feedback=FEEDBACK_SECONDS,
+        )
+        source = f"{self.name}, calibrated {self.properties.last_update_date:%Y-%m-%d %H:%M %z}"
+        return device_calibration(source.strip(), qubits, pairs, durations)
+
+    def _read_qubit(self, qubit: int) -> QubitCalibration:
+        pulses = [gate for gate in _PULSES if gate in self._target.operation_names]
+        t1, t2 = self._lifetimes(qubit)
+        up, down = (self._figure(qubit, f"prob_meas{a}_prep{b}") for a, b in ("10", "01"))
+        mean = self._figure(qubit, "readout_error")
+        works = self.properties.is_qubit_operational(qubit)
+        return QubitCalibration(
+            error_rate_1q=max(self._gate(gate, (qubit,))[0] for gate in pulses) if works else 1.0,
+            error_rate_measurement=1.0 if mean is None else mean,
+            readout_0_to_1=up,
+            readout_1_to_0=down,
+            t1_seconds=t1,
+            t2_seconds=t2,
+        )
+
+    def _figure(self, qubit: int, name: str) -> float | None:
+        found = self.properties.qubit_property(qubit).get(name)
+        return None if found is None else min(1.0, max(0.0, float(found[0])))
+
+    def _lifetimes(self, qubit: int) -> tuple[float | None, float | None]:
+        return self._figure(qubit, "T1") or None, self._figure(qubit, "T2") or None
+
+    def _gate(self, name: str, qubits: tuple[int, ...]) -> tuple[float, float]:
+        """Return a gate's fault probability and its duration."""
+        found = self._target[name].get(qubits)
+        if found is None:
+            return 1.0, 0.0
+        seconds = float(found.duration or 0.0)
+        least = coherence_limit(map(self._lifetimes, qubits), seconds)
+        return max(fault_probability(found.error, len(qubits)), least), seconds
+
+    def _usual_seconds(self, name: str) -> float:
+        if name not in self._target.operation_names:
+            return 0.0
+        return float(middle(p.duration for p in self._target[name].values() if p) or 0.0)

@@ -1,0 +1,97 @@
+"""From the figures that vendors publish to a calibration."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import median
+
+from qassay.circuits.model import Operation
+from qassay.configs.calibration import (
+    Calibration,
+    Durations,
+    PairCalibration,
+    QubitCalibration,
+)
+
+DRIFT_MARGIN = 0.25
+"""How much worse than its last calibration a device is allowed to be when the job runs."""
+
+_ENTANGLERS = {
+    **dict.fromkeys(["crx", "cry", "crz", "cp", "cu", "cu3", "csx", "rxx", "rzz"], 2),
+    "swap": 3,
+    "rccx": 3,
+    "ccx": 6,
+    "cswap": 8,
+}
+"""How many native two-qubit gates a standard gate takes, where that is more than one."""
+
+
+def fault_probability(infidelity: float | None, width: int) -> float:
+    """Return the fault probability r(d+1)/d of a gate with average infidelity r.
+
+    A gate that has no figure was not calibrated, and counts as dead.
+
+    Examples:
+        >>> fault_probability(0.008, 2), fault_probability(None, 1)
+        (0.01, 1.0)
+    """
+    if infidelity is None or math.isnan(infidelity):
+        return 1.0
+    return min(1.0, max(0.0, infidelity) * (1 + 0.5**width))
+
+
+def coherence_limit(
+    lifetimes: Iterable[tuple[float | None, float | None]], seconds: float
+) -> float:
+    """Return the least fault probability of a gate that long, on qubits with these T1 and T2."""
+    survival = 1.0
+    for t1, t2 in lifetimes:
+        t1 = t1 or math.inf
+        t2 = min(t2 or math.inf, 2 * t1)
+        survival *= (1 + math.exp(-seconds / t1) + 2 * math.exp(-seconds / t2)) / 4
+    return 1 - survival
+
+
+def middle(values: Iterable[float | None]) -> float | None:
+    """Return the median of the values that are known."""
+    known = [value for value in values if value is not None]
+    return median(known) if known else None
+
+
+def device_calibration(
+    source: str,
+    qubits: Mapping[int, QubitCalibration],
+    pairs: Mapping[str, PairCalibration],
+    durations: Durations,
+) -> Calibration:
+    """Return a device's calibration, with the medians of its parts as the device-wide values."""
+    own = qubits.values()
+    readout = [
+        max(q.error_rate_measurement or 0, q.readout_0_to_1 or 0, q.readout_1_to_0 or 0)
+        for q in own
+    ]
+    return Calibration(
+        source=source,
+        error_rate_1q=middle(q.error_rate_1q for q in own) or 0.0,
+        error_rate_2q=middle(pair.error_rate_2q for pair in pairs.values()) or 0.0,
+        error_rate_measurement=middle(readout) or 0.0,
+        # A reset is a measurement and a flip, so it is about as good as a poor readout.
+        specific_gate_errors={"rz": 0.0, "reset": _upper_quartile(readout)},
+        drift_margin=DRIFT_MARGIN,
+        t1_seconds=middle(q.t1_seconds for q in own),
+        t2_seconds=middle(q.t2_seconds for q in own),
+        duration_seconds=durations,
+        qubits=dict(qubits),
+        pairs=dict(pairs),
+    )
+
+
+def _upper_quartile(values: Sequence[float]) -> float:
+    return sorted(values)[len(values) * 3 // 4] if values else 0.0
+
+
+def typical(calibration: Calibration) -> Calibration:
+    """Return the rates to expect of a slice that has no layout and no native gates yet."""
+    one = calibration.fault_rate(Operation("cz", (-1, -2)))
+    rates = {name: 1 - (1 - one) ** count for name, count in _ENTANGLERS.items()}
+    rates |= calibration.specific_gate_errors
+    return calibration.model_copy(update={"qubits": {}, "pairs": {}, "specific_gate_errors": rates})

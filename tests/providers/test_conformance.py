@@ -1,0 +1,153 @@
+import json
+from dataclasses import replace
+
+import pytest
+from standins.braket import SIMULATOR
+
+from qassay.configs.calibration import Calibration
+from qassay.errors import InputError
+from qassay.providers.braket.simulator import BraketLocal
+from qassay.providers.conformance import CHECKS, ConformanceError, run_check
+from qassay.providers.local import LocalProvider
+
+NOISY = Calibration(error_rate_1q=0.001, error_rate_2q=0.01, error_rate_measurement=0.02, t=0.001)
+every_check = pytest.mark.parametrize("check", CHECKS)
+
+
+@every_check
+@pytest.mark.parametrize(
+    ("backend", "calibration"),
+    [
+        ("braket:local", None),
+        ("braket:local", NOISY),
+        ("ibm:fake_manila", None),
+        ("ibm:fake_torino", None),
+    ],
+)
+def test_offline_backends(check, backend, calibration):
+    run_check(check, backend, calibration)
+
+
+@every_check
+def test_vendors_through_their_real_clients(check, vendor):
+    run_check(check, vendor.backend, allow_paid=True)
+
+
+@every_check
+def test_managed_simulator(check, braket):
+    run_check(check, f"braket:{SIMULATOR}", allow_paid=True)
+
+
+@pytest.mark.parametrize("document", ["ionq_forte_enterprise", "iqm_garnet", "rigetti"])
+def test_real_braket_qpus(document, braket, shared):
+    arn = f"arn:aws:braket:us-east-1::device/qpu/real/{document}"
+    path = shared / "braket-devices" / f"{document}_device_capabilities.json"
+    braket.devices[arn] = json.loads(path.read_text())
+    for check in CHECKS.keys() - {"every_gate"}:
+        run_check(check, f"braket:{arn}", allow_paid=True)
+
+
+def test_the_suite_spends_nothing_unasked(vendor):
+    with pytest.raises(InputError, match="allow_paid"):
+        run_check("bit_order", vendor.backend)
+    assert vendor.jobs == []
+
+
+OWN_PROVIDER = """
+import numpy as np
+from qiskit.quantum_info import Statevector
+
+from qassay.circuits.convert import to_qiskit
+from qassay.circuits.model import Circuit
+from qassay.configs.calibration import NOISELESS
+from qassay.providers.circuits import compacted, require_static
+from qassay.providers.local import LocalProvider
+from qassay.providers.protocol import Device
+from qassay.runs.records import Executable
+
+
+class Exact(LocalProvider):
+    def __init__(self, name, calibration):
+        self.calibration = calibration or NOISELESS
+
+    def device(self):
+        return Device(self.calibration, self.calibration, dynamic=False)
+
+    def compile(self, circuit, *, seed):
+        require_static(circuit, "exact")
+        return Executable(circuit=compacted(circuit))
+
+    def results(self, job_id, request):
+        (circuit,) = [item.circuit for item in request.executables]
+        gates = tuple(op for op in circuit.operations if op.name != "measure")
+        read = dict(sorted((op.clbits, op.qubits[0]) for op in circuit.operations if op.clbits))
+        state = Statevector(to_qiskit(Circuit(circuit.num_qubits, 0, gates)))
+        shares = state.probabilities(list(read.values()), decimals=12)
+        shots = np.random.default_rng(request.seed).multinomial(request.shots, shares / sum(shares))
+        return [{outcome: int(n) for outcome, n in enumerate(shots) if n}]
+"""
+
+
+@pytest.fixture
+def installed(tmp_path, monkeypatch):
+    (tmp_path / "own_provider.py").write_text(OWN_PROVIDER)
+    record = tmp_path / "own_provider-1.0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: own-provider\nVersion: 1.0\n")
+    entries = "[qassay.providers]\nexact = own_provider:Exact\nbroken = own_provider:Absent\n"
+    (record / "entry_points.txt").write_text(entries)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+@every_check
+def test_a_provider_registered_by_entry_point(check, installed):
+    run_check(check, "exact:any")
+
+
+def test_an_entry_point_that_does_not_load_is_named(installed):
+    with pytest.raises(InputError, match=r"broken:any cannot be loaded.*Absent"):
+        run_check("fence", "broken:any")
+
+
+class Reversed(BraketLocal):
+    def results(self, job_id, request):
+        width = request.executables[0].circuit.num_clbits
+        (counts,) = super().results(job_id, request)
+        return [{int(f"{key:0{width}b}"[::-1], 2): shots for key, shots in counts.items()}]
+
+
+def rewriting(change):
+    class Rewriting(BraketLocal):
+        def compile(self, circuit, *, seed):
+            operations = tuple(filter(None, map(change, circuit.operations)))
+            return super().compile(replace(circuit, operations=operations), seed=seed)
+
+    return Rewriting(None)
+
+
+class Forgetful(BraketLocal):
+    def device(self):
+        return replace(super().device(), paid=True)
+
+    find = LocalProvider.find
+
+
+class Boastful(BraketLocal):
+    def device(self):
+        return replace(super().device(), calibration=Calibration.uniform(0.0))
+
+
+@pytest.mark.parametrize(
+    ("check", "provider"),
+    [
+        ("bit_order", Reversed(None)),
+        ("bit_order", Boastful(Calibration.uniform(0.1))),
+        ("fence", rewriting(lambda op: op if op.name == "measure" else None)),
+        ("phase_bug", rewriting(lambda op: None if op.name in ("s", "sdg") else op)),
+        ("every_gate", rewriting(lambda op: replace(op, name="cz") if op.name == "cy" else op)),
+        ("lost_reply", Forgetful(None)),
+    ],
+)
+def test_the_suite_catches_a_faulty_provider(check, provider):
+    with pytest.raises(ConformanceError):
+        CHECKS[check](provider)

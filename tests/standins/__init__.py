@@ -1,0 +1,1 @@
+"""Loopback servers that the vendors' real clients are pointed at."""

@@ -1,0 +1,180 @@
+"""Braket and S3, with noiseless devices whose results list the qubits in an order of their own."""
+
+import json
+from collections import Counter
+from datetime import UTC, datetime
+
+import numpy as np
+from braket.default_simulator import StateVectorSimulator
+from braket.ir.openqasm import Program
+
+from standins.server import StandIn
+
+QPU = "arn:aws:braket:eu-north-1::device/qpu/made/Up"
+SIMULATOR = "arn:aws:braket:::device/quantum-simulator/amazon/sv1"
+PROGRAM = "braket.ir.openqasm.program"
+STATES = {"done": "COMPLETED"}
+
+
+def made_up_qpu(natives=("cz", "prx", "barrier")):
+    """A ring of six qubits with gaps in their numbers. Qubit 4 and coupler 8-9 are dead."""
+    ring = [1, 2, 4, 5, 8, 9]
+    links = list(zip(ring, ring[1:] + ring[:1], strict=True)) + [(2, 5)]  # noqa: RUF005
+
+    def figure(kind, value, **more):
+        return {"fidelityType": {"name": kind}, "fidelity": value, **more}
+
+    qubits = {
+        str(q): {
+            "T1": {"value": 50, "unit": "us"},
+            "T2": {"value": 4e-5, "unit": "S"},
+            "oneQubitFidelity": [
+                figure("RANDOMIZED_BENCHMARKING", 0.999),
+                figure("READOUT", 0.5 if q == 4 else 0.995),
+            ],
+        }
+        for q in ring
+    }
+    entangler = next(gate for gate in natives if gate in ("cz", "zz", "xx", "iswap"))
+    pairs = {
+        f"{a}-{b}": {
+            "twoQubitGateFidelity": [figure("RB", 0.5 if a == 8 else 0.996, gateName=entangler)]
+        }
+        for a, b in links
+    }
+    graph = {str(q): [str(b) for a, b in links if a == q] for q in ring}
+    return {
+        "service": {"shotsRange": [10, 2000], "deviceCost": {"price": 0.001, "unit": "shot"}},
+        "action": {
+            PROGRAM: {"supportedOperations": list(natives), "supportedPragmas": ["verbatim"]}
+        },
+        "paradigm": {
+            "qubitCount": len(ring),
+            "nativeGateSet": list(natives),
+            "connectivity": {"fullyConnected": False, "connectivityGraph": graph},
+        },
+        "standardized": {"oneQubitProperties": qubits, "twoQubitProperties": pairs},
+    }
+
+
+def managed_simulator():
+    gates = "cnot cphaseshift cy cz h i phaseshift rx ry rz s si swap t ti v vi x xx y z zz"
+    return {
+        "service": {"shotsRange": [0, 100_000], "deviceCost": {"price": 0.075, "unit": "minute"}},
+        "action": {PROGRAM: {"supportedOperations": gates.split(), "supportedPragmas": []}},
+        "paradigm": {"qubitCount": 34},
+    }
+
+
+class _Repeatable(StateVectorSimulator):
+    def initialize_simulation(self, **options):
+        simulation = super().initialize_simulation(**options)
+        simulation._rng_generator = np.random.default_rng(1)
+        return simulation
+
+
+class BraketStandIn(StandIn):
+    backend = f"braket:{QPU}"
+    cap = "--max-cost"
+    secrets = ("MADEUPACCESSKEYID", "made-up-aws-secret-key", "made-up-session-token")
+    routes = (
+        ("GET", "/device/(.+)", "device"),
+        ("POST", "/quantum-task", "submit"),
+        ("POST", "/quantum-tasks", "search"),
+        ("GET", "/quantum-task/([^/]+)", "status"),
+        ("PUT", "/quantum-task/([^/]+)/cancel", "cancel"),
+        ("GET", r"/results-bucket/tasks/(\d+)/results.json", "results"),
+    )
+
+    def __init__(self):
+        super().__init__()
+        self.devices = {QPU: made_up_qpu(), SIMULATOR: managed_simulator()}
+        self.device_status, self.only_probabilities, self.lost_shots = "ONLINE", False, 0
+        self.edit_result = lambda result: None
+        keys = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+        self.environment = {
+            **dict(zip(keys, self.secrets, strict=True)),
+            "AWS_ENDPOINT_URL": self.url,
+            "BRAKET_ENDPOINT": self.url,
+            "AMZN_BRAKET_OUT_S3_BUCKET": "results-bucket",
+        }
+
+    def device(self, _, arn):
+        if arn not in self.devices:
+            return 404, {"__type": "ResourceNotFoundException", "message": "no such device"}
+        return 200, {
+            "deviceArn": arn,
+            "deviceName": arn.rsplit("/")[-1],
+            "providerName": "Stand-in",
+            "deviceType": "QPU" if "/qpu/" in arn else "SIMULATOR",
+            "deviceStatus": self.device_status,
+            "deviceCapabilities": json.dumps(self.devices[arn]),
+        }
+
+    def submit(self, body):
+        low, high = self.devices[body["deviceArn"]]["service"]["shotsRange"]
+        if not low <= body["shots"] <= high:
+            return 400, {"__type": "ValidationException", "message": "shots out of range"}
+        number = len(self.jobs)
+        arn = f"arn:aws:braket:eu-north-1:123456789012:quantum-task/{number}"
+        job = {
+            "id": arn,
+            "number": number,
+            "created": datetime.now(UTC),
+            "key": body["clientToken"],
+        }
+        self.jobs.append(body | job)
+        return 201, {"quantumTaskArn": arn}
+
+    def add_stranger(self):
+        self.submit({"deviceArn": QPU, "shots": 10, "clientToken": None, "tags": {}})
+
+    def _summary(self, job):
+        state = self.state_of(job)
+        return {
+            "quantumTaskArn": job["id"],
+            "status": STATES.get(state, state.upper()),
+            "tags": job["tags"],
+            "outputS3Bucket": "results-bucket",
+            "outputS3Directory": f"tasks/{job['number']}",
+            "numSuccessfulShots": job["shots"] - self.lost_shots,
+            **({"failureReason": self.reason} if state == "failed" else {}),
+        }
+
+    def search(self, body):
+        wanted = {entry["name"]: entry["values"][0] for entry in body["filters"]}
+        since = datetime.fromisoformat(wanted["createdAt"])
+        found = [
+            job
+            for job in self.jobs
+            if job["deviceArn"] == wanted["deviceArn"] and job["created"] >= since
+        ]
+        start = int(body.get("nextToken", 0))
+        end = start + self.page_size
+        more = {"nextToken": str(end)} if end < len(found) else {}
+        return 200, {"quantumTasks": list(map(self._summary, found[start:end])), **more}
+
+    def status(self, _, arn):
+        return 200, self._summary(self.job(arn))
+
+    def cancel(self, _, arn):
+        if self.state_of(self.job(arn)) != "queued":
+            return 409, {"__type": "ConflictException", "message": "too late"}
+        self.job(arn)["state"] = "cancelled"
+        return 200, {"quantumTaskArn": arn, "cancellationStatus": "CANCELLING"}
+
+    def source(self, job):
+        return Program.parse_raw(job["action"]).source
+
+    def results(self, _, number):
+        job = self.jobs[int(number)]
+        shots = job["shots"] - self.lost_shots
+        ran = _Repeatable().run(Program(source=self.source(job)), shots=shots)
+        rows = [[int(bit) for bit in row[1:] + row[:1]] for row in ran.measurements]
+        qubits = list(map(int, ran.measuredQubits))
+        result = {"measuredQubits": qubits[1:] + qubits[:1], "measurements": rows}
+        if self.only_probabilities:
+            counts = Counter("".join(map(str, row)) for row in result.pop("measurements"))
+            result["measurementProbabilities"] = {row: n / shots for row, n in counts.items()}
+        self.edit_result(result)
+        return 200, result
