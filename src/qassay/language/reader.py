@@ -3,6 +3,7 @@
 import contextlib
 import io
 import re
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -28,6 +29,10 @@ class Marker(Gate):  # type: ignore[misc]
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(1)
+
+
+# Two threads that swap standard error at once would leave it swapped for good.
+_redirecting = threading.Lock()
 
 
 def _library(source: MarkedSource) -> _Library:
@@ -82,7 +87,7 @@ def _read_version_3(text: str, library: _Library) -> QuantumCircuit:
             return context
 
     try:
-        with contextlib.redirect_stderr(io.StringIO()):
+        with _redirecting, contextlib.redirect_stderr(io.StringIO()):
             tree = openqasm3.parse(text)
     except openqasm3.parser.QASM3ParsingError as error:
         causes = getattr(error.__cause__, "args", ())
