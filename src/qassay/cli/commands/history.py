@@ -1,0 +1,39 @@
+"""`qassay history`: what changed across a campaign's runs."""
+
+import argparse
+from pathlib import Path
+
+from qassay.cli import arguments
+from qassay.errors import ExitStatus
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    parser = subparsers.add_parser(
+        "history",
+        help="show what newly fails across runs, and whether the program or a device is to blame",
+        description="Compare a campaign's runs, and plot each assertion's margin through time.",
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="holds the run folders")
+    parser.add_argument(
+        "--last", type=arguments.whole_number(1), metavar="N", help="read only the last N runs"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="for history.html and history.svg (default: DIR)"
+    )
+    arguments.add_json(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.reports.history import describe_history, write_history
+    from qassay.reports.text import printable
+    from qassay.runs.history import read_history
+
+    history = read_history(args.folder, last=args.last)
+    page = (args.out or args.folder) / "history.html"
+    write_history(history, page=page, plot=page.with_suffix(".svg"))
+    if args.json:
+        print(history.model_dump_json(indent=1))
+    else:
+        print(printable("\n".join([*describe_history(history), f"\nPlots: {page}"])))
+    return ExitStatus.OK

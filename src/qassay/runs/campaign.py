@@ -1,0 +1,74 @@
+"""What a campaign stores besides an ordinary run."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from qassay.files import read_model
+from qassay.runs.records import Record
+from qassay.verdicts.results import Cost
+
+RECORD_NAME = "campaign.json"
+EARLIER = "earlier"
+"""The folder, in a run folder, that holds the runs which were there before it."""
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Caps(_Value):
+    """Limits on each part of a `Cost`."""
+
+    usd: float | None = None
+    qpu_seconds: float | None = None
+
+
+class Lane(_Value):
+    """How one backend is driven, and the caps on its share of the run."""
+
+    concurrency: int | None = None
+    timeout_seconds: float | None = None
+    caps: Caps = Caps()
+
+
+class DailyCaps(_Value):
+    """Caps on a calendar day, and the file in which all the campaign's runs book against them."""
+
+    caps: Caps
+    timezone: str
+    spending_file: str
+
+
+class CampaignRecord(Record):
+    """`campaign.json`: what `resume` needs in order to go on as the campaign would have.
+
+    Attributes:
+        lanes: By backend.
+        other_runs: The folder of the campaign's other runs, relative to this one.
+    """
+
+    name: str
+    lanes: dict[str, Lane]
+    daily: DailyCaps | None = None
+    other_runs: str = EARLIER
+
+
+class Booking(_Value):
+    """A job's estimated cost, and when it was allowed."""
+
+    time: datetime
+    cost: Cost
+
+
+class Spending(Record):
+    """`NAME.spending.json`, beside the campaign file: recent bookings, by the job's key."""
+
+    bookings: dict[str, Booking]
+
+
+def campaign_of(root: Path) -> CampaignRecord | None:
+    """Return the campaign that a run folder belongs to, if any."""
+    path = root / RECORD_NAME
+    return read_model(path, CampaignRecord) if path.exists() else None

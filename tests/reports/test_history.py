@@ -1,0 +1,112 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+from reports.made_up import assertion, broken, result, stored_run
+
+from qassay.runs.history import read_history
+
+VERDICTS = {"P": "pass", "F": "fail", "?": "inconclusive"}
+
+
+def nights(folder, *runs):
+    """Store runs such as "1PF": the program's version, then a verdict on backends a, b, ..."""
+    for day, (version, *marks) in enumerate(runs):
+        line = 5 + int(version)
+        results = [
+            broken(backend=name)
+            if mark == "!"
+            else result(assertion(VERDICTS[mark], line=line), backend=name, program_id=version)
+            for name, mark in zip("abc", marks, strict=False)
+        ]
+        # Named against the order of time, which must come from the runs themselves.
+        stored_run(folder / f"run-{9 - day}", results, day=day)
+    return read_history(folder)
+
+
+@pytest.mark.parametrize(
+    ("runs", "reading", "backends", "new"),
+    [
+        ("1PP 2FF", "bug", "ab", True),
+        ("1PP 2FF 2FF", "bug", "ab", False),
+        ("1PP 2F?", "bug", "a", True),
+        ("1PP 2F!", "bug", "a", True),
+        ("1PP 2!! 2FF", "bug", "ab", True),
+        ("1PP 1PF 2FF", "bug", "ab", True),
+        ("1FF", "bug", "ab", True),
+        ("1PP 1PF", "drift", "b", True),
+        ("1PP 2PP 2PF", "drift", "b", True),
+        ("1PP 1PF 1P? 1PF", "drift", "b", False),
+        ("1PP 1PF 2PF", "drift", "b", False),
+        ("1PP 2FF 1PF", "drift", "b", False),
+        ("1PPP 1PFF", "drift", "bc", True),
+        ("1P 1F", "drift", "a", True),
+        ("1PF 1PF", "device", "b", False),
+        ("1PP 2PF", "unclear", "b", True),
+        ("1PP 1FF", "unclear", "ab", True),
+        ("1F", "unclear", "a", True),
+    ],
+)
+def test_a_failure_is_read_from_what_changed(tmp_path, runs, reading, backends, new):
+    (failure,) = nights(tmp_path, *runs.split()).failures
+    assert (failure.reading, failure.backends, failure.new) == (reading, tuple(backends), new)
+
+
+def test_more_shots_are_not_mistaken_for_drift(tmp_path):
+    stored_run(tmp_path / "a", [result(assertion())], shots=100)
+    stored_run(tmp_path / "b", [result(assertion("fail"))], day=1, shots=100_000)
+    (failure,) = read_history(tmp_path).failures
+    assert failure.reading == "settings"
+    assert "change of shots" in failure.explanation
+
+
+def test_slight_evidence_is_called_possible_chance(tmp_path):
+    stored_run(tmp_path / "a", [result(assertion())])
+    stored_run(tmp_path / "b", [result(assertion("fail", p_value=0.02))], day=1)
+    assert "may be chance" in read_history(tmp_path).failures[0].explanation
+
+
+def test_only_a_pass_counts_as_recovery(tmp_path):
+    history = nights(tmp_path, "1FFF", "2P?!")
+    assert [change.backend for change in history.recovered] == ["a"]
+    assert {change.backend for change in history.unjudged} == {"b", "c"}
+
+
+def test_an_assertion_keeps_its_series_when_its_line_moves(tmp_path):
+    (series,) = nights(tmp_path, "1P", "3F").assertions
+    assert series.line == 8
+    assert [point.margin for point in series.backends["a"]] == pytest.approx([0.05, -0.65])
+
+
+def test_unfinished_and_damaged_runs_are_named_and_left_out(tmp_path):
+    nights(tmp_path, "1P", "1P", "1P")
+    (tmp_path / "run-8" / "report.json").unlink()
+    (tmp_path / "run-7" / "report.json").write_text("{")
+    history = read_history(tmp_path)
+    assert len(history.runs) == 1
+    assert "run-7" in history.skipped[0]
+    assert "run-8 is not finished" in history.skipped[1]
+
+
+def test_the_command_prints_the_reading_and_plots_each_margin(qassay, tmp_path, open_page):
+    nights(tmp_path, "1PP", "1PP", "2FF")
+    status, out, _ = qassay("history", ".")
+    assert status == 0
+    assert "Newly failing:\n  bell.qasm:7" in out
+    assert "fails on every backend: a bug" in out
+
+    assert len(ElementTree.parse(tmp_path / "history.svg").findall(".//{*}circle")) == 6
+    page = open_page(tmp_path / "history.html")
+    zero = page.locator(".zero").bounding_box()["y"]
+    below = [dot.bounding_box()["y"] > zero for dot in page.locator("circle").all()]
+    assert below == [False, False, True] * 2
+    assert page.locator(".edit").count() == 1
+    assert page.inner_text("td .chip") == "bug"
+
+    assert len(json.loads(qassay("history", ".", "--json", "--last", "2")[1])["runs"]) == 2
+
+
+def test_a_folder_without_runs_is_bad_input(qassay):
+    status, _, err = qassay("history", "nowhere")
+    assert status == 2
+    assert "No finished run is in nowhere" in err
