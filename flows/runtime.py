@@ -32,7 +32,7 @@ def run_flow(name: str, /, **parameters: Any) -> Any:
         result = state.result(raise_on_failure=False)
         if isinstance(result, BaseException):
             raise result
-        if state.is_cancelled() or state.is_crashed():
+        if result is None and not state.is_completed():
             raise BackendError(f"Prefect ended the run as {state.name}: {state.message}")
         return result
 
@@ -52,12 +52,11 @@ def prefect_session(
     """
     with ExitStack() as stack:
         stack.enter_context(_quiet_console())
-        settings = _load_settings()
+        api_url = configured_api_url()
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
         from qassay.flows.server import own_server
 
-        api_url = settings.api.url
         wait = None if api_url else stack.enter_context(own_server(port=port, full=full))
         for name in preload:
             pkgutil.resolve_name(name)
@@ -73,16 +72,24 @@ def prefect_session(
             raise _server_error(api_url, error) from error
 
 
-def _load_settings() -> Any:
+def configured_api_url() -> str:
+    """Return the API address that Prefect's variables, profile or files name, or nothing."""
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Failed to create the Prefect home directory")
             import prefect.context
 
-        return prefect.context.get_settings_context().settings
+        return prefect.context.get_settings_context().settings.api.url or ""
     except ValueError as error:
         problem = " ".join(str(error).partition("For further information")[0].split())
         raise BackendError(f"Prefect's settings are wrong: {problem}") from error
+
+
+def ui_address(api_url: str) -> str:
+    """Return the address of the UI that belongs to the session's API."""
+    from prefect.settings import get_current_settings
+
+    return without_password(get_current_settings().ui_url or api_url.removesuffix("/api"))
 
 
 def _without_loopback_proxy() -> str:

@@ -40,8 +40,11 @@ def show_report(args: argparse.Namespace, report: Report, run: Run | None = None
             if message:
                 tell(f"qassay: {message}")
     else:
+        from qassay.reports.matrix import print_matrix
         from qassay.reports.terminal import print_report
+        from qassay.runs.campaign import campaign_of
 
         stored = [pair for pair in (run.pairs if run else ()) if pair.program_path.exists()]
-        print_report(report, {pair.entry.program: read_text(pair.program_path) for pair in stored})
+        sources = {pair.entry.program: read_text(pair.program_path) for pair in stored}
+        (print_matrix if run and campaign_of(run.root) else print_report)(report, sources)
     return report.status

@@ -12,6 +12,7 @@ from qassay.pipeline.prepare import follow_up, prepare
 from qassay.pipeline.verify import verify
 from qassay.progress import progress
 from qassay.reports.html import write_html
+from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
 from qassay.verdicts.results import Report, Result
 
@@ -75,4 +76,8 @@ def finish(run: Run, results: Sequence[Result]) -> Report:
 def run_directly(root: Path) -> Report:
     """Do, in this process, whatever the run in `root` still needs."""
     run = Run.open(root)
+    if record := campaign_of(root):
+        from qassay.pipeline.campaign import drive_campaign  # It builds on this module.
+
+        return finish(run, drive_campaign(run, record, Steps()))
     return finish(run, drive(run.pairs, Steps(), Budget(run)))

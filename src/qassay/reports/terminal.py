@@ -10,7 +10,7 @@ from qassay.reports.text import printable
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 from qassay.verdicts.rules import percent
 
-_STYLES = {
+STYLES = {
     Verdict.PASS: "bold green",
     Verdict.FAIL: "bold red",
     Verdict.INCONCLUSIVE: "bold yellow",
@@ -25,7 +25,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def _labelled(verdict: Verdict, text: str, indent: str = "") -> Text:
-    return Text.assemble(indent, (verdict.upper(), _STYLES[verdict]), "  ", printable(text))
+    return Text.assemble(indent, (verdict.upper(), STYLES[verdict]), "  ", printable(text))
 
 
 def print_report(report: Report, sources: Mapping[str, str] | None = None) -> None:
@@ -41,7 +41,7 @@ def print_report(report: Report, sources: Mapping[str, str] | None = None) -> No
             Console(stderr=True, soft_wrap=True).print(_labelled(result.verdict, message))
         else:
             lines = (sources or {}).get(result.program, "").split("\n")
-            console.print(*_describe(result, lines), "", sep="\n")
+            console.print(*describe_result(result, lines), "", sep="\n")
     verdicts = Counter(a.verdict for result in report.results for a in result.assertions)
     errors = sum(result.verdict is Verdict.ERROR for result in report.results)
     if verdicts:
@@ -51,7 +51,8 @@ def print_report(report: Report, sources: Mapping[str, str] | None = None) -> No
         console.print(_labelled(report.verdict, ", ".join(tally)))
 
 
-def _describe(result: Result, lines: Sequence[str]) -> Iterator[Text]:
+def describe_result(result: Result, lines: Sequence[str]) -> Iterator[Text]:
+    """Yield the lines that show one result, quoting from its program's `lines`."""
     size = f"{plural(result.slices, 'slice')}, {plural(result.shots, 'shot')}"
     yield Text.assemble((printable(f"{result.program} on {result.backend}"), "bold"), f" ({size})")
     for note in result.notes:

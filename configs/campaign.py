@@ -1,0 +1,226 @@
+"""The campaign file: which programs to run on which backends, how, and when."""
+
+import difflib
+import glob
+import os
+import tomllib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from qassay.configs.calibration import Calibration, load_calibration
+from qassay.configs.options import MAX_SHOTS, Equality, RunOptions, Thresholds
+from qassay.errors import InputError
+from qassay.files import read_text, validate
+
+MAX_PAIRS = 100_000
+MAX_CONCURRENCY = 64
+
+Shots = Annotated[int, Field(ge=1, le=MAX_SHOTS)]
+Cap = Annotated[float, Field(ge=0)]
+Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+
+_CRON_NAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+}
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key in cls.model_fields:
+                continue
+            if cls is not Campaign and key in Campaign.model_fields:
+                # In TOML, a key belongs to the table above it, wherever its writer meant it.
+                raise ValueError(f"the key {key!r} belongs at the top, above the first [table]")
+            close = difflib.get_close_matches(key, cls.model_fields, n=1)
+            hint = f"did you mean {close[0]!r}" if close else "use " + ", ".join(cls.model_fields)
+            raise ValueError(f"unknown key {key!r} ({hint})")
+        return data
+
+
+class Schedule(_Table):
+    """When `serve` starts a run: a five-field cron line, in an IANA time zone."""
+
+    cron: str
+    timezone: str = "UTC"
+
+    @field_validator("cron")
+    @classmethod
+    def _check_cron(cls, cron: str) -> str:
+        cron = _CRON_NAMES.get(cron, cron)
+        if len(cron.split()) != 5:
+            raise ValueError("a cron line has five fields: minute, hour, day, month and weekday")
+        try:
+            next(CronSim(cron, datetime.now(UTC)))
+        except CronSimError as error:
+            raise ValueError(f"not a cron line: {str(error).lower()}") from error
+        except StopIteration as error:
+            raise ValueError("this cron line never comes due") from error
+        return " ".join(cron.split())
+
+    @field_validator("timezone")
+    @classmethod
+    def _check_timezone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, OSError, ValueError) as error:
+            raise ValueError("not a time zone, such as UTC or Europe/Vienna") from error
+        return name
+
+    def next_run(self) -> datetime:
+        """Return when the schedule next comes due."""
+        return next(CronSim(self.cron, datetime.now(ZoneInfo(self.timezone))))
+
+
+class _Settings(_Table):
+    """What the file may say for all backends, and a backend's table for itself."""
+
+    shots: Shots | None = None
+    thresholds: Thresholds = Thresholds()
+    calibration: Calibration | None = None
+    concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] | None = None
+    timeout_seconds: Annotated[float, Field(gt=0, le=1e8)] | None = None
+    max_cost: Cap | None = None
+    max_qpu_seconds: Cap | None = None
+
+
+class Backend(_Settings):
+    """A `[[backends]]` table.
+
+    Attributes:
+        concurrency: How many programs may be on this backend at once.
+        timeout_seconds: How long a run waits for this backend.
+        max_cost: Cap on this backend's share of a run, in USD.
+        max_qpu_seconds: Cap on this backend's share of a run.
+    """
+
+    name: Text
+
+
+class Campaign(_Settings):
+    """A campaign file. Its paths are relative to it.
+
+    Attributes:
+        name: Of the deployment and of the folder of runs. The file's stem by default.
+        programs: Paths and globs; once loaded, the files that they name.
+        runs: The folder that gets a run folder for each run.
+        max_cost: Cap on one run, in USD.
+        max_cost_per_day: Cap on all runs of a calendar day in the schedule's time zone.
+    """
+
+    format: Literal[1] = 1
+    name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=100)] = "campaign"
+    programs: Annotated[list[Text], Field(min_length=1)]
+    backends: Annotated[list[Backend], Field(min_length=1)]
+    schedule: Schedule | None = None
+    runs: Text | None = None
+    seed: Annotated[int, Field(ge=0)] | None = None
+    optimize: bool = True
+    equality: Equality = "undo"
+    per_shot: bool = False
+    max_cost_per_day: Cap | None = None
+    max_qpu_seconds_per_day: Cap | None = None
+
+    @field_validator("backends")
+    @classmethod
+    def _check_distinct(cls, backends: list[Backend]) -> list[Backend]:
+        names = [backend.name for backend in backends]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"{name!r} is listed twice, and results go by the backend's name")
+        return backends
+
+    def options_for(self, backend: Backend) -> RunOptions:
+        """Return the options of every program on `backend`."""
+        changed = backend.thresholds.model_dump(exclude_unset=True)
+        return RunOptions(
+            shots=backend.shots or self.shots,
+            seed=self.seed,
+            thresholds=self.thresholds.model_copy(update=changed),
+            calibration=backend.calibration or self.calibration,
+            optimize=self.optimize,
+            equality=self.equality,
+            per_shot=self.per_shot,
+            max_cost=self._run_cap("max_cost", backend),
+            max_qpu_seconds=self._run_cap("max_qpu_seconds", backend),
+        )
+
+    def _run_cap(self, key: str, backend: Backend) -> float | None:
+        """Return the cap on the whole run that the file states or implies for `backend`."""
+        for cap in (getattr(self, key), getattr(self, f"{key}_per_day")):
+            if cap is not None:
+                return float(cap)
+        if getattr(backend, key) is None:
+            return None
+        return float(sum(getattr(other, key) or 0 for other in self.backends))
+
+
+def load_campaign(path: Path) -> Campaign:
+    """Return the campaign in a TOML file, with its calibrations read and its globs expanded."""
+    try:
+        data = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from error
+    backends = data.get("backends")
+    if isinstance(backends, dict):
+        raise InputError(f"{path}: write [[backends]], with double brackets, for each backend.")
+    if isinstance(backends, list):
+        backends[:] = [{"name": entry} if isinstance(entry, str) else entry for entry in backends]
+    for table in [data, *(backends if isinstance(backends, list) else ())]:
+        if isinstance(table, dict) and isinstance(table.get("calibration"), str):
+            if "\0" in table["calibration"]:
+                raise InputError(f"{path}: calibration: not a file's name.")
+            table["calibration"] = load_calibration(beside(path, table["calibration"]))
+    plain = "".join(c if c.isalnum() or c in "_-. " else "-" for c in path.stem).strip("-. ")
+    campaign = validate(Campaign, {"name": plain[:100] or "campaign", **data}, name=path)
+    programs = _expand(campaign.programs, path)
+    if len(programs) * len(campaign.backends) > MAX_PAIRS:
+        raise InputError(f"{path}: programs times backends is above the limit of {MAX_PAIRS:,}.")
+    return campaign.model_copy(update={"programs": programs})
+
+
+def beside(file: Path, name: str) -> Path:
+    """Return the path that `name` stands for in a campaign file."""
+    return file.parent / os.path.expanduser(name)  # noqa: PTH111
+
+
+def _expand(patterns: Sequence[str], file: Path) -> list[str]:
+    """Return the files that `patterns` name, each once, as paths from the campaign's folder."""
+    found: dict[Path, str] = {}
+    for written in patterns:
+        pattern = os.path.expanduser(written)  # noqa: PTH111
+        # Unlike Path.glob, this takes absolute patterns and leaves out hidden files.
+        matches = glob.glob(pattern, root_dir=file.parent, recursive=True)  # noqa: PTH207
+        if glob.glob(glob.escape(pattern), root_dir=file.parent):  # noqa: PTH207
+            matches = [pattern]
+        paths = sorted(Path(match) for match in matches if (file.parent / match).is_file())
+        if "**" in pattern:
+            # A run keeps copies of its programs and slices, which ** must not pick up.
+            paths = [p for p in paths if not _is_stored_copy(file.parent, p)]
+        if not paths:
+            hint = "Paths are relative to the campaign file"
+            if matches and (file.parent / pattern).is_dir():
+                hint = f"It is a folder: write {written.rstrip('/') + '/*.qasm'!r}"
+            raise InputError(f"{file}: programs: {written!r} matches no file. {hint}.")
+        for path in paths:
+            found.setdefault((file.parent / path).resolve(), path.as_posix())
+    return list(found.values())
+
+
+def _is_stored_copy(folder: Path, path: Path) -> bool:
+    inner = [parent for parent in path.parents if parent.name not in ("", "..")]
+    return any((folder / parent / "run.json").is_file() for parent in inner)

@@ -1,0 +1,84 @@
+"""`qassay campaign`: programs by backends, from a file."""
+
+import argparse
+import math
+from pathlib import Path
+
+from qassay.cli import arguments, reporting
+
+
+def _cap(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not an amount")
+    return float(text)
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    parser = subparsers.add_parser(
+        "campaign",
+        help="verify the programs of a TOML file on each of its backends",
+        description="Verify a campaign's programs on each of its backends, side by side. "
+        "Options override the file.",
+    )
+    parser.add_argument("file", type=Path, metavar="FILE.toml")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="the run folder (default: a new one in qassay-runs/NAME/)",
+    )
+    for noun in ("program", "backend"):
+        parser.add_argument(
+            f"--{noun}",
+            action="append",
+            default=[],
+            metavar="GLOB",
+            help=f"only these of the file's {noun}s; may be repeated",
+        )
+    parser.add_argument(
+        "--shots", type=arguments.whole_number(1, 10_000_000), metavar="N", help="per slice"
+    )
+    parser.add_argument("--max-cost", type=_cap, metavar="USD", help="the run's cap on Braket")
+    parser.add_argument("--max-qpu-seconds", type=_cap, metavar="S", help="the run's cap on IBM")
+    arguments.add_direct(parser)
+    arguments.add_seed(parser)
+    arguments.add_calibration(parser)
+    arguments.add_thresholds(parser)
+    reporting.add_report_options(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.configs.campaign import load_campaign
+    from qassay.pipeline.campaign_runs import next_run, run_in, runs_folder, select
+    from qassay.pipeline.drive import run_directly
+
+    campaign = select(
+        load_campaign(args.file),
+        args.program,
+        args.backend,
+        thresholds=arguments.threshold_changes(args),
+        shots=args.shots,
+        seed=args.seed,
+        calibration=arguments.given_calibration(args),
+        max_cost=args.max_cost,
+        max_qpu_seconds=args.max_qpu_seconds,
+    )
+    if args.out:
+        holding = run_in(args.file, campaign, args.out)
+    else:
+        holding = next_run(args.file, campaign, runs_folder(args.file, campaign))
+    with holding as run:
+        try:
+            if args.direct:
+                report = run_directly(run.root)
+            else:
+                from qassay.flows.verify import run_with_prefect
+
+                report = run_with_prefect(run.root)
+        except BaseException:
+            reporting.tell(f"To finish this run: qassay resume {run.root}")
+            raise
+    status = reporting.show_report(args, report, run)
+    reporting.tell(f"Report: {run.root / 'report.html'}")
+    return status

@@ -1,0 +1,153 @@
+"""From a campaign file to a new run folder."""
+
+import fnmatch
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, chdir, contextmanager
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from qassay.configs.campaign import Campaign, beside
+from qassay.errors import InputError
+from qassay.files import write_model
+from qassay.pipeline.create import create_run
+from qassay.runs.campaign import EARLIER, RECORD_NAME, CampaignRecord, Caps, DailyCaps, Lane
+from qassay.runs.folder import Run, driving
+
+
+class BusyError(InputError):
+    """Another run of the campaign is going on."""
+
+
+def runs_folder(file: Path, campaign: Campaign) -> Path:
+    """Return the folder that gets a run folder for each of the campaign's runs."""
+    return beside(file, campaign.runs) if campaign.runs else Path("qassay-runs", campaign.name)
+
+
+def select(
+    campaign: Campaign,
+    programs: Sequence[str],
+    backends: Sequence[str],
+    *,
+    thresholds: Mapping[str, float] | None = None,
+    **changes: object,
+) -> Campaign:
+    """Return the part of a campaign that these names or globs match; no names means all.
+
+    Args:
+        thresholds: Those to change, for every backend.
+        changes: Values for keys of the file. One that is not None holds for every backend.
+    """
+    given = {key: value for key, value in changes.items() if value is not None}
+    own = {key: value for key, value in given.items() if key in ("shots", "calibration")}
+    names = _matching([backend.name for backend in campaign.backends], backends, "backend")
+    chosen = {
+        "programs": _matching(campaign.programs, programs, "program"),
+        "backends": [
+            b.model_copy(update=own | {"thresholds": b.thresholds.model_copy(update=thresholds)})
+            for b in campaign.backends
+            if b.name in names
+        ],
+    }
+    return campaign.model_copy(update=given | chosen)
+
+
+def _matching(names: list[str], patterns: Sequence[str], noun: str) -> list[str]:
+    wanted: set[str] = set()
+    for pattern in patterns:
+        found = {n for n in names if pattern == n or fnmatch.fnmatchcase(n, pattern)}
+        found |= {n for n in names if noun == "program" and Path(n).match(pattern or "/")}
+        if not found:
+            raise InputError(f"No {noun} of the campaign matches {pattern!r}.")
+        wanted |= found
+    return [name for name in names if name in wanted or not patterns]
+
+
+@contextmanager
+def next_run(file: Path, campaign: Campaign, runs: Path) -> Iterator[Run]:
+    """Yield a new run, in a folder of `runs` named for the time, held for this process.
+
+    Raises:
+        BusyError: Another run in `runs` is going on.
+    """
+    if (runs / "run.json").exists():
+        raise InputError(f"{runs} is one run's folder. Give a folder that can hold many.")
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(driving(runs))
+        except InputError as error:
+            if isinstance(error.__cause__, TimeoutError):
+                raise BusyError(f"A run of {campaign.name} is still going on in {runs}.") from error
+            raise
+        root = _unused(runs, datetime.now(UTC))
+        run = _create(file, campaign, root, other_runs="..")
+        stack.enter_context(driving(root))
+        yield run
+
+
+@contextmanager
+def run_in(file: Path, campaign: Campaign, root: Path) -> Iterator[Run]:
+    """Yield a new run in `root`, held for this process. A finished one moves to `earlier/`."""
+    with driving(root):
+        if (root / "run.json").exists():
+            _set_aside(Run.open(root))
+        yield _create(file, campaign, root, other_runs=EARLIER)
+
+
+def _unused(parent: Path, time: datetime) -> Path:
+    stamp = f"{time.astimezone(UTC):%Y%m%d-%H%M%S}"
+    names = (f"{stamp}-{number}" if number > 1 else stamp for number in count(1))
+    return next(parent / name for name in names if not (parent / name).exists())
+
+
+def _set_aside(run: Run) -> None:
+    if not run.report_path.exists():
+        raise InputError(
+            f"{run.root} holds an unfinished run. Finish it with `qassay resume {run.root}`, "
+            "or give another --out."
+        )
+    target = _unused(run.root / EARLIER, run.manifest.created)
+    folders = {Path(entry.folder).parts[0] for entry in run.manifest.pairs}
+    try:
+        target.mkdir(parents=True)
+        # run.json goes last: while it stays, no new run can mistake old counts for its own.
+        for name in [*folders, RECORD_NAME, "report.html", "report.json", "run.json"]:
+            if (run.root / name).exists():
+                (run.root / name).rename(target / name)
+    except OSError as error:
+        raise InputError(f"Cannot move the last run to {target}: {error.strerror}.") from error
+
+
+def _create(file: Path, campaign: Campaign, root: Path, *, other_runs: str) -> Run:
+    options = {backend.name: campaign.options_for(backend) for backend in campaign.backends}
+    requests = [(Path(p), name, options[name]) for p in campaign.programs for name in options]
+    # First, so that no crash can leave a run that would be resumed without its caps.
+    write_model(root / RECORD_NAME, _record(file, campaign, other_runs))
+    absolute = root.absolute()
+    # Programs are named as the file names them, so that runs started anywhere can be compared.
+    with chdir(file.parent):
+        run = create_run(requests, absolute)
+    return Run(root, run.manifest)
+
+
+def _record(file: Path, campaign: Campaign, other_runs: str) -> CampaignRecord:
+    caps = Caps(usd=campaign.max_cost_per_day, qpu_seconds=campaign.max_qpu_seconds_per_day)
+    daily = DailyCaps(
+        caps=caps,
+        timezone=campaign.schedule.timezone if campaign.schedule else "UTC",
+        spending_file=str(file.resolve().with_suffix(".spending.json")),
+    )
+    lanes = {
+        backend.name: Lane(
+            concurrency=backend.concurrency or campaign.concurrency,
+            timeout_seconds=backend.timeout_seconds or campaign.timeout_seconds,
+            caps=Caps(usd=backend.max_cost, qpu_seconds=backend.max_qpu_seconds),
+        )
+        for backend in campaign.backends
+    }
+    return CampaignRecord(
+        name=campaign.name,
+        lanes=lanes,
+        daily=None if caps == Caps() else daily,
+        other_runs=other_runs,
+    )
