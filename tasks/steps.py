@@ -49,12 +49,10 @@ def _step(name: str) -> Callable[[Callable[[Pair], Any]], Task[..., Any]]:
 
 
 @_step("prepare")
-def prepare_task(pair: Pair) -> Any:
+def prepare_task(pair: Pair) -> None:
     """Slice the program for the backend, and plan the shots."""
-    plan = prepare(pair)
-    for note in plan.notes:
+    for note in prepare(pair).notes:
         get_run_logger().warning("%s", printable(note))
-    return plan
 
 
 @_step("submit")

@@ -1,0 +1,156 @@
+"""One team's day with real Prefect servers.
+
+Starting a server takes seconds, so one test does it all in order: runs on the embedded server,
+then `serve` on the same database, then other commands against the server that `serve` started.
+"""
+
+import base64
+import json
+import os
+import re
+import signal
+from xml.etree import ElementTree
+
+from campaigns.processes import alive, family, started, wait_for
+from campaigns.stand_in import BELL, BUGGY
+
+ODD_NAME = "a|*b*<i>{x}.qasm"
+EVERY_MINUTE = '[schedule]\ncron = "* * * * *"\ntimezone = "Europe/Vienna"\n'
+
+
+def test_runs_schedules_and_workers(lab, tmp_path, api_at):
+    for name in ["flows", "tasks"]:
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
+
+    def start(*args, **more):
+        home = tmp_path / "home"
+        return started(*args, cwd=tmp_path, PREFECT_HOME=home, **lab.environment, **more)
+
+    a_failing_run_prints_only_its_result(start, tmp_path)
+    ctrl_c_leaves_no_traceback_and_no_process(start, lab)
+
+    file = lab.campaign(["aer", "lab:night"], bottom=EVERY_MINUTE)
+    lab.mark("night.queued", "night.drifted")
+    with start("serve", file, "--port", 0) as serving:
+        ui = re.fullmatch(r"Prefect UI: +(http://127.0.0.1:\d+)\n", serving.stdout.readline())[1]
+        api = api_at(f"{ui}/api")
+        the_embedded_runs_are_all_there(api)
+        the_schedule_fires_and_nothing_piles_up(api, lab)
+        a_worker_runs_a_deployed_campaign(start, api, lab)
+
+        members = family(serving)
+        serving.terminate()
+        out, err = serving.communicate(timeout=120)
+    assert (serving.returncode, err, alive(members)) == (0, "", [])
+    assert "VerificationFailed: " in out
+
+
+def a_failing_run_prints_only_its_result(start, folder):
+    programs = {ODD_NAME: BUGGY, **{f"ok{n}.q": BELL for n in range(11)}, "bad.q": "nonsense"}
+    for name, text in programs.items():
+        (folder / name).write_text(text)
+    with start("run", *programs, "--json", "--out", "first") as process:
+        out, err = process.communicate(timeout=300)
+    assert process.returncode == 2
+    assert [r["verdict"] for r in json.loads(out)["results"]] == ["fail", *["pass"] * 11, "error"]
+    assert not re.search("Traceback|prefect|Flow run", err)
+    (folder / ODD_NAME).unlink()
+
+
+def ctrl_c_leaves_no_traceback_and_no_process(start, lab):
+    lab.mark("stuck.queued")
+    with start("campaign", lab.campaign(["lab:stuck"]), "--out", "second") as process:
+        wait_for(lambda: lab.calls("stuck", "submit"))
+        members = family(process)
+        os.killpg(process.pid, signal.SIGINT)
+        out, err = process.communicate(timeout=120)
+    assert (process.returncode, out, len(members), alive(members)) == (130, "", 2, [])
+    assert "Traceback" not in err
+    assert "qassay resume second" in err
+
+
+def the_embedded_runs_are_all_there(api):
+    runs = {run["name"]: run for run in api.find("flow_runs")}
+    assert runs["night: p0.qasm on lab:stuck"]["state_type"] == "CRASHED"
+    run = runs["13 programs on aer"]
+    assert (run["state_type"], run["state_name"]) == ("FAILED", "VerificationFailed")
+
+    tasks = {task["name"]: task for task in api.of_run("task_runs", run)}
+    assert len(tasks) == 12 * 4 + 1
+    assert {n: t["state_name"] for n, t in tasks.items() if t["state_name"] != "Completed"} == {
+        f"verify {ODD_NAME} on aer": "VerificationFailed",
+        "prepare bad.q on aer": "Broken",
+    }
+    chain = [tasks[f"{step} ok3.q on aer"] for step in ["prepare", "submit", "collect", "verify"]]
+    upstream = [[link["id"] for link in task["task_inputs"]["wait_for"]] for task in chain[1:]]
+    assert upstream == [[task["id"]] for task in chain[:-1]]
+    (event,) = api.events("qassay.verification.failed")
+    assert (event["resource"]["qassay.program"], event["payload"]["lines"]) == (ODD_NAME, [6])
+
+
+def the_schedule_fires_and_nothing_piles_up(api, lab):
+    trigger = {
+        "type": "event",
+        "posture": "Reactive",
+        "expect": ["qassay.verification.failed"],
+        "match": {"qassay.campaign": "night"},
+    }
+    alert = {"name": "alert", "trigger": trigger, "actions": [{"type": "do-nothing"}]}
+    api.call("POST", "/automations/", alert)
+    deployment = api.call("GET", "/deployments/name/qassay-campaign/night")
+    assert deployment["schedules"][0]["schedule"]["timezone"] == "Europe/Vienna"
+    assert deployment["parameter_openapi_schema"]["properties"]["backends"]["type"] == "array"
+
+    wait_for(lambda: lab.calls("night", "submit"))
+    (run,) = api.find(
+        "flow_runs",
+        deployments={"id": {"any_": [deployment["id"]]}},
+        flow_runs={"state": {"type": {"any_": ["RUNNING"]}}},
+    )
+    assert (run["auto_scheduled"], run["name"]) == (True, "night: p0.qasm on aer, lab:night")
+    api.call("POST", f"/deployments/{deployment['id']}/pause_deployment")
+    assert run_from_the_ui(api, deployment)["name"] == "Skipped"
+    assert len(lab.calls("night", "submit")) == 1
+
+    lab.unmark("night.queued")
+    state = final_state(api, run)
+    assert (state["type"], state["name"]) == ("FAILED", "VerificationFailed")
+    assert state["message"].startswith("1 fail, 1 pass. On lab:night, p0.qasm:6: ")
+    artifacts = {artifact["key"]: artifact["data"] for artifact in api.of_run("artifacts", run)}
+    rows = re.findall(r"&nbsp;(\w+) \| (\S+) \| (\S+)", artifacts["night-verdicts"])
+    assert rows == [("fail", "p0.qasm", r"lab\:night"), ("pass", "p0.qasm", "aer")]
+    plot = ElementTree.fromstring(base64.b64decode(artifacts["night-plot"].partition(",")[2]))
+    assert len(plot.findall(".//{*}circle")) == 2
+    wait_for(lambda: api.events("prefect.automation.triggered"), 60)
+
+
+def a_worker_runs_a_deployed_campaign(start, api, lab):
+    api.call("POST", "/work_pools/", {"name": "lab", "type": "process"})
+    file = lab.campaign(["aer", "lab:unused"], top='name = "team"')
+    with start("serve", file, "--work-pool", "lab", PREFECT_API_URL=api.url) as process:
+        assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+    deployment = api.call("GET", "/deployments/name/qassay-campaign/team")
+    assert deployment["concurrency_options"]["collision_strategy"] == "CANCEL_NEW"
+
+    worker = ["worker", "start", "--pool", "lab", "--install-policy", "never"]
+    with start(*worker, module="prefect", PREFECT_API_URL=api.url, PREFECT_WORKER_QUERY_SECONDS=1):
+        state = run_from_the_ui(api, deployment, backends=["aer"], shots=1)
+    assert (state["type"], state["name"]) == ("FAILED", "Inconclusive")
+    (report,) = lab.folder.glob("qassay-runs/team/*/report.json")
+    assert [(r["backend"], r["shots"]) for r in json.loads(report.read_text())["results"]] == [
+        ("aer", 1)
+    ]
+
+
+def run_from_the_ui(api, deployment, **parameters):
+    path = f"/deployments/{deployment['id']}/create_flow_run"
+    return final_state(api, api.call("POST", path, {"parameters": parameters}))
+
+
+def final_state(api, run):
+    def ended():
+        state = api.call("GET", f"/flow_runs/{run['id']}")["state"]
+        return state["type"] not in {"SCHEDULED", "PENDING", "RUNNING"} and state
+
+    return wait_for(ended)
