@@ -1,6 +1,7 @@
 """The campaign file: which programs to run on which backends, how, and when."""
 
 import difflib
+import fnmatch
 import glob
 import os
 import tomllib
@@ -102,6 +103,7 @@ class Backend(_Settings):
     """A `[[backends]]` table.
 
     Attributes:
+        exclude: Names or globs of programs that this backend does not run.
         concurrency: How many programs may be on this backend at once.
         timeout_seconds: How long a run waits for this backend.
         max_cost: Cap on this backend's share of a run, in USD.
@@ -109,6 +111,11 @@ class Backend(_Settings):
     """
 
     name: Text
+    exclude: list[Text] = []
+
+    def runs(self, program: str) -> bool:
+        """Return whether this backend runs one of the campaign's programs."""
+        return not any(is_named(program, pattern) for pattern in self.exclude)
 
 
 class Campaign(_Settings):
@@ -190,7 +197,26 @@ def load_campaign(path: Path) -> Campaign:
     programs = _expand(campaign.programs, path)
     if len(programs) * len(campaign.backends) > MAX_PAIRS:
         raise InputError(f"{path}: programs times backends is above the limit of {MAX_PAIRS:,}.")
+    for backend in campaign.backends:
+        for pattern in backend.exclude:
+            if not any(is_named(program, pattern) for program in programs):
+                raise InputError(f"{path}: exclude: {pattern!r} matches none of the programs.")
+    for program in programs:
+        if not any(backend.runs(program) for backend in campaign.backends):
+            raise InputError(f"{path}: every backend excludes {program}, so nothing checks it.")
     return campaign.model_copy(update={"programs": programs})
+
+
+def is_named(name: str, pattern: str) -> bool:
+    """Return whether `pattern` is a program's or backend's name, its last parts, or a glob of them.
+
+    Examples:
+        >>> is_named("../examples/bell.qasm", "b*.qasm"), is_named("dumbbell.qasm", "bell.qasm")
+        (True, False)
+    """
+    parts = name.split("/")
+    endings = ("/".join(parts[start:]) for start in range(len(parts)))
+    return any(ending == pattern or fnmatch.fnmatchcase(ending, pattern) for ending in endings)
 
 
 def beside(file: Path, name: str) -> Path:

@@ -76,7 +76,9 @@ class Lab:
         info.mkdir()
         (info / "METADATA").write_text("Metadata-Version: 2.1\nName: lab\nVersion: 1\n")
         (info / "entry_points.txt").write_text(f"[qassay.providers]\nlab = {__name__}:Device\n")
-        paths = os.pathsep.join([str(folder), str(Path(__file__).parents[1])])
+        paths = os.pathsep.join(
+            [os.environ["PYTHONPATH"], str(folder), str(Path(__file__).parents[1])]
+        )
         self.environment = {"LAB": str(folder), "PYTHONPATH": paths}
 
     def mark(self, *names):

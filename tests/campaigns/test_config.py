@@ -44,6 +44,8 @@ def write(tmp_path):
         ("programs = []\n" + AER, "programs"),
         (PROGRAMS, "backends"),
         (PROGRAMS + '[backends]\nname = "aer"', "double brackets"),
+        (PROGRAMS + AER + 'exclude = ["z.qasm"]', "'z.qasm' matches none"),
+        (PROGRAMS + AER + 'exclude = ["a.*"]', "every backend excludes a.qasm"),
         (PROGRAMS + AER + AER, "'aer' is listed twice"),
         (PROGRAMS + AER + 'calibration = "gone.json"', "gone.json"),
         (PROGRAMS + AER + '[schedule]\ncron = "61 2 * * *"', "bad minute (got '61 2 * * *')"),

@@ -1,13 +1,12 @@
 """From a campaign file to a new run folder."""
 
-import fnmatch
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from qassay.configs.campaign import Campaign, beside
+from qassay.configs.campaign import Campaign, beside, is_named
 from qassay.errors import InputError
 from qassay.files import write_model
 from qassay.pipeline.create import create_run
@@ -49,14 +48,16 @@ def select(
             if b.name in names
         ],
     }
-    return campaign.model_copy(update=given | chosen)
+    part = campaign.model_copy(update=given | chosen)
+    if not any(backend.runs(program) for backend in part.backends for program in part.programs):
+        raise InputError("The chosen backends exclude all the chosen programs.")
+    return part
 
 
 def _matching(names: list[str], patterns: Sequence[str], noun: str) -> list[str]:
     wanted: set[str] = set()
     for pattern in patterns:
-        found = {n for n in names if pattern == n or fnmatch.fnmatchcase(n, pattern)}
-        found |= {n for n in names if noun == "program" and Path(n).match(pattern or "/")}
+        found = {name for name in names if is_named(name, pattern)}
         if not found:
             raise InputError(f"No {noun} of the campaign matches {pattern!r}.")
         wanted |= found
@@ -120,7 +121,12 @@ def _set_aside(run: Run) -> None:
 
 def _create(file: Path, campaign: Campaign, root: Path, *, other_runs: str) -> Run:
     options = {backend.name: campaign.options_for(backend) for backend in campaign.backends}
-    requests = [(Path(p), name, options[name]) for p in campaign.programs for name in options]
+    requests = [
+        (Path(program), backend.name, options[backend.name])
+        for program in campaign.programs
+        for backend in campaign.backends
+        if backend.runs(program)
+    ]
     # First, so that no crash can leave a run that would be resumed without its caps.
     write_model(root / RECORD_NAME, _record(file, campaign, other_runs))
     absolute = root.absolute()

@@ -36,7 +36,10 @@ def print_matrix(report: Report, sources: Mapping[str, str]) -> None:
     headers = ["", *(printable(tail(backend, 24)) for backend in backends)]
     table = Table(*(Column(Text(h), overflow="fold") for h in headers), box=None, pad_edge=False)
     for program, verdicts in rows.items():
-        cells = [Text(f"{SIGNS[v]} {v}", STYLES[v]) for v in map(verdicts.__getitem__, backends)]
+        cells = [
+            Text(f"{SIGNS[verdict]} {verdict}", STYLES[verdict]) if verdict else Text("not run")
+            for verdict in map(verdicts.get, backends)
+        ]
         table.add_row(Text(printable(program)), *cells)
     Console(width=None if console.is_terminal else 400).print(table)
 
