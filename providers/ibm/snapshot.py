@@ -51,10 +51,8 @@ class IbmSnapshot(LocalProvider):
         return [self._sample(item.circuit, request) for item in request.executables]
 
     def _sample(self, circuit: Circuit, request: Request) -> Counts:
-        simulator = AerSimulator(
-            noise_model=_noise_model(self._snapshot.properties, circuit),
-            shot_branching_enable=circuit.is_dynamic(),
-        )
+        # Not with shot branching, which gives all the shots of a branch the same readout errors.
+        simulator = AerSimulator(noise_model=_noise_model(self._snapshot.properties, circuit))
         source, _ = to_branching_qiskit(compacted(circuit))
         result = simulator.run(source, shots=request.shots, seed_simulator=request.seed).result()
         if not result.success:
