@@ -55,6 +55,8 @@ class AerProvider(LocalProvider):
         simulator = AerSimulator(
             method=executable.payload,
             noise_model=noise,
+            # Idle qubits are gone already, and Aer's own truncation breaks on some branches.
+            enable_truncation=False,
             # Otherwise a circuit that measures mid-way is simulated afresh for every shot.
             shot_branching_enable=noise is None and circuit.num_qubits > 8,
         )

@@ -124,7 +124,7 @@ def _undo_circuit(body: Gates, targets: Sequence[int]) -> Undoing:
         except TooWideError:
             factors = None
             if all(op.name in CLIFFORD_GATES for op in part) and not is_minimal(part, len(group)):
-                candidates.append(_undo_clifford(part, group))
+                candidates += _undo_clifford(part, group)
         else:
             found = [factor for whole in simulated for factor in factorise(whole)]
             factors = None if factors is None else factors + found
@@ -136,11 +136,15 @@ def _undo_circuit(body: Gates, targets: Sequence[int]) -> Undoing:
     return Undoing(tuple(gates), factors=None if factors is None else tuple(factors))
 
 
-def _undo_clifford(gates: Gates, qubits: Sequence[int]) -> Gates:
+def _undo_clifford(gates: Gates, qubits: Sequence[int]) -> list[Gates]:
     from qiskit.quantum_info import Clifford
-    from qiskit.synthesis import synth_circuit_from_stabilizers
+    from qiskit.synthesis import synth_circuit_from_stabilizers, synth_clifford_greedy
 
     place = {qubit: index for index, qubit in enumerate(qubits)}
     local = tuple(Operation(op.name, tuple(place[q] for q in op.qubits)) for op in gates)
-    stabilizers = Clifford(to_qiskit(Circuit(len(qubits), 0, local))).to_labels(mode="S")
-    return list(gates_from_qiskit(synth_circuit_from_stabilizers(stabilizers, invert=True), qubits))
+    clifford = Clifford(to_qiskit(Circuit(len(qubits), 0, local)))
+    preparations = (
+        synth_circuit_from_stabilizers(clifford.to_labels(mode="S")),
+        synth_clifford_greedy(clifford),
+    )
+    return [invert(gates_from_qiskit(circuit, qubits)) for circuit in preparations]

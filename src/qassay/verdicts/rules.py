@@ -74,7 +74,11 @@ def judge_undo(
     rate, least = hits / shots, check.least_fidelity * floor
     needed = check.similarity**2 * thresholds.min_fidelity
     p_value = binomial.at_most(hits, shots, least)
-    expected = f"the asserted state in at least {percent(least)} of shots"
+    expected = "the asserted state in " + (
+        "every shot" if percent(least) == "100%" else f"at least {percent(least)} of shots"
+    )
+    if rate < least and p_value >= levels.fail:
+        seen += ", which chance can explain"
     found = Finding(Verdict.INCONCLUSIVE, "", p_value, expected, seen, rate, least, rate - least)
 
     def passes(n: int) -> bool:

@@ -1,0 +1,47 @@
+"""Timing whole commands."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+
+QASSAY = [sys.executable, "-m", "qassay"]
+MQT = [sys.executable, "-m", "mqt.debugger.check"]
+
+
+@dataclass(frozen=True, order=True)
+class Usage:
+    seconds: float
+    megabytes: float
+    status: int
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+def _limit_memory():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_AS, (8 * 2**30, 8 * 2**30))
+
+
+def measure(command, *, repeats=3, timeout_seconds=60):
+    """Return the quickest of several runs. One that is stopped has a negative status."""
+    runs = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            preexec_fn=_limit_memory,
+        )
+        timer = threading.Timer(timeout_seconds, process.kill)
+        timer.start()
+        _, status, usage = os.wait4(process.pid, 0)
+        timer.cancel()
+        process.returncode = os.waitstatus_to_exitcode(status)
+        runs.append(Usage(time.perf_counter() - start, usage.ru_maxrss / 1024, process.returncode))
+    return min(runs)
