@@ -1,0 +1,108 @@
+"""Options that `mutate`, `study` and `recommend` share."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qassay.cli import arguments
+
+if TYPE_CHECKING:
+    from qassay.mutation.selection import Selection
+
+_FILTERS = ("operators", "gates", "gate_types", "gate_sizes", "positions", "deciles", "also")
+
+
+def _listed(parse: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda text: [parse(item.strip()) for item in text.split(",")]
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def choice(text: str) -> str:
+        if text.capitalize() not in choices:
+            raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(choices)}")
+        return text.capitalize()
+
+    return choice
+
+
+def _span(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a position from 1, or a range like 3-8")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def _decile(text: str) -> int:
+    if not re.fullmatch(r"([1-9]|10)0%?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of 10, 20, ... 100")
+    return int(text.removesuffix("%"))
+
+
+def radians(text: str) -> float:
+    """Parse an angle."""
+    if not math.isfinite(float(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not an angle")
+    return float(text)
+
+
+def add_circuits(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "circuits",
+        nargs="+",
+        type=Path,
+        metavar="CIRCUIT_OR_DIR",
+        help="OpenQASM files, or folders to search for .qasm files",
+    )
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "which mutants", "Filters take lists such as h,cx. A gate is the added or the original one."
+    )
+    types = "Controlled, Hadamard, Pauli, Phase, Rotation, Swap, T"
+    filters: list[tuple[str, str, Callable[[str], Any], str]] = [
+        ("--operator", "operators", _one_of("Add", "Remove", "Replace"), "Add, Remove, Replace"),
+        ("--gate", "gates", str.lower, "such as h or cx"),
+        ("--gate-type", "gate_types", str.capitalize, types),
+        ("--gate-size", "gate_sizes", _one_of("Single", "Multi"), "Single, Multi"),
+        ("--position", "positions", _span, "such as 4 or 3-8; mutable gates count from 1"),
+        ("--decile", "deciles", _decile, "how far through the circuit: 10, 20, ... 100"),
+        ("--also", "also", str.lower, "make more gates mutable, such as u,cp, or all"),
+    ]
+    for flag, name, parse, text in filters:
+        group.add_argument(
+            flag, dest=name, action="extend", type=_listed(parse), metavar="LIST", help=text
+        )
+    group.add_argument(
+        "--sample",
+        type=arguments.whole_number(1),
+        metavar="N",
+        help="only N of each circuit's mutants, drawn from the seed",
+    )
+    group.add_argument(
+        "--angle",
+        type=radians,
+        metavar="RADIANS",
+        help="for new rotations (default: pi/2, pi or 3pi/2, drawn from the seed)",
+    )
+    arguments.add_seed(parser)
+
+
+def given_selection(args: argparse.Namespace) -> Selection:
+    """Return the mutants that the command line asks for."""
+    from qassay.mutation.selection import Selection
+
+    given = {name: getattr(args, name) for name in (*_FILTERS, "sample", "angle", "seed")}
+    selection = Selection(**{name: value for name, value in given.items() if value is not None})
+    selection.check()
+    return selection
+
+
+def counted(number: int, noun: str) -> str:
+    """Return `number` with its noun."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
