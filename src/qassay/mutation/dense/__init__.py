@@ -1,0 +1,1 @@
+"""Judging mutants on full state vectors, many to a vector register."""

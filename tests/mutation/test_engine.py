@@ -1,0 +1,116 @@
+import math
+import random
+
+import numpy as np
+import pytest
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit.quantum_info import Statevector
+
+from qassay.circuits.convert import GATES, to_qiskit
+from qassay.circuits.model import Circuit, Condition, Location, Operation
+from qassay.mutation.engine import (
+    Refusal,
+    estimate_seconds,
+    find_duplicates,
+    judge_mutants,
+    output_is_dominant,
+)
+from qassay.mutation.mutants import apply_mutant, generate_mutants
+from qassay.mutation.oracles import judge_distribution, seeded_draws
+
+SHAPES = {
+    name: (gate.num_qubits, len(gate.params))
+    for name, gate in get_standard_gate_name_mapping().items()
+    if name in GATES
+}
+PALETTES = [
+    sorted(GATES),
+    ["h", "ry", "x", "z", "cx", "cz", "ccx", "swap", "cry", "cswap"],
+    ["h", "s", "x", "cx", "cz", "swap"],
+    ["h", "cp", "rzz", "t", "rx", "swap", "cx"],
+]
+ORACLES = [(dominant, draws) for dominant in (True, False) for draws in (None, seeded_draws())]
+
+
+def random_circuit(seed, width, length):
+    rng = random.Random(seed)
+    names = [name for name in PALETTES[seed % len(PALETTES)] if SHAPES[name][0] <= width]
+    operations = []
+    for name in rng.choices(names, k=length):
+        operands, angles = SHAPES[name]
+        params = [rng.choice([rng.uniform(-4, 4)] * 3 + [math.pi]) for _ in range(angles)]
+        operations.append(Operation(name, tuple(rng.sample(range(width), operands)), tuple(params)))
+    return Circuit(width, 0, tuple(operations))
+
+
+def final_state(circuit):
+    return Statevector(to_qiskit(circuit)).data
+
+
+def check_against_qiskit(circuit, mutants, **options):
+    original = final_state(circuit)
+    states = np.array([final_state(apply_mutant(circuit, mutant)) for mutant in mutants])
+    for dominant, draws in ORACLES:
+        judged = judge_mutants(circuit, mutants, dominant=dominant, draws=draws, **options)
+        expected = [
+            judge_distribution(abs(original) ** 2, abs(state) ** 2, dominant=dominant, draws=draws)
+            for state in states
+        ]
+        pairs = zip(mutants, judged.verdicts, expected, strict=True)
+        assert [(m.id, got, want) for m, got, want in pairs if got != want] == []
+        assert judged.equivalent.tolist() == (abs(states @ original.conj()) > 1 - 1e-13).tolist()
+        alike = abs(states @ states.conj().T) > 1 - 1e-13
+        assert find_duplicates(judged.fingerprints).tolist() == alike.argmax(axis=1).tolist()
+    return judged
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_verdicts_equivalents_and_duplicates_match_qiskit(seed):
+    circuit = random_circuit(seed, width=1 + seed % 9, length=8 + seed)
+    mutants = generate_mutants(circuit, seed=seed, also=["all"] if seed % 3 else [])
+    start = random.Random(seed).randrange(max(1, len(mutants) - 100))
+    chosen = mutants[start : start + 100] + random.Random(seed).sample(mutants, 40)
+    check_against_qiskit(circuit, chosen, threads=1 + seed % 2)
+
+
+def test_batches_give_the_verdicts_and_duplicates_of_the_whole():
+    circuit = random_circuit(3, width=11, length=40)
+    mutants = generate_mutants(circuit)
+    options = {"dominant": False, "draws": seeded_draws()}
+    done = []
+    whole = judge_mutants(circuit, mutants, threads=3, advance=done.append, **options)
+    parts = [
+        judge_mutants(circuit, mutants[i : i + 77], threads=1, **options)
+        for i in range(0, len(mutants), 77)
+    ]
+    assert sum(done) == len(mutants)
+    assert [verdict for part in parts for verdict in part.verdicts] == whole.verdicts
+    joined = np.concatenate([part.fingerprints for part in parts])
+    assert find_duplicates(joined).tolist() == find_duplicates(whole.fingerprints).tolist()
+
+
+def test_an_empty_batch_has_no_verdicts():
+    judged = judge_mutants(random_circuit(0, 2, 3), [], dominant=True, draws=None)
+    assert judged.verdicts == find_duplicates(judged.fingerprints).tolist() == []
+
+
+@pytest.mark.parametrize(("angle", "dominant"), [(0.3, True), (math.pi / 2, False)])
+def test_dominance_is_found_from_the_output(angle, dominant):
+    gates = (Operation("ry", (0,), (angle,)), Operation("cx", (0, 1)))
+    assert output_is_dominant(Circuit(2, 0, gates)) is dominant
+
+
+@pytest.mark.parametrize(
+    ("last", "reason"),
+    [
+        (Operation("x", (0,), origin=(Location("f", 7),)), "goes on with that qubit on line 7"),
+        (Operation("reset", (1,)), "resets a qubit"),
+        (Operation("x", (1,), conditions=(Condition((0,), 1),)), "branches on a measurement"),
+    ],
+)
+def test_a_dynamic_circuit_is_refused_with_the_reason(last, reason):
+    circuit = Circuit(2, 1, (Operation("measure", (0,), clbits=(0,)), last))
+    with pytest.raises(Refusal, match=reason):
+        estimate_seconds(circuit, 10)
+    with pytest.raises(Refusal, match=reason):
+        judge_mutants(circuit, generate_mutants(circuit), dominant=True, draws=None)
