@@ -17,11 +17,11 @@ from qassay.circuits.model import Circuit, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
 from qassay.providers.circuits import (
+    as_static,
     compacted,
     from_compiled,
     measured_last,
     renumbered,
-    require_static,
     to_branching_qiskit,
 )
 from qassay.verdicts.floor import noise_floor
@@ -70,7 +70,7 @@ class Chip:
     def compile(self, circuit: Circuit, *, seed: int) -> Circuit:
         """Return `circuit` on the device's qubits: of a few layouts, the one least often hit."""
         if not self.dynamic:
-            require_static(circuit, self.name)
+            circuit = as_static(circuit, self.name)
         circuit = measured_last(compacted(circuit))
         if circuit.num_qubits > len(self.qubits):
             raise InputError(

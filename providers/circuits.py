@@ -38,13 +38,24 @@ def measured_last(circuit: Circuit) -> Circuit:
     return replace(circuit, operations=tuple(circuit.operations[index] for index in order))
 
 
-def require_static(circuit: Circuit, device: str) -> None:
-    """Refuse a circuit that a device which measures only at the end cannot run."""
+def as_static(circuit: Circuit, device: str) -> Circuit:
+    """Return `circuit` for a device that measures only at the end, or refuse it.
+
+    Every shot starts in 0, so a reset before a qubit's first gate is left out.
+    """
+    used: set[int] = set()
+    operations = []
+    for op in circuit.operations:
+        if op.name != "reset" or op.qubits[0] in used:
+            operations.append(op)
+            used.update(op.qubits if op.name != "barrier" else ())
+    circuit = replace(circuit, operations=tuple(operations))
     if circuit.is_dynamic():
         raise InputError(
             f"{device} cannot reset a qubit, branch, or go on after a measurement, and this "
-            "slice does. Choose a backend that can, such as aer or an IBM device."
+            "slice does. Choose a backend that can, such as aer or ibm:fake_torino."
         )
+    return circuit
 
 
 def to_branching_qiskit(circuit: Circuit) -> tuple[QuantumCircuit, list[tuple[Any, Conditions]]]:

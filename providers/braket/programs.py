@@ -15,7 +15,7 @@ from qiskit_braket_provider import to_braket
 from qassay.circuits.convert import append_operation, to_qiskit
 from qassay.circuits.model import Circuit, Counts
 from qassay.errors import InputError
-from qassay.providers.circuits import compacted, from_compiled, measured_last, require_static
+from qassay.providers.circuits import as_static, compacted, from_compiled, measured_last
 from qassay.providers.protocol import UnusableResultsError
 
 _SIMULATED = {
@@ -39,8 +39,7 @@ _WHOLE_SHOT = 0.01
 
 def for_simulator(circuit: Circuit, name: str, operations: Collection[str], width: int) -> Circuit:
     """Return `circuit` gate for gate in a simulator's operations, without its idle qubits."""
-    require_static(circuit, name)
-    circuit = measured_last(compacted(circuit))
+    circuit = measured_last(compacted(as_static(circuit, name)))
     if circuit.num_qubits > width:
         raise InputError(f"The slice needs {circuit.num_qubits} qubits, but {name} has {width}.")
     supported = {operation.lower() for operation in operations}

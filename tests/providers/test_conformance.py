@@ -18,6 +18,8 @@ every_check = pytest.mark.parametrize("check", CHECKS)
 @pytest.mark.parametrize(
     ("backend", "calibration"),
     [
+        ("aer", None),
+        ("aer", NOISY),
         ("braket:local", None),
         ("braket:local", NOISY),
         ("ibm:fake_manila", None),
@@ -60,7 +62,7 @@ from qiskit.quantum_info import Statevector
 from qassay.circuits.convert import to_qiskit
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import NOISELESS
-from qassay.providers.circuits import compacted, require_static
+from qassay.providers.circuits import as_static, compacted
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device
 from qassay.runs.records import Executable
@@ -74,8 +76,7 @@ class Exact(LocalProvider):
         return Device(self.calibration, self.calibration, dynamic=False)
 
     def compile(self, circuit, *, seed):
-        require_static(circuit, "exact")
-        return Executable(circuit=compacted(circuit))
+        return Executable(circuit=compacted(as_static(circuit, "exact")))
 
     def results(self, job_id, request):
         (circuit,) = [item.circuit for item in request.executables]

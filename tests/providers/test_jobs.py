@@ -1,48 +1,305 @@
+"""The ledger's promises, on hand-made plans, with the vendors' real clients."""
+
 import json
+import threading
 from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from standins.braket import QPU, SIMULATOR
+from standins.server import DROP
 
 from qassay.circuits.model import Circuit, Operation
-from qassay.configs.calibration import NOISELESS
 from qassay.configs.options import RunOptions
-from qassay.files import write_model
-from qassay.pipeline import batches, jobs
-from qassay.providers.local import LocalProvider
-from qassay.providers.protocol import Device
+from qassay.errors import BackendError, InputError
+from qassay.files import read_model, write_model
+from qassay.pipeline import jobs
+from qassay.pipeline.batches import provider_of
+from qassay.pipeline.budget import Budget
+from qassay.pipeline.control import release_failed, with_caps
+from qassay.providers.braket.simulator import BraketLocal
 from qassay.runs.folder import Run
-from qassay.runs.ledger import read_jobs
-from qassay.runs.records import Executable, Manifest, PairEntry, Plan, PlannedSlice
+from qassay.runs.ledger import Ledger, read_jobs
+from qassay.runs.records import Manifest, PairEntry, Plan, PlannedSlice
+
+READOUT = tuple(Operation("measure", (q,), clbits=(q,)) for q in range(2))
+FLIP = Circuit(2, 2, (Operation("x", (0,)), *READOUT))
+COINS = Circuit(2, 2, (Operation("h", (0,)), Operation("h", (1,)), *READOUT))
 
 
-class Ones(LocalProvider):
-    def device(self):
-        return Device(NOISELESS, NOISELESS, dynamic=False, max_shots=100, max_batch=2)
+def new_run(root, *backends, **options):
+    settings = RunOptions(**{"seed": 1} | options)
+    entries = [
+        PairEntry(program="p.qasm", backend=backend, folder=f"p/{k}", options=settings)
+        for k, backend in enumerate(backends)
+    ]
+    manifest = Manifest(id=root.name, created=datetime.now(UTC), versions={}, pairs=entries)
+    write_model(root / "run.json", manifest)
+    return Run(root, manifest)
 
-    def results(self, job_id, request):
-        return [{1: request.shots} for _ in request.executables]
 
-
-def plan(pair, shots):
-    circuit = Circuit(1, 2, (Operation("measure", (0,), clbits=(0,)),))
-    slices = []
+def plan(pair, *shots, circuit=FLIP):
+    provider, slices = provider_of(pair), []
     for number, count in enumerate(shots, 1):
-        write_model(pair.executable_path(number), Executable(circuit=circuit))
+        write_model(pair.executable_path(number), provider.compile(circuit, seed=1))
         slices.append(
             PlannedSlice(number=number, id=f"s{number}", shots=count, bits=("test_q0", "c"))
         )
-    write_model(pair.plan_path, Plan(paid=False, slices=slices))
+    write_model(pair.plan_path, Plan(paid=provider.device().paid, slices=slices))
+    return pair
 
 
-def test_slices_are_batched_split_and_added_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "open_provider", lambda *_: Ones())
-    entry = PairEntry(
-        program="p", backend="x", folder="p/x", options=RunOptions(seed=1, per_shot=True)
+@pytest.fixture
+def planned(tmp_path):
+    return lambda backend, *shots, **options: plan(
+        new_run(tmp_path, backend, **options).pairs[0], *shots
     )
-    manifest = Manifest(id="r", created=datetime.now(UTC), versions={}, pairs=(entry,))
-    (pair,) = Run(tmp_path, manifest).pairs
-    for shots in [50, 50, 0, 250], [50, 50, 0, 250], [50, 50, 0, 250, 50]:
-        plan(pair, shots)
-        jobs.submit(pair)
-        jobs.collect(pair)
-    assert [job.slices for job in read_jobs(pair)] == [(1, 2), (4,), (4,), (4,), (5,)]
+
+
+def finish(pair):
+    jobs.submit(pair)
+    jobs.collect(pair)
+
+
+def test_slices_are_batched_split_and_added_to(ibm, planned):
+    ibm.documents["configuration"].update(max_shots=100, max_experiments=2)
+    pair = planned(ibm.backend, 50, 50, 0, 250, 50, per_shot=True)
+    finish(pair)
+    finish(pair)
+    finish(plan(pair, 50, 50, 0, 250, 50, 50))
+    sent = [(len(ibm.program(job).items), ibm.program(job).shots) for job in ibm.jobs]
+    assert sent == [(2, 50), (1, 50), (1, 84), (1, 83), (1, 83), (1, 50)]
     assert pair.counts(4).counts == {"10": 250}
-    assert json.loads(pair.per_shot_path(5).read_text()) == [{"test_q0": 1}] * 50
+    assert not pair.counts_path(3).exists()
+    assert json.loads(pair.per_shot_path(6).read_text()) == [{"test_q0": 1}] * 50
+    assert [job["cost"] for job in ibm.jobs] == [job.cost.qpu_seconds for job in read_jobs(pair)]
+
+
+def test_a_qpus_range_of_shots_is_kept(braket, planned):
+    pair = planned(braket.backend, 3, 4001)
+    finish(pair)
+    assert [job["shots"] for job in braket.jobs] == [10, 1334, 1334, 1333]
+    assert jobs.spent(pair).usd == pytest.approx(4 * 0.30 + 4011 * 0.001)
+    assert [job["clientToken"] for job in braket.jobs] == [job.key for job in read_jobs(pair)]
+
+
+def test_counts_depend_on_the_seed_and_not_on_the_run(tmp_path):
+    def counts(name, seed):
+        (pair,) = new_run(tmp_path / name, "braket:local", seed=seed).pairs
+        finish(plan(pair, 500, circuit=COINS))
+        return pair.counts(1).counts
+
+    assert counts("a", 1) == counts("b", 1) != counts("c", 2)
+
+
+@pytest.mark.parametrize("fault", [DROP, 500, 503, 504])
+def test_a_lost_reply_is_looked_up_on_every_page_and_not_sent_again(vendor, planned, fault):
+    pair = planned(vendor.backend, 100)
+    for _ in range(5):
+        vendor.add_stranger()
+    vendor.after["submit"].append(fault)
+    vendor.before["search"] += [None, 429]
+    finish(pair)
+    assert vendor.requests.count("submit") == 1
+    assert [job.job_id for job in read_jobs(pair)] == [vendor.jobs[5]["id"]]
+    assert pair.counts(1).counts == {"10": 100}
+
+
+def test_a_job_that_is_listed_late_is_waited_for(vendor, planned, monkeypatch):
+    monkeypatch.setattr(jobs, "SETTLE_SECONDS", 3.0)
+    pair, hidden = planned(vendor.backend, 100), []
+    vendor.after["submit"].append(lambda: hidden.append(vendor.jobs.pop()) or DROP)
+    vendor.after["search"].append(lambda: vendor.jobs.extend(hidden))
+    finish(pair)
+    assert vendor.requests.count("submit") == 1
+
+
+def test_nothing_is_sent_again_while_the_look_up_fails(vendor, planned):
+    pair = planned(vendor.backend, 100)
+    vendor.after["submit"].append(DROP)
+    vendor.before["search"] += [500] * 3
+    with pytest.raises(BackendError, match="Gave up"):
+        jobs.submit(pair)
+    finish(pair)
+    assert len(vendor.jobs) == 1
+
+
+def test_throttling_and_dropped_connections_are_retried_everywhere(vendor, tmp_path):
+    for route in "device", "submit", "status", "results":
+        vendor.before[route] += [429, DROP]
+    (pair,) = new_run(tmp_path, vendor.backend).pairs
+    jobs.retrying(provider_of(pair).device)
+    finish(plan(pair, 100))
+    assert len(vendor.jobs) == 1
+    assert pair.counts(1).counts == {"10": 100}
+
+
+def test_a_failed_job_is_reported_and_replaced_only_when_asked(vendor, planned):
+    pair = planned(vendor.backend, 100, 200)
+    jobs.submit(pair)
+    vendor.jobs[0]["state"] = "failed"
+    for _ in range(2):
+        with pytest.raises(
+            BackendError, match=r"slice 1\) failed: the fridge warmed up.*--resubmit"
+        ):
+            finish(pair)
+    assert len(vendor.jobs) == 2
+    assert pair.counts(2).counts == {"10": 200}
+    release_failed(pair)
+    finish(pair)
+    assert len({job["key"] for job in vendor.jobs}) == len(vendor.jobs) == 3
+    assert pair.counts(1).counts == {"10": 100}
+
+
+def test_only_the_failed_part_of_a_split_slice_is_replaced(braket, planned):
+    pair = planned(braket.backend, 4001)
+    jobs.submit(pair)
+    braket.jobs[1]["state"] = "cancelled"
+    with pytest.raises(BackendError, match="was cancelled"):
+        jobs.collect(pair)
+    assert not pair.counts_path(1).exists()
+    release_failed(pair)
+    finish(pair)
+    assert [job["shots"] for job in braket.jobs] == [1334, 1334, 1333, 1334]
+    assert pair.counts(1).counts == {"10": 4001}
+
+
+def test_a_queue_is_waited_for(vendor, planned):
+    vendor.state = "queued"
+    vendor.after["status"] += [None] * 3 + [lambda: setattr(vendor, "state", "running")]
+    vendor.after["status"] += [None] * 3 + [lambda: setattr(vendor, "state", "done")]
+    pair = planned(vendor.backend, 100)
+    finish(pair)
+    assert pair.counts(1).counts == {"10": 100}
+
+
+def test_frequencies_of_the_shots_taken_give_back_their_counts(braket, planned):
+    pair = plan(planned(braket.backend), 300, circuit=COINS)
+    braket.lost_shots = 7
+    finish(pair)
+    from_shots = pair.counts(1).counts
+    pair.counts_path(1).unlink()
+    braket.only_probabilities = True
+    finish(pair)
+    assert pair.counts(1).counts == from_shots
+    assert sum(from_shots.values()) == 293
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            {"measurements": None, "measurementProbabilities": {"01": 0.6667, "00": 0.3333}},
+            "real counts",
+        ),
+        ({"measurements": None, "measurementProbabilities": {"01": 0.5}}, "real counts"),
+        ({"measurements": []}, "real counts"),
+        ({"measurements": [[0, 1]] * 101}, "only 100 succeeded"),
+        ({"measurements": [[0, 2]]}, "for 2 qubits"),
+        ({"measuredQubits": [70, 71]}, "no column"),
+    ],
+)
+def test_results_that_are_not_counts_are_never_stored(braket, planned, changes, message):
+    pair = planned(braket.backend, 100)
+    braket.edit_result = lambda result: result.update(changes)
+    with pytest.raises(BackendError, match=message):
+        finish(pair)
+    assert not pair.counts_path(1).exists()
+    braket.edit_result = lambda result: None
+    finish(pair)
+    assert (len(braket.jobs), pair.counts(1).counts) == (1, {"10": 100})
+
+
+@pytest.mark.parametrize(
+    "returned", [[], [{}], [{0: 101}], [{4: 100}], [{0: 99.5}], [{0: 101, 1: -1}]]
+)
+def test_any_providers_implausible_counts_are_refused(planned, monkeypatch, returned):
+    monkeypatch.setattr(BraketLocal, "results", lambda *_: returned)
+    with pytest.raises(BackendError, match="unusable"):
+        finish(planned("braket:local", 100))
+
+
+def test_a_circuit_that_the_target_lacks_is_not_sent(ibm, planned):
+    pair = planned(ibm.backend, 100)
+    far = Circuit(5, 2, (Operation("cx", (0, 4)), *READOUT))
+    write_model(pair.executable_path(1), pair.executable(1).model_copy(update={"circuit": far}))
+    with pytest.raises(InputError, match=r"no cx on qubits \[0, 4\]"):
+        jobs.submit(pair)
+    assert ibm.jobs == []
+
+
+def test_results_are_collected_from_a_device_that_has_gone_offline(braket, planned, tmp_path):
+    pair = planned(braket.backend, 100)
+    jobs.submit(pair)
+    braket.device_status = "OFFLINE"
+    moved = tmp_path.rename(tmp_path.with_name(tmp_path.name + "-moved"))
+    run = Run.open(moved)
+    Budget(run).approve(run.pairs)
+    finish(run.pairs[0])
+    assert run.pairs[0].counts(1).counts == {"10": 100}
+
+
+def test_a_cap_holds_for_the_whole_run_and_counts_failed_jobs(braket, tmp_path):
+    run = new_run(tmp_path, braket.backend, braket.backend, max_cost=0.8)
+    pairs = [plan(pair, 100) for pair in run.pairs]
+    Budget(run).approve(pairs)
+    braket.state = "failed"
+    for pair in pairs:
+        jobs.submit(pair)
+    release_failed(pairs[0])
+    with pytest.raises(InputError, match=r"1\.20 USD.*cap of 0\.8"):
+        Budget(run).approve(pairs[:1])
+    raised = with_caps(run, max_cost=1.2)
+    Budget(raised).approve(raised.pairs)
+    assert Run.open(tmp_path).pairs[1].entry.options.max_cost == 1.2
+
+
+def test_pairs_that_ask_at_once_cannot_share_the_same_money(braket, tmp_path):
+    run = new_run(tmp_path, *[braket.backend] * 4, max_cost=1.0)
+    budget, refused = Budget(run), []
+
+    def ask(pair):
+        try:
+            budget.approve([pair])
+        except InputError:
+            refused.append(pair)
+
+    threads = [threading.Thread(target=ask, args=(plan(pair, 100),)) for pair in run.pairs]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(refused) == 2
+
+
+def test_a_managed_simulator_needs_a_cap_too(braket, tmp_path):
+    run = new_run(tmp_path, f"braket:{SIMULATOR}", max_qpu_seconds=100)
+    with pytest.raises(InputError, match=r"0\.0037 USD.*--max-cost"):
+        Budget(run).approve([plan(run.pairs[0], 100)])
+
+
+def test_a_device_without_a_price_is_refused(braket, tmp_path):
+    del braket.devices[QPU]["service"]["deviceCost"]
+    run = new_run(tmp_path, braket.backend, max_cost=100)
+    with pytest.raises(InputError, match="no price"):
+        Budget(run).approve([plan(run.pairs[0], 100)])
+
+
+def test_cancel_drops_what_is_queued_and_keeps_what_is_done(vendor, planned, qassay, tmp_path):
+    pair = planned(vendor.backend, 100, 200, 300, 400)
+    vendor.state = "queued"
+    vendor.after["submit"] += [None, None, None, DROP]
+    vendor.before["search"] += [500] * 3
+    with pytest.raises(BackendError):
+        jobs.submit(pair)
+    vendor.jobs[0]["state"], vendor.jobs[1]["state"] = "done", "running"
+    status, out, _ = qassay("cancel", tmp_path, "--json")
+    states = [job["state"] for job in json.loads(out)["jobs"]]
+    assert (status, states) == (0, ["done", "submitted", "cancelled", "cancelled"])
+    assert [job["state"] for job in vendor.jobs] == ["done", "running", "cancelled", "cancelled"]
+    assert "may still run" in qassay("cancel", tmp_path)[1]
+
+
+def test_the_saved_ledger_still_opens():
+    ledger = read_model(Path(__file__).parents[1] / "samples" / "ledger.json", Ledger)
+    assert [(job.has_failed, job.is_open) for job in ledger.jobs] == [(False, False), (False, True)]

@@ -20,6 +20,11 @@ def provider_of(pair: Pair) -> Provider:
     return _open(owner, pair.entry.backend, calibration and calibration.model_dump_json())
 
 
+def forget_providers() -> None:
+    """Drop what `provider_of` has kept, and with it each reading of a device."""
+    _open.cache_clear()
+
+
 @lru_cache(maxsize=16)
 def _open(owner: tuple[str, str], backend: str, calibration: str | None) -> Provider:
     given = Calibration.model_validate_json(calibration) if calibration else None

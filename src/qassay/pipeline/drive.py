@@ -1,13 +1,17 @@
 """The order of the steps, which `--direct` and the Prefect flows share."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from qassay.errors import QassayError
+from qassay.errors import InputError, QassayError
 from qassay.files import write_model
-from qassay.pipeline.budget import Budget
-from qassay.pipeline.jobs import collect, submit
+from qassay.pipeline.budget import Budget, unsent
+from qassay.pipeline.estimates import estimate_of
+from qassay.pipeline.jobs import collect, spent, submit
 from qassay.pipeline.prepare import follow_up, prepare
 from qassay.pipeline.verify import verify
 from qassay.progress import progress
@@ -15,6 +19,8 @@ from qassay.reports.html import write_html
 from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
 from qassay.verdicts.results import Report, Result
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,34 +41,61 @@ def drive(pairs: Sequence[Pair], steps: Steps, budget: Budget) -> list[Result]:
     is awaited, so that jobs queue side by side.
     """
     results: dict[str, Result] = {}
+    spending: dict[str, list[Pair]] = defaultdict(list)
 
-    def attempt(step: Callable[[Pair], object], pair: Pair) -> None:
-        if pair.entry.folder not in results:
+    def give_up(pair: Pair, error: QassayError) -> None:
+        failed = Result.from_error(pair.entry.program, pair.entry.backend, error)
+        with suppress(QassayError):
+            failed = failed.model_copy(update={"cost": spent(pair)})
+        results[pair.entry.folder] = failed
+
+    def each(step: Callable[[Pair], object], done: Callable[[], None]) -> None:
+        for pair in pairs:
             try:
-                step(pair)
+                if pair.entry.folder not in results:
+                    step(pair)
             except QassayError as error:
-                failed = Result.from_error(pair.entry.program, pair.entry.backend, error)
-                results[pair.entry.folder] = failed
+                give_up(pair, error)
+            done()
 
-    def approve(pair: Pair) -> None:
-        if pair.plan().paid:
-            budget.approve([other for other in pairs if other.plan_path.exists()])
+    def begin(pair: Pair) -> None:
+        steps.prepare(pair)
+        if pair.plan().paid and unsent(pair):
+            _log.info("%s", estimate_of(pair).summary())
+            spending[pair.entry.backend.partition(":")[0]].append(pair)
 
     def complete(pair: Pair) -> None:
-        steps.collect(pair)
-        while steps.follow_up(pair):
-            budget.approve([pair])
-            steps.submit(pair)
-            steps.collect(pair)
-        results[pair.entry.folder] = steps.verify(pair)
+        results[pair.entry.folder] = _complete(pair, steps, budget)
 
-    stages = [(steps.prepare, 1), (approve, 0), (steps.submit, 1), (complete, 3)]
-    with progress("Verifying", len(pairs) * sum(weight for _, weight in stages)) as advance:
-        for step, weight in stages:
-            for pair in pairs:
-                attempt(step, pair)
-                advance(weight)
+    with progress("Verifying", 5 * len(pairs)) as advance:
+        each(begin, lambda: advance(1))
+        # A vendor's pairs run together or not at all, and its cap stops no other vendor's.
+        for together in spending.values():
+            try:
+                budget.approve(together)
+            except QassayError as error:
+                for pair in together:
+                    give_up(pair, error)
+        each(steps.submit, lambda: advance(1))
+        each(complete, lambda: advance(3))
     return [results[pair.entry.folder] for pair in pairs]
+
+
+def _complete(pair: Pair, steps: Steps, budget: Budget) -> Result:
+    while True:
+        steps.collect(pair)
+        collected = pair.plan()
+        if not steps.follow_up(pair):
+            return steps.verify(pair)
+        try:
+            budget.approve([pair])
+        except InputError as refusal:
+            # The verdicts already paid for stand, and a resume with a higher cap adds the rest.
+            write_model(pair.plan_path, collected)
+            result = steps.verify(pair)
+            note = f"Some assertions need slices of their own, which were not run. {refusal}"
+            return result.model_copy(update={"notes": (*result.notes, note)})
+        steps.submit(pair)
 
 
 def finish(run: Run, results: Sequence[Result]) -> Report:

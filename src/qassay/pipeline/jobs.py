@@ -1,5 +1,6 @@
 """Sending a pair's jobs and collecting their counts. Each step can be repeated after a crash."""
 
+import logging
 import shlex
 import time
 from collections import Counter
@@ -23,6 +24,8 @@ SETTLE_SECONDS = 30.0
 POLL_SECONDS = (0.5, 30.0)
 """The first and the longest wait between two looks at a queue."""
 
+_log = logging.getLogger(__name__)
+
 
 def submit(pair: Pair) -> None:
     """Send each job that the plan needs and that the backend does not have yet."""
@@ -43,9 +46,11 @@ def _send(pair: Pair, job: Job) -> None:
             now = datetime.now(UTC)
             job = record(pair, job, created=job.created or now, sent=now)
             job_id = provider.submit(request)
-        record(pair, job, job_id=job_id, state="submitted")
+        job = record(pair, job, job_id=job_id, state="submitted")
 
     retrying(attempt)
+    if not isinstance(provider, LocalProvider):
+        _log.info("%s has job %s.", pair.entry.backend, job.label)
 
 
 def look_up(provider: Provider, job: Job) -> str | None:

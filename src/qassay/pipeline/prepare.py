@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
 from qassay.files import write_model, write_text
@@ -9,6 +10,7 @@ from qassay.pipeline.batches import provider_of
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.verify import judge_pair
 from qassay.providers.protocol import Device
+from qassay.providers.retry import retrying
 from qassay.runs.folder import Pair
 from qassay.runs.records import Plan, PlannedSlice
 from qassay.slicing.packing import Slicer
@@ -28,7 +30,7 @@ def prepare(pair: Pair) -> Plan:
     if pair.plan_path.exists():
         return pair.plan()
     program = stored_program(pair)
-    device = provider_of(pair).device()
+    device = retrying(provider_of(pair).device)
     write_model(pair.calibration_path, device.calibration)
     slices = _slicer(pair, device).cut(program)
     empty = Plan(paid=device.paid, slices=(), notes=program.notes())
@@ -48,7 +50,7 @@ def follow_up(pair: Pair) -> bool:
     ]
     if not numbers:
         return False
-    program, device = stored_program(pair), provider_of(pair).device()
+    program, device = stored_program(pair), retrying(provider_of(pair).device)
     slices = [_slicer(pair, device).isolate(program, number) for number in numbers]
     _extend(pair, pair.plan(), slices, device, pair.calibration())
     return True
@@ -85,6 +87,7 @@ def _extend(
             )
             shots = _shots(needs, options.shots, device)
             notes += _warnings(needs, shots, device)
+            notes += _unused_rates(options.calibration, found.circuit, executable.circuit)
         write_text(pair.slice_path(number), found.qasm)
         planned.append(
             PlannedSlice(number=number, id=found.content_id(), shots=shots, bits=found.bits)
@@ -111,3 +114,12 @@ def _warnings(needs: Sequence[ShotPlan], shots: int, device: Device) -> list[str
         elif not need.can_pass and not check.auxiliary:
             notes.append(f"{check.file}:{check.line}: too noisy to pass on this device.")
     return notes
+
+
+def _unused_rates(given: Calibration | None, written: Circuit, compiled: Circuit) -> list[str]:
+    """Return a note for each gate that has a rate of its own and that the compiler replaced."""
+    replaced = {op.name for op in written.operations} - {op.name for op in compiled.operations}
+    return [
+        f"The calibration's rate for {name} is not used: this backend runs other gates for it."
+        for name in sorted(replaced.intersection(given.specific_gate_errors if given else ()))
+    ]

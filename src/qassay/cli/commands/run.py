@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from qassay.cli import arguments, reporting
+from qassay.cli import arguments, conducting, reporting
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -29,6 +29,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         help="the run folder (default: a new one in qassay-runs/)",
     )
     parser.add_argument("--per-shot", action="store_true", help="also store one record per shot")
+    conducting.add_spending(parser)
     arguments.add_direct(parser)
     arguments.add_seed(parser)
     arguments.add_calibration(parser)
@@ -40,8 +41,8 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 def execute(args: argparse.Namespace) -> int:
     from qassay.configs.options import RunOptions
+    from qassay.pipeline.control import clear_unstarted
     from qassay.pipeline.create import create_run, new_folder
-    from qassay.pipeline.drive import run_directly
     from qassay.runs.folder import driving
 
     options = RunOptions(
@@ -52,20 +53,18 @@ def execute(args: argparse.Namespace) -> int:
         optimize=args.optimize,
         equality=args.equality,
         per_shot=args.per_shot,
+        max_cost=args.max_cost,
+        max_qpu_seconds=args.max_qpu_seconds,
     )
     root = args.out or new_folder()
     backends = args.backend or ["aer"]
     with driving(root):
-        run = create_run(
-            [(path, name, options) for path in args.programs for name in backends], root
-        )
-        # Starting a server only to report a syntax error would be a long wait for nothing.
-        if args.direct or all(pair.entry.error for pair in run.pairs):
-            report = run_directly(root)
-        else:
-            from qassay.flows.verify import run_with_prefect
-
-            report = run_with_prefect(root)
-    status = reporting.show_report(args, report, run)
-    reporting.tell(f"Report: {root / 'report.html'}")
+        if not any(path.resolve().is_relative_to(root.resolve()) for path in args.programs):
+            clear_unstarted(root)
+        requests = [(path, name, options) for path in args.programs for name in backends]
+        run = create_run(requests, root)
+        if not args.dry_run:
+            return conducting.conduct(args, run)
+        status = conducting.show_estimate(args, run)
+    reporting.tell(f"Slices and compiled circuits: {root}")
     return status

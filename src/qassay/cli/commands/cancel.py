@@ -1,0 +1,52 @@
+"""`qassay cancel DIR`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from qassay.cli.arguments import Subparsers, add_json
+from qassay.errors import ExitStatus, QassayError
+
+_OUTCOMES = {
+    "cancelled": "cancelled",
+    "done": "had already finished; `qassay resume` collects it",
+    "failed": "had already failed",
+    "submitted": "was asked to stop but has not yet, and may still run and be billed",
+}
+
+
+def add_parser(subparsers: Subparsers) -> argparse.ArgumentParser:
+    parser = subparsers.add_parser(
+        "cancel",
+        help="cancel the jobs that a stopped run left queued",
+        description="Cancel the jobs that a stopped run left queued. Finished results are kept.",
+    )
+    parser.add_argument("folder", metavar="DIR", type=Path, help="the run folder")
+    add_json(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.pipeline.control import cancel_job, open_jobs
+    from qassay.reports.text import printable
+    from qassay.runs.folder import Run, driving
+
+    run = Run.open(args.folder)
+    rows, statuses = [], []
+    with driving(run.root):
+        for pair, job in open_jobs(run):
+            try:
+                job = cancel_job(pair, job)
+                state, outcome = str(job.state), _OUTCOMES[job.state]
+            except QassayError as error:
+                state, outcome = "error", f"could not be cancelled: {error}"
+                statuses.append(error.status)
+            where = {"program": pair.entry.program, "backend": pair.entry.backend}
+            rows.append({**where, "job_id": job.job_id, "state": state, "message": outcome})
+            if not args.json:
+                print(printable(f"{' on '.join(where.values())}: job {job.label} {outcome}"))
+    if args.json:
+        print(json.dumps({"format": 1, "jobs": rows}))
+    elif not rows:
+        print("Nothing is queued.")
+    return ExitStatus.worst(statuses)

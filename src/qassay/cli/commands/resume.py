@@ -1,0 +1,55 @@
+"""`qassay resume`: finish a run from its folder."""
+
+import argparse
+from contextlib import ExitStack
+from pathlib import Path
+
+from qassay.cli import arguments, conducting, reporting
+from qassay.errors import InputError
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "finish an interrupted run or campaign, paying for nothing twice"
+    parser = subparsers.add_parser(
+        "resume",
+        help=summary,
+        description=f"{summary}. A cap given here replaces the run's own, and counts what the "
+        "run has already spent.",
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the run folder")
+    parser.add_argument(
+        "--resubmit", action="store_true", help="send new jobs for failed or cancelled ones"
+    )
+    conducting.add_spending(parser)
+    arguments.add_direct(parser)
+    reporting.add_report_options(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from shutil import copytree, ignore_patterns
+    from tempfile import TemporaryDirectory
+
+    from qassay.files import reading
+    from qassay.pipeline.control import ready_to_resume, with_caps
+    from qassay.runs.folder import Run, driving
+
+    if args.calibration is not None:
+        raise InputError(
+            "A run keeps its calibration. To judge it by another, use `qassay verify`."
+        )
+    Run.open(args.folder)  # Before the lock, which would create a folder that is not there.
+    with driving(args.folder), ExitStack() as stack:
+        root = args.folder
+        if args.dry_run:
+            # On a copy, so that asking the price neither raises a cap nor releases a failed job.
+            root = Path(stack.enter_context(TemporaryDirectory()))
+            with reading(args.folder):
+                copytree(args.folder, root, ignore=ignore_patterns(".*"), dirs_exist_ok=True)
+        run = with_caps(
+            Run.open(root), max_cost=args.max_cost, max_qpu_seconds=args.max_qpu_seconds
+        )
+        ready_to_resume(run, resubmit=args.resubmit)
+        if args.dry_run:
+            return conducting.show_estimate(args, run)
+        return conducting.conduct(args, run)
