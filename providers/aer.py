@@ -126,7 +126,8 @@ def _with_faults(source: Circuit, calibration: Calibration) -> tuple[QuantumCirc
             continue
         gate = qiskit_gate(op).to_mutable()
         if op.name not in _NATIVE:
-            gate = UnitaryGate(gate.to_matrix(), check_input=False)
+            # A copy, since Aer reads a read-only array as its transpose.
+            gate = UnitaryGate(gate.to_matrix().copy(), check_input=False)
         gate.label = label(op, rate)
         append_operation(circuit, op, gate)
     return circuit, None if noise.is_ideal() else noise
