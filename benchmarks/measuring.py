@@ -1,10 +1,9 @@
-"""Timing whole commands."""
+"""Timing whole commands, in CPU time, which other load on the machine changes least."""
 
 import os
 import subprocess
 import sys
 import threading
-import time
 from dataclasses import dataclass
 
 QASSAY = [sys.executable, "-m", "qassay"]
@@ -24,14 +23,13 @@ class Usage:
 def _limit_memory():
     import resource
 
-    resource.setrlimit(resource.RLIMIT_AS, (8 * 2**30, 8 * 2**30))
+    resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30, 4 * 2**30))
 
 
 def measure(command, *, repeats=3, timeout_seconds=60):
     """Return the quickest of several runs. One that is stopped has a negative status."""
     runs = []
     for _ in range(repeats):
-        start = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)),
             stdout=subprocess.DEVNULL,
@@ -43,5 +41,6 @@ def measure(command, *, repeats=3, timeout_seconds=60):
         _, status, usage = os.wait4(process.pid, 0)
         timer.cancel()
         process.returncode = os.waitstatus_to_exitcode(status)
-        runs.append(Usage(time.perf_counter() - start, usage.ru_maxrss / 1024, process.returncode))
+        seconds = usage.ru_utime + usage.ru_stime
+        runs.append(Usage(seconds, usage.ru_maxrss / 1024, process.returncode))
     return min(runs)

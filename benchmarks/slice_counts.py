@@ -6,7 +6,6 @@ MQT Debugger cannot read every form that the examples use, so it gets each one f
 every equality written as a vector and then as a circuit.
 """
 
-import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -55,12 +54,12 @@ def flattened(program, form):
     return "\n".join(lines) + "\n"
 
 
-def their_count(text):
+def their_count(text, assertions):
     state = mqt.create_ddsim_simulation_state()
     try:
         state.load_code(text)
-        compiled = (state.compile(mqt.CompilationSettings(2, k)) for k in itertools.count())
-        return len(list(itertools.takewhile(bool, compiled)))
+        slices = [state.compile(mqt.CompilationSettings(2, k)) for k in range(assertions)]
+        return len({text for text in slices if "// ASSERT" in text})
     finally:
         mqt.destroy_ddsim_simulation_state(state)
 
@@ -71,7 +70,8 @@ def main():
     for path in sorted((Path(__file__).parents[1] / "examples").glob("*.qasm")):
         program = load_program(path)
         counts = [len(slicer.cut(program)) for slicer in slicers]
-        counts += [their_count(flattened(program, form)) for form in ("vector", "circuit")]
+        for form in ("vector", "circuit"):
+            counts.append(their_count(flattened(program, form), len(program.assertions)))
         print(f"| {path.stem} | " + " | ".join(map(str, counts)) + " |")
 
 
