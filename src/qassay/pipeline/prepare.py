@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
+from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.files import write_model, write_text
 from qassay.pipeline.batches import provider_of
@@ -32,7 +33,7 @@ def prepare(pair: Pair) -> Plan:
     program = stored_program(pair)
     device = retrying(provider_of(pair).device)
     write_model(pair.calibration_path, device.calibration)
-    slices = _slicer(pair, device).cut(program)
+    slices = slicer_for(pair.entry.options, device).cut(program)
     empty = Plan(paid=device.paid, slices=(), notes=program.notes())
     return _extend(pair, empty, slices, device, device.calibration)
 
@@ -51,13 +52,13 @@ def follow_up(pair: Pair) -> bool:
     if not numbers:
         return False
     program, device = stored_program(pair), retrying(provider_of(pair).device)
-    slices = [_slicer(pair, device).isolate(program, number) for number in numbers]
+    slices = [slicer_for(pair.entry.options, device).isolate(program, number) for number in numbers]
     _extend(pair, pair.plan(), slices, device, pair.calibration())
     return True
 
 
-def _slicer(pair: Pair, device: Device) -> Slicer:
-    options = pair.entry.options
+def slicer_for(options: RunOptions, device: Device) -> Slicer:
+    """Return the slicer that a run with these options uses on `device`."""
     return Slicer(
         calibration=device.planning_calibration,
         dynamic=device.dynamic,
@@ -85,7 +86,7 @@ def _extend(
             needs = plan_shots(
                 found.experiment(executable.circuit), calibration, options.thresholds
             )
-            shots = _shots(needs, options.shots, device)
+            shots = shots_for(needs, options.shots, device)
             notes += _warnings(needs, shots, device)
             notes += _unused_rates(options.calibration, found.circuit, executable.circuit)
         write_text(pair.slice_path(number), found.qasm)
@@ -97,7 +98,8 @@ def _extend(
     return plan
 
 
-def _shots(needs: Sequence[ShotPlan], asked: int | None, device: Device) -> int:
+def shots_for(needs: Sequence[ShotPlan], asked: int | None, device: Device) -> int:
+    """Return the shots that a slice gets. With none, it is not run."""
     useful = min(max(need.useful or 0 for need in needs), MOST_SHOTS)
     if device.paid and not useful:
         return 0

@@ -32,6 +32,8 @@ class Slicer:
         calibration: Decides whether a saving is worth its noise.
         dynamic: Whether the device can go on with a qubit after measuring it.
         optimize: Otherwise each assertion gets an untrimmed slice of its own.
+        retrace: Whether a vector may be undone by running the program backwards. That is never
+            possible where the program has a bug, so predictions about bugs turn it off.
 
     Examples:
         >>> from qassay.language.parser import parse_program
@@ -45,6 +47,7 @@ class Slicer:
     optimize: bool = True
     equality: Equality = "undo"
     thresholds: Thresholds = Thresholds()  # noqa: RUF009
+    retrace: bool = True
 
     def cut(self, program: Program) -> list[Slice]:
         """Return slices that between them judge every assertion of `program`."""
@@ -89,7 +92,9 @@ class _Packing:
 
     def probes(self, assertion: Assertion) -> list[Probe]:
         """Return an assertion's probe, and a phase-blind one if undoing is too noisy to pass."""
-        probe = make_probe(self.program, assertion, self.slicer.equality)
+        probe = make_probe(
+            self.program, assertion, self.slicer.equality, retrace=self.slicer.retrace
+        )
         if probe.check.method != "undo" or len(assertion.targets) > _MAX_BACKUP_QUBITS:
             return [probe]
         if self.can_pass(probe):

@@ -81,7 +81,9 @@ def describe(program: Program, assertion: Assertion, method: Method, **details: 
     )
 
 
-def make_probe(program: Program, assertion: Assertion, equality: Equality = "undo") -> Probe:
+def make_probe(
+    program: Program, assertion: Assertion, equality: Equality = "undo", *, retrace: bool = True
+) -> Probe:
     """Return the test of one assertion."""
     targets = assertion.targets
     if assertion.kind == "sup":
@@ -98,7 +100,7 @@ def make_probe(program: Program, assertion: Assertion, equality: Equality = "und
         return Probe(assertion, check, found.group, blocks)
     if equality == "distribution" and (probe := distribution_probe(program, assertion)):
         return probe
-    undoing = undo_equality(assertion, program)
+    undoing = undo_equality(assertion, program, retrace=retrace)
     check = describe(program, assertion, "undo", slack=undoing.slack)
     blocks = _blocks(program, assertion, targets, undoing.gates)
     return Probe(assertion, check, targets, blocks, undoing.factors)

@@ -57,13 +57,13 @@ def body_gates(assertion: Assertion) -> Gates:
     ]
 
 
-def undo_equality(assertion: Assertion, program: Program) -> Undoing:
+def undo_equality(assertion: Assertion, program: Program, *, retrace: bool = True) -> Undoing:
     """Return the cheapest undoing found for an `assert-eq`."""
     if assertion.vector is None:
         return _undo_circuit(body_gates(assertion), assertion.targets)
     written = Factor.of(assertion.vector, assertion.targets)
     loss = max(math.sin(assertion.rounding) ** 2, EXACT)
-    before = program.circuit.operations[: assertion.position]
+    before = program.circuit.operations[: assertion.position] if retrace else ()
     # Each simplification may spend what rounding allows, so check their sum before trusting it.
     for allowed in dict.fromkeys((loss, EXACT)):
         gates = undo_state(factorise(written, allowed), before, loss=allowed)
