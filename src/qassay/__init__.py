@@ -8,6 +8,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from qassay.api.assertions import assert_ent, assert_eq, assert_sup
+    from qassay.api.export import to_qasm
+    from qassay.api.verification import Verification, verify
     from qassay.configs.calibration import Calibration, load_calibration
     from qassay.configs.options import Thresholds
     from qassay.errors import BackendError, InputError, QassayError
@@ -24,12 +27,21 @@ __all__ = [
     "Result",
     "Thresholds",
     "Verdict",
+    "Verification",
+    "assert_ent",
+    "assert_eq",
+    "assert_sup",
     "load_calibration",
     "load_program",
     "parse_program",
+    "to_qasm",
+    "verify",
 ]
 
 _MODULES = {
+    "api.assertions": ("assert_ent", "assert_eq", "assert_sup"),
+    "api.export": ("to_qasm",),
+    "api.verification": ("Verification", "verify"),
     "configs.calibration": ("Calibration", "load_calibration"),
     "configs.options": ("Thresholds",),
     "errors": ("BackendError", "InputError", "QassayError"),

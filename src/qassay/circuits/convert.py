@@ -74,8 +74,25 @@ def read_condition(condition: Any, clbits: dict[Clbit, int]) -> Condition:
     return Condition(tuple(clbits[bit] for bit in bits), int(value))
 
 
-def negate(condition: Condition) -> Condition:
-    """Return the condition under which the `else` branch runs."""
+def branch_cases(
+    blocks: Sequence[QuantumCircuit], condition: Condition
+) -> list[tuple[QuantumCircuit, tuple[Condition, ...]]]:
+    """Return the blocks of an `if` and its `else` that can run, each with its conditions."""
+    if not 0 <= condition.value < 2 ** len(condition.clbits):
+        return [(block, ()) for block in blocks[1:]]
+    return list(zip(blocks, [(condition,), (_negate(condition),)], strict=False))
+
+
+def check_branch(operations: Sequence[Operation], condition: Condition) -> None:
+    """Refuse a branch whose condition changes, since each flat operation tests it anew."""
+    if any(set(op.clbits) & set(condition.clbits) for op in operations[:-1]):
+        raise InputError(
+            "this branch goes on after overwriting a bit of its own condition. "
+            "Measure into another bit"
+        )
+
+
+def _negate(condition: Condition) -> Condition:
     if len(condition.clbits) == 1:
         return Condition(condition.clbits, 1 - condition.value)
     return Condition(condition.clbits, condition.value, not condition.equal)

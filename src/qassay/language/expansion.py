@@ -8,7 +8,7 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 
-from qassay.circuits.convert import GATES, negate, read_condition
+from qassay.circuits.convert import GATES, branch_cases, check_branch, read_condition
 from qassay.circuits.model import Circuit, Condition, Location, Operation
 from qassay.errors import InputError
 from qassay.language.limits import MAX_OPERATIONS
@@ -124,19 +124,14 @@ class _Expansion:
         except InputError as error:
             raise error_at(origin[-1], f"{error}.") from error
         start = len(self.operations)
-        cases: list[tuple[Condition, ...] | None] = [(condition,), (negate(condition),)]
-        if not 0 <= condition.value < 2 ** len(condition.clbits):
-            cases = [None, ()]
-        for block, case in zip(branch.blocks, cases, strict=False):
-            if case is None:
-                continue
+        for block, case in branch_cases(branch.blocks, condition):
             # A block of OpenQASM 2 has no marker of its own, so it keeps that of its `if`.
             calls = origin if self.source.version == 2 else frame.calls
             self.add(block, Frame(qubits, (), calls, (*frame.conditions, *case)), bits)
-        # Each flat operation tests the condition anew, which is only right while it stays fixed.
-        if any(set(op.clbits) & set(condition.clbits) for op in self.operations[start:-1]):
-            cause = "this branch goes on after overwriting a bit of its own condition."
-            raise error_at(origin[-1], cause + " Measure into another bit.")
+        try:
+            check_branch(self.operations[start:], condition)
+        except InputError as error:
+            raise error_at(origin[-1], f"{error}.") from error
 
 
 def _numbers(params: Sequence[Any], origin: tuple[Location, ...]) -> tuple[float, ...]:

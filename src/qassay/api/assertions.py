@@ -1,0 +1,126 @@
+"""Putting assertions on a Qiskit circuit."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate, Qubit
+from qiskit.circuit.exceptions import CircuitError
+from qiskit.quantum_info import Statevector
+
+from qassay.errors import InputError
+from qassay.language.limits import MAX_VECTOR_TARGETS
+from qassay.language.program import Kind
+
+Targets: TypeAlias = "int | Qubit | Iterable[int | Qubit] | None"
+State: TypeAlias = "QuantumCircuit | Statevector | ArrayLike | str"
+
+_LABELS = {"0": "", "1": "x", "+": "h", "-": "x h", "r": "h s", "l": "h sdg"}
+
+
+class AssertionGate(Gate):  # type: ignore[misc]
+    """An assertion within a circuit. To every other tool it is a gate that does nothing.
+
+    Attributes:
+        state: For `eq`, amplitudes or the circuit that prepares them.
+        written_at: The Python file and line that added it.
+    """
+
+    def __init__(
+        self,
+        kind: Kind,
+        num_qubits: int,
+        state: "QuantumCircuit | Sequence[complex] | None",
+        similarity: float,
+        written_at: str,
+    ) -> None:
+        super().__init__(f"assert_{kind}", num_qubits, [], label=f"assert-{kind}")
+        self.kind, self.state, self.similarity = kind, state, similarity
+        self.written_at = written_at
+
+    def _define(self) -> None:
+        self.definition = QuantumCircuit(self.num_qubits)
+
+
+def assert_eq(
+    circuit: QuantumCircuit, state: State, qubits: Targets = None, *, similarity: float = 1.0
+) -> None:
+    """Assert that, at the circuit's present end, `qubits` are in `state`, phases included.
+
+    Args:
+        state: Amplitudes, a `Statevector`, a circuit that prepares it, or a label such as "0+".
+            As everywhere in Qiskit, the first qubit is the least significant.
+        qubits: By default, all of them.
+        similarity: The least overlap with `state` that counts as right.
+    """
+    if not 0 < similarity <= 1:
+        raise InputError(f"The similarity must be above 0 and at most 1 (got {similarity}).")
+    targets = _targets(circuit, qubits)
+    _append(circuit, "eq", targets, _expected(state, len(targets)), float(similarity))
+
+
+def assert_sup(circuit: QuantumCircuit, qubits: Targets = None) -> None:
+    """Assert that measuring `qubits`, by default all, has at least two possible outcomes."""
+    _append(circuit, "sup", _targets(circuit, qubits))
+
+
+def assert_ent(circuit: QuantumCircuit, qubits: Targets = None) -> None:
+    """Assert that `qubits`, by default all, belong to one entangled group."""
+    _append(circuit, "ent", _targets(circuit, qubits))
+
+
+def _targets(circuit: QuantumCircuit, qubits: Targets) -> list[Any]:
+    if qubits is None:
+        return list(circuit.qubits)
+    return list(qubits) if isinstance(qubits, Iterable) else [qubits]
+
+
+def _expected(state: State, width: int) -> "QuantumCircuit | tuple[complex, ...]":
+    if isinstance(state, str):
+        state = _labelled(state)
+    if isinstance(state, QuantumCircuit):
+        if state.num_qubits != width:
+            raise InputError(f"The state has {state.num_qubits} qubit(s) for {width} target(s).")
+        return state.copy()
+    if width > MAX_VECTOR_TARGETS:
+        raise InputError(f"A vector may cover up to {MAX_VECTOR_TARGETS} qubits. Give a circuit.")
+    try:
+        vector = np.asarray(state, dtype=complex)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The state is not a vector, a circuit or a label: {error}.") from error
+    if vector.shape != (2**width,) or not 0 < np.linalg.norm(vector) < np.inf:
+        raise InputError(f"{width} target(s) need {2**width} finite amplitudes, not all zero.")
+    return tuple(map(complex, vector))
+
+
+def _labelled(label: str) -> QuantumCircuit:
+    if not label or set(label) - _LABELS.keys():
+        raise InputError(f"A label is made of {', '.join(_LABELS)} (got {label!r}).")
+    preparation = QuantumCircuit(len(label))
+    for qubit, letter in enumerate(reversed(label)):
+        for gate in _LABELS[letter].split():
+            getattr(preparation, gate)(qubit)
+    return preparation
+
+
+def _append(
+    circuit: QuantumCircuit,
+    kind: Kind,
+    targets: list[Any],
+    state: "QuantumCircuit | tuple[complex, ...] | None" = None,
+    similarity: float = 1.0,
+) -> None:
+    if len(targets) < (2 if kind == "ent" else 1):
+        raise InputError(f"assert_{kind} needs more than {len(targets)} qubit(s).")
+    if any(isinstance(target, Iterable) for target in targets):
+        raise InputError("List the qubits one by one, as in [*first, *second].")
+    caller = inspect.stack(context=0)[2]
+    written_at = f"{Path(caller.filename).name}:{caller.lineno}"
+    try:
+        circuit.append(AssertionGate(kind, len(targets), state, similarity, written_at), targets)
+    except CircuitError as error:
+        raise InputError(f"assert_{kind}: {error.message.rstrip('.')}.") from error

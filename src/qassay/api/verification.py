@@ -1,0 +1,112 @@
+"""Verifying a program from Python."""
+
+import os
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from qassay.api.sources import CalibrationSource, Source, calibration_of, program_of
+from qassay.configs.options import Equality, RunOptions, Thresholds
+from qassay.errors import BackendError, InputError
+from qassay.files import validate
+from qassay.pipeline.create import create_run, new_folder
+from qassay.pipeline.drive import run_directly
+from qassay.reports.pages import render
+from qassay.reports.terminal import describe_result
+from qassay.runs.folder import driving
+from qassay.verdicts.results import AssertionResult, Result, Verdict
+
+
+@dataclass(frozen=True, repr=False)
+class Verification:
+    """The verdict on one program. It is true only if every assertion passed.
+
+    Attributes:
+        result: As in `report.json`.
+        source: The OpenQASM to which line numbers refer.
+        folder: The run folder, if it was kept.
+    """
+
+    result: Result
+    source: str
+    folder: Path | None
+
+    @property
+    def verdict(self) -> Verdict:
+        """`pass`, `fail` or `inconclusive`."""
+        return self.result.verdict
+
+    @property
+    def assertions(self) -> tuple[AssertionResult, ...]:
+        """The verdict on each assertion, in order of execution."""
+        return self.result.assertions
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.PASS
+
+    def __repr__(self) -> str:
+        lines = describe_result(self.result, self.source.split("\n"))
+        return "\n".join(line.plain for line in lines)
+
+    def _repr_html_(self) -> str:
+        return render("verification.html", result=self.result, lines=self.source.split("\n"))
+
+
+def verify(
+    program: Source,
+    *,
+    backend: str = "aer",
+    calibration: CalibrationSource = None,
+    shots: int | None = None,
+    seed: int | None = None,
+    thresholds: Thresholds | None = None,
+    equality: Equality = "undo",
+    max_cost: float | None = None,
+    max_qpu_seconds: float | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Verification:
+    """Run a program's assertions on a backend and judge them, as `qassay run --direct` does.
+
+    Args:
+        program: A circuit, a parsed program or the path of an OpenQASM file.
+        out: Where to keep the run folder. A run with a spending cap is always kept, by default
+            in qassay-runs/, so that `qassay resume` can finish it.
+
+    Raises:
+        InputError: The program or an option is wrong, or the cost is not within a cap.
+        BackendError: The backend failed.
+    """
+    parsed, listing = program_of(program)
+    chosen = {
+        "shots": shots,
+        "seed": seed,
+        "thresholds": thresholds or Thresholds(),
+        "calibration": calibration_of(calibration),
+        "equality": equality,
+        "max_cost": max_cost,
+        "max_qpu_seconds": max_qpu_seconds,
+    }
+    options = validate(RunOptions, chosen, name="verify")
+    may_pay = max_cost is not None or max_qpu_seconds is not None
+    kept = Path(out) if out is not None else new_folder() if may_pay else None
+    with ExitStack() as stack:
+        root = kept or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.enter_context(driving(root))
+        create_run([(parsed, backend, options)], root)
+        try:
+            (result,) = run_directly(root).results
+        except KeyboardInterrupt as stop:
+            if kept:
+                stop.add_note(f"To go on: qassay resume {kept}")
+            raise
+    if result.verdict is Verdict.ERROR:
+        where = f" The run is kept in {kept}." if kept else ""
+        raise (InputError if result.cause == "input" else BackendError)(f"{result.message}{where}")
+    origins = (
+        f"line {item.line} is the assertion at {listing.written_at[item.line]}."
+        for item in result.assertions
+        if item.verdict is not Verdict.PASS and item.line in listing.written_at
+    )
+    notes = (*result.notes, *listing.notes, *origins)
+    return Verification(result.model_copy(update={"notes": notes}), listing.text, kept)
