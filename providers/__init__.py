@@ -1,1 +1,34 @@
-"""Backends: one small protocol, with Aer, IBM Quantum and Amazon Braket behind it."""
+"""Backends behind one protocol. The names in `__all__` are for writing a provider."""
+
+from qassay.circuits.model import Circuit, Condition, Counts, Operation
+from qassay.providers.local import LocalProvider
+from qassay.providers.protocol import (
+    Device,
+    JobStatus,
+    Provider,
+    RefusedError,
+    Request,
+    ThrottledError,
+    TransientError,
+    UnusableResultsError,
+)
+from qassay.runs.records import Executable
+from qassay.verdicts.results import Cost
+
+__all__ = [
+    "Circuit",
+    "Condition",
+    "Cost",
+    "Counts",
+    "Device",
+    "Executable",
+    "JobStatus",
+    "LocalProvider",
+    "Operation",
+    "Provider",
+    "RefusedError",
+    "Request",
+    "ThrottledError",
+    "TransientError",
+    "UnusableResultsError",
+]

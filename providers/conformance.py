@@ -23,6 +23,8 @@ from qassay.providers.registry import open_provider
 from qassay.runs.records import Executable
 from qassay.verdicts.floor import noise_floor
 
+__all__ = ["CHECKS", "ConformanceError", "run_check"]
+
 SHOTS = 400
 _SAMPLING_ERROR = 0.1
 """Four standard deviations of a share of `SHOTS` shots, at most."""

@@ -17,6 +17,14 @@ class TransientError(BackendError):
     """Throttling, a dropped connection or a server's fault: trying again may work."""
 
 
+class ThrottledError(TransientError):
+    """The backend turned a request away for coming too soon, and did nothing with it."""
+
+
+class RefusedError(BackendError):
+    """The backend answered that it will not do what was asked, and did nothing."""
+
+
 class UnusableResultsError(BackendError):
     """A job finished, but what it returned is not the counts that were asked for."""
 
@@ -32,6 +40,7 @@ class Device:
         paid: Whether a job can cost money.
         max_batch: How many executables one job may hold.
         max_job_shots: How many shots one job may hold, over all its executables.
+        max_gate_shots: A limit on an executable's gates times its shots in one job.
     """
 
     calibration: Calibration
@@ -42,6 +51,7 @@ class Device:
     max_shots: int = MAX_SHOTS
     max_batch: int = 1
     max_job_shots: int = MAX_SHOTS
+    max_gate_shots: int | None = None
 
 
 @dataclass(frozen=True)
@@ -84,7 +94,10 @@ class Provider(Protocol):
         """Return what `request` would cost."""
 
     def submit(self, request: Request) -> str:
-        """Send `request` once, labelled with its key, and return the job's id."""
+        """Send `request` once, labelled with its key, and return the job's id.
+
+        Raise `RefusedError` or `InputError` only if it is certain that no job was created.
+        """
 
     def find(self, key: str, *, since: datetime) -> str | None:
         """Return the id of the job labelled `key`, or None if the backend surely has none."""

@@ -19,20 +19,31 @@ _EXTRAS = {"braket": ("braket", "qiskit_braket_provider"), "ibm": ("qiskit_ibm_r
 
 def open_provider(backend: str, calibration: Calibration | None = None) -> Provider:
     """Return the provider for a name such as `aer` or `ibm:fake_torino`."""
-    vendor, _, name = backend.partition(":")
+    try:
+        factory = _entry_point(backend).load()
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"The provider for {backend} cannot be loaded: {error}.") from error
+    provider: Provider = factory(backend.partition(":")[2], calibration)
+    return provider
+
+
+def is_installed(backend: str) -> bool:
+    """Return whether there is a provider for `backend`, without importing it."""
+    try:
+        _entry_point(backend)
+    except InputError:
+        return False
+    return True
+
+
+def _entry_point(backend: str) -> EntryPoint:
+    vendor = backend.partition(":")[0]
     if not all(map(find_spec, _EXTRAS.get(vendor, ()))):
         raise InputError(f'{backend} needs an extra. Run: pip install "qassay[{vendor}]"')
     if vendor in _BUILT_IN:
-        entry = EntryPoint(vendor, _BUILT_IN[vendor], ENTRY_POINT_GROUP)
-    else:
-        installed = entry_points(group=ENTRY_POINT_GROUP)
-        if vendor not in installed.names:
-            known = ", ".join(sorted({*_BUILT_IN, *installed.names}))
-            raise InputError(f"Unknown backend {backend!r}. Its name must start with: {known}.")
-        entry = installed[vendor]
-    try:
-        factory = entry.load()
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"The provider for {backend} cannot be loaded: {error}.") from error
-    provider: Provider = factory(name, calibration)
-    return provider
+        return EntryPoint(vendor, _BUILT_IN[vendor], ENTRY_POINT_GROUP)
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if vendor not in installed.names:
+        known = ", ".join(sorted({*_BUILT_IN, *installed.names}))
+        raise InputError(f"Unknown backend {backend!r}. Its name must start with: {known}.")
+    return installed[vendor]

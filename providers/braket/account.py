@@ -8,16 +8,17 @@ from typing import Any
 import boto3
 from botocore import exceptions as aws
 from botocore.config import Config
+from botocore.parsers import ResponseParserError
 from braket.aws import AwsSession
 
 from qassay.errors import BackendError, InputError
-from qassay.providers.protocol import TransientError
+from qassay.providers.protocol import RefusedError, ThrottledError, TransientError
 from qassay.providers.secrets import scrubbed
 
 DEFAULT_REGION = "us-east-1"
 
 _REMEDY = "Run `aws configure`, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
-_THROTTLED = {"ThrottlingException", "Throttling", "SlowDown", "RequestTimeout"}
+_THROTTLED = {"ThrottlingException", "Throttling", "SlowDown"}
 _NOT_SIGNED_IN = (
     aws.NoCredentialsError,
     aws.PartialCredentialsError,
@@ -70,15 +71,20 @@ class Account:
             code = error.response.get("Error", {}).get("Code", "")
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
             message = f"Braket: {self.without_keys(error).rstrip('.')}."
-            if code in _THROTTLED or status == 429 or status >= 500:
+            if code in _THROTTLED or status == 429:
+                raise ThrottledError(message) from None
+            if code == "RequestTimeout" or status == 408 or status >= 500:
                 raise TransientError(message) from None
             if status in (401, 403):
                 raise InputError(f"{message} Check your AWS credentials and permissions.") from None
             if code == "ResourceNotFoundException" and error.operation_name == "GetDevice":
                 raise InputError(f"{message} Check the device's ARN.") from None
-            raise BackendError(message) from None
+            # A conflict may be with the very task that was asked for.
+            raise (BackendError if status == 409 else RefusedError)(message) from None
         except aws.BotoCoreError as error:
-            raise InputError(f"AWS: {self.without_keys(error)}") from None
+            raise BackendError(f"AWS: {self.without_keys(error)}") from None
+        except ResponseParserError as error:
+            raise TransientError(f"Braket's reply was cut: {self.without_keys(error)}") from None
         except (KeyError, TypeError, ValueError) as error:
             problem = self.without_keys(repr(error))
             raise BackendError(f"Braket's reply could not be understood: {problem}.") from None

@@ -16,7 +16,7 @@ from qassay.errors import BackendError, InputError
 from qassay.providers.braket.account import Account
 from qassay.providers.braket.device import BraketDevice
 from qassay.providers.braket.programs import read_counts
-from qassay.providers.protocol import Device, JobStatus, Request
+from qassay.providers.protocol import Device, JobStatus, Request, UnusableResultsError
 from qassay.runs.records import Executable
 from qassay.verdicts.results import Cost
 
@@ -104,11 +104,7 @@ class BraketCloud:
         (executable,) = request.executables
         with self._account.translated():
             task = self._task(job_id)
-            # The SDK's result object would round probabilities into shots that were never taken.
-            text = self._account.session(job_id).retrieve_s3_object_body(
-                task["outputS3Bucket"], f"{task['outputS3Directory']}/results.json"
-            )
-            result = json.loads(text)
+            result = _download(self._account.session(job_id), task)
             successful = task.get("numSuccessfulShots")
             if successful is None:
                 successful = result.get("taskMetadata", {}).get("numSuccessfulShots")
@@ -122,6 +118,19 @@ class BraketCloud:
                 # A conflict means that it has started or ended, and its status says which.
                 if error.response["Error"]["Code"] != "ConflictException":
                     raise
+
+
+def _download(session: Any, task: Any) -> Any:
+    """Return a task's result document. The SDK's result object would invent shots from it."""
+    bucket, key = task["outputS3Bucket"], f"{task['outputS3Directory']}/results.json"
+    try:
+        return json.loads(session.retrieve_s3_object_body(bucket, key))
+    except ValueError as error:
+        raise UnusableResultsError(f"s3://{bucket}/{key} is not JSON.") from error
+    except ClientError as error:
+        if error.response["ResponseMetadata"]["HTTPStatusCode"] == 404:
+            raise UnusableResultsError(f"s3://{bucket}/{key} is gone.") from None
+        raise
 
 
 def _destination(session: Any) -> tuple[str, str]:

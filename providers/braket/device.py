@@ -13,6 +13,9 @@ from qassay.runs.records import Executable
 TASK_USD = 0.30
 """Braket's fee for each task on a QPU. Capability documents give only the price of a shot."""
 
+IONQ_GATE_SHOTS = 1_000_000
+"""The most gates times shots in one task on IonQ. Its capability document does not say so."""
+
 LEAST_BILLED_SECONDS = 3.0
 _AMPLITUDES_PER_SECOND = 1e9
 _PROGRAM = "braket.ir.openqasm.program"
@@ -46,6 +49,7 @@ class BraketDevice:
             paid=True,
             min_shots=max(1, low),
             max_shots=high,
+            max_gate_shots=IONQ_GATE_SHOTS if self._native and self._native.is_ionq else None,
         )
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:

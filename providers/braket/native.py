@@ -34,6 +34,7 @@ class NativeCompiler:
         if not choices:
             raise InputError(f"qassay cannot compile to {name}'s native gates, {sorted(natives)}.")
         self._pulse, self._entangler = choices[0]
+        self.is_ionq = self._pulse == "gpi"
         self._has_barrier = "barrier" in natives
         qubits, couplers = topology(document)
         self.chip = Chip(

@@ -14,7 +14,7 @@ from qiskit_ibm_runtime.api.utils import default_runtime_url_resolver
 from qiskit_ibm_runtime.exceptions import IBMInputValueError, IBMNotAuthorizedError
 
 from qassay.errors import BackendError, InputError, QassayError
-from qassay.providers.protocol import TransientError
+from qassay.providers.protocol import RefusedError, ThrottledError, TransientError
 from qassay.providers.secrets import scrubbed
 
 _REMEDY = (
@@ -22,13 +22,20 @@ _REMEDY = (
     "QiskitRuntimeService.save_account."
 )
 _TIMEOUT_SECONDS = (10.0, 300.0)
+_REFUSALS = {400, 402, 403, 404, 413, 422}
 
 
-def connect(name: str) -> tuple[Any, Any]:
-    """Return the service of the user's default account, and its backend of that name."""
+def sign_in() -> Any:
+    """Return the service of the user's default account."""
     with translated():
         service = QiskitRuntimeService(url_resolver=_api_url)
         send_once(service)
+        return service
+
+
+def backend_named(service: Any, name: str) -> Any:
+    """Return the account's backend of that name."""
+    with translated():
         try:
             backend = service.backend(name)
         except QiskitBackendNotFoundError:
@@ -40,7 +47,7 @@ def connect(name: str) -> tuple[Any, Any]:
                 f"This IBM account has no device {name!r}. It has: {', '.join(known) or 'none'}."
             ) from None
         send_once(service)
-        return service, backend
+        return backend
 
 
 def send_once(service: Any) -> None:
@@ -81,13 +88,17 @@ def translated() -> Iterator[None]:
         raise InputError(f"No IBM Quantum credentials were found. {_REMEDY}") from None
     except Exception as error:
         message = without_token(getattr(error, "message", None) or error).rstrip(".")
+        statuses = set(map(_status, _causes(error))) - {None}
+        if statuses == {429}:
+            raise ThrottledError(f"IBM Quantum asks for a pause: {message}.") from None
         if any(map(_is_transient, _causes(error))):
             raise TransientError(f"IBM Quantum did not answer properly: {message}.") from None
         if isinstance(error, InvalidAccountError | IBMInputValueError) or any(
             isinstance(cause, IBMNotAuthorizedError) for cause in _causes(error)
         ):
             raise InputError(f"IBM Quantum refused the account: {message}. {_REMEDY}") from None
-        raise BackendError(f"IBM Quantum: {message}.") from None
+        refused = statuses and statuses <= _REFUSALS
+        raise (RefusedError if refused else BackendError)(f"IBM Quantum: {message}.") from None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -96,11 +107,15 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _is_transient(error: BaseException) -> bool:
+def _status(error: BaseException) -> int | None:
     status = getattr(error, "status_code", None)
     if isinstance(error, requests.HTTPError) and error.response is not None:
         status = error.response.status_code
-    if isinstance(status, int) and status > 0:
+    return status if isinstance(status, int) and status > 0 else None
+
+
+def _is_transient(error: BaseException) -> bool:
+    if status := _status(error):
         return status in (408, 429) or status >= 500
     # A reply that was cut short arrives as broken JSON, which is one of these too.
     return isinstance(error, requests.RequestException) and not isinstance(

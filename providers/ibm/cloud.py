@@ -12,7 +12,7 @@ from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
 from qassay.providers.circuits import to_branching_qiskit
-from qassay.providers.ibm.account import connect, translated, without_token
+from qassay.providers.ibm.account import backend_named, sign_in, translated, without_token
 from qassay.providers.ibm.device import IbmDevice
 from qassay.providers.protocol import Device, JobStatus, Request, UnusableResultsError
 from qassay.runs.records import Executable
@@ -20,7 +20,7 @@ from qassay.verdicts.floor import start_times
 from qassay.verdicts.results import Cost
 
 OVERHEAD_SECONDS = 2.0
-HEADROOM = 2.0
+HEADROOM = 3.0
 """A job may take this many times IBM's rule of thumb. The estimate is that limit."""
 
 MAX_JOB_SECONDS = 3 * 3600
@@ -33,13 +33,18 @@ class IbmCloud:
         self._name, self._given = name, calibration
 
     @cached_property
-    def _connection(self) -> tuple[Any, Any]:
-        return connect(self._name)
+    def _service(self) -> Any:
+        return sign_in()
+
+    @cached_property
+    def _backend(self) -> Any:
+        """Only for new jobs: those of a device that has since been retired can still be read."""
+        return backend_named(self._service, self._name)
 
     @cached_property
     def _device(self) -> IbmDevice:
         with translated():
-            return IbmDevice(self._connection[1])
+            return IbmDevice(self._backend)
 
     def device(self) -> Device:
         return self._device.describe(self._given, paid=True)
@@ -70,21 +75,24 @@ class IbmCloud:
             self._device.validate(item.circuit)
         circuits = [to_branching_qiskit(item.circuit)[0] for item in request.executables]
         with translated():
-            sampler = SamplerV2(mode=self._connection[1])
+            sampler = SamplerV2(mode=self._backend)
             sampler.options.environment.job_tags = ["qassay", request.key]
             sampler.options.max_execution_time = int(self.estimate(request).qpu_seconds)
             return str(sampler.run(circuits, shots=request.shots).job_id())
 
     def find(self, key: str, *, since: datetime) -> str | None:
         # IBM filters by tag, so the time, which depends on this machine's clock, is not needed.
-        service, backend = self._connection
         with translated():
-            jobs = service.jobs(limit=None, job_tags=[key], instance=backend._instance)
-            return next((str(job.job_id()) for job in jobs if key in (job.tags or ())), None)
+            # Where the account names no instance, the SDK may have picked another one last time.
+            for instance in list(self._service._api_clients) or [None]:
+                for job in self._service.jobs(limit=None, job_tags=[key], instance=instance):
+                    if key in (job.tags or ()):
+                        return str(job.job_id())
+        return None
 
     def status(self, job_id: str) -> JobStatus:
         with translated():
-            job = self._connection[0].job(job_id)
+            job = self._service.job(job_id)
             state = job.status()
             if state == "ERROR":
                 return JobStatus("failed", without_token(job._reason or job.error_message()))
@@ -96,7 +104,7 @@ class IbmCloud:
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
         with translated():
-            result = self._connection[0].job(job_id).result()
+            result = self._service.job(job_id).result()
             if result is None:
                 raise UnusableResultsError("IBM Quantum has no results for it.")
             return [dict(item.data.c.get_int_counts()) for item in result]
@@ -104,6 +112,6 @@ class IbmCloud:
     def cancel(self, job_id: str) -> None:
         with translated():
             try:
-                self._connection[0].job(job_id).cancel()
+                self._service.job(job_id).cancel()
             except RuntimeInvalidStateError:
                 return  # It has ended, and its status says how.

@@ -2,11 +2,12 @@
 
 import json
 import threading
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from standins.braket import QPU, SIMULATOR
+from standins.braket import QPU, SIMULATOR, made_up_qpu
 from standins.server import DROP
 
 from qassay.circuits.model import Circuit, Operation
@@ -14,12 +15,12 @@ from qassay.configs.options import RunOptions
 from qassay.errors import BackendError, InputError
 from qassay.files import read_model, write_model
 from qassay.pipeline import jobs
-from qassay.pipeline.batches import provider_of
+from qassay.pipeline.batches import forget_providers, most_shots, provider_of
 from qassay.pipeline.budget import Budget
 from qassay.pipeline.control import release_failed, with_caps
 from qassay.providers.braket.simulator import BraketLocal
 from qassay.runs.folder import Run
-from qassay.runs.ledger import Ledger, read_jobs
+from qassay.runs.ledger import Ledger, read_jobs, record
 from qassay.runs.records import Manifest, PairEntry, Plan, PlannedSlice
 
 READOUT = tuple(Operation("measure", (q,), clbits=(q,)) for q in range(2))
@@ -83,6 +84,17 @@ def test_a_qpus_range_of_shots_is_kept(braket, planned):
     assert [job["clientToken"] for job in braket.jobs] == [job.key for job in read_jobs(pair)]
 
 
+def test_ionqs_limit_on_gates_times_shots_is_kept(braket, planned):
+    braket.devices[QPU] = made_up_qpu(["zz", "gpi", "gpi2"])
+    step = Operation("x", (0,)), Operation("barrier", (0, 1))
+    pair = plan(planned(braket.backend), 2000, circuit=Circuit(2, 2, step * 600 + READOUT))
+    jobs.submit(pair)
+    assert [job["shots"] for job in braket.jobs] == [1000, 1000]
+    assert braket.source(braket.jobs[0]).count("gpi") >= 600
+    with pytest.raises(InputError, match=r"100,200 gates.*at most 100,000"):
+        most_shots(Circuit(2, 0, step * 100_200), provider_of(pair).device())
+
+
 def test_counts_depend_on_the_seed_and_not_on_the_run(tmp_path):
     def counts(name, seed):
         (pair,) = new_run(tmp_path / name, "braket:local", seed=seed).pairs
@@ -112,6 +124,67 @@ def test_a_job_that_is_listed_late_is_waited_for(vendor, planned, monkeypatch):
     vendor.after["search"].append(lambda: vendor.jobs.extend(hidden))
     finish(pair)
     assert vendor.requests.count("submit") == 1
+
+
+def test_a_slow_request_gets_the_whole_wait_too(braket, planned, monkeypatch):
+    monkeypatch.setattr(jobs, "SETTLE_SECONDS", 3.0)
+    pair, hidden = planned(braket.backend, 100), []
+    jobs.submit(pair)
+    (job,) = read_jobs(pair)
+    record(pair, job, state="sending", job_id=None, sent=job.sent - timedelta(minutes=2))
+    hidden.append(braket.jobs.pop())
+    braket.after["search"].append(lambda: braket.jobs.extend(hidden))
+    finish(pair)
+    assert braket.requests.count("submit") == 1
+
+
+def test_a_throttled_request_is_not_waited_for(vendor, planned, monkeypatch):
+    monkeypatch.setattr(jobs, "SETTLE_SECONDS", 3.0)
+    vendor.before["submit"].append(429)
+    jobs.submit(planned(vendor.backend, 100))
+    assert (vendor.requests.count("search"), len(vendor.jobs)) == (1, 1)
+
+
+def test_a_refusal_after_a_lost_reply_keeps_the_key(vendor, planned):
+    pair, hidden = planned(vendor.backend, 100), []
+    vendor.after["submit"].append(lambda: hidden.append(vendor.jobs.pop()) or DROP)
+    vendor.before["submit"] += [None, 400]
+    with pytest.raises(BackendError):
+        jobs.submit(pair)
+    vendor.jobs.extend(hidden)
+    finish(pair)
+    assert len(vendor.jobs) == 1
+
+
+@pytest.mark.parametrize("reply", [(200, "{}"), (200, '{"id": '), (409, "{}")])
+def test_a_reply_that_makes_no_sense_is_not_taken_for_a_refusal(vendor, planned, reply):
+    pair = planned(vendor.backend, 100)
+    vendor.after["submit"].append(reply)
+    with suppress(BackendError):
+        jobs.submit(pair)
+    finish(pair)
+    assert (len(vendor.jobs), pair.counts(1).counts) == (1, {"10": 100})
+
+
+@pytest.mark.parametrize(("reply", "message"), [(404, "is gone"), ((200, "<"), "is not JSON")])
+def test_a_job_whose_results_are_lost_can_be_replaced(braket, planned, reply, message):
+    pair = planned(braket.backend, 100)
+    braket.before["results"].append(reply)
+    with pytest.raises(BackendError, match=rf"results.json {message}.*--resubmit"):
+        finish(pair)
+    release_failed(pair)
+    finish(pair)
+    assert len(braket.jobs) == 2
+
+
+def test_results_are_collected_from_an_ibm_device_that_has_been_retired(ibm, planned):
+    pair = planned(ibm.backend, 100)
+    jobs.submit(pair)
+    forget_providers()
+    ibm.backends = lambda _: (200, {"devices": []})
+    ibm.device = lambda *_: (404, {})
+    finish(pair)
+    assert pair.counts(1).counts == {"10": 100}
 
 
 def test_nothing_is_sent_again_while_the_look_up_fails(vendor, planned):

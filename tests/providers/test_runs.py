@@ -22,7 +22,9 @@ def program(qassay):
     Path("p.qasm").write_text(TWO_SLICES)
 
 
-def run_on(vendor, *more, out="run", cap=100):
+def run_on(vendor, *more, out="run", cap=100, batch=1):
+    if hasattr(vendor, "documents"):
+        vendor.documents["configuration"]["max_experiments"] = batch
     caps = [] if cap is None else [vendor.cap, cap]
     fixed = ["--direct", "--json", "--seed", 1, "--out", out]
     return ["run", "p.qasm", "--backend", vendor.backend, *caps, *fixed, *more]
@@ -83,7 +85,6 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_report(vendor, qassay, vi
 
 @forking
 def test_ctrl_c_says_what_is_queued_and_no_second_process_can_join_in(braket, qassay, victim):
-
     polling = threading.Event()
     braket.state = "queued"
     braket.after["status"].append(polling.set)
@@ -106,6 +107,34 @@ def test_ctrl_c_says_what_is_queued_and_no_second_process_can_join_in(braket, qa
     assert (status, "was cancelled" in err, len(braket.jobs)) == (4, True, 2)
     assert qassay("resume", "my run", "--direct", "--resubmit")[0] == 0
     assert len(braket.jobs) == 4
+
+
+@forking
+def test_through_prefect_ctrl_c_loses_nothing_and_no_credential_is_kept(
+    braket, victim, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    polling = threading.Event()
+    braket.state = "queued"
+    braket.after["status"] += [None, None, polling.set]
+    process = victim([arg for arg in run_on(braket) if arg != "--direct"])
+    assert polling.wait(300)
+    victim.signal(signal.SIGINT)
+    process.join(120)
+    log = Path("log").read_text()
+    assert (process.exitcode, "Traceback" in log) == (130, False), log
+    assert all(job["id"] in log.partition("Still queued or running:")[2] for job in braket.jobs)
+
+    braket.state, braket.jobs[1]["state"] = "done", "failed"
+    braket.reason = "refused: " + " ".join(braket.secrets)
+    process = victim(["resume", "run"])
+    process.join(300)
+    assert (process.exitcode, len(braket.jobs)) == (4, 2)
+    assert len(list(Path("run").glob("*/*/results/slice_1.json"))) == 1
+    database = b"".join(path.read_bytes() for path in Path("prefect").glob("prefect.db*"))
+    assert b"refused: ***" in database
+    everything = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert not [secret for secret in braket.secrets if secret.encode() in everything]
 
 
 @pytest.mark.parametrize("cap", [None, 0.01])
@@ -219,9 +248,45 @@ def test_no_credential_is_stored_or_shown_even_if_the_vendor_repeats_it(vendor, 
     ]
 
 
+def test_slices_share_an_ibm_job_where_that_costs_less(ibm, qassay):
+    apart, together = (
+        json.loads(qassay(*run_on(ibm, out=batch, batch=batch))[1])["results"][0]
+        for batch in (1, 300)
+    )
+    assert [len(ibm.program(job).items) for job in ibm.jobs] == [1, 1, 2]
+    assert together["verdict"] == "pass"
+    assert together["shots"] == 2 * max(a["shots"] for a in apart["assertions"]) > apart["shots"]
+    assert together["cost"]["qpu_seconds"] < apart["cost"]["qpu_seconds"]
+
+
+def test_a_refused_job_is_not_called_queued_or_counted(vendor, qassay):
+    vendor.before["submit"].append(400)
+    status, out, err = qassay(*run_on(vendor))
+    (result,) = json.loads(out)["results"]
+    assert (status, "Still queued" in err, any(result["cost"].values())) == (4, False, False)
+    assert vendor.fault_text in result["message"]
+    assert qassay("cancel", "run")[1] == "Nothing is queued.\n"
+    assert (resume(qassay)[0], len(vendor.jobs)) == (0, 2)
+
+
+def test_the_same_command_works_once_the_credentials_do(braket, qassay):
+    braket.before["device"].append(403)
+    assert [qassay(*run_on(braket))[0] for _ in range(2)] == [2, 0]
+
+
+def test_a_crash_in_one_provider_stops_no_other(qassay, monkeypatch):
+    monkeypatch.setattr("qassay.providers.braket.simulator.BraketLocal.results", None)
+    backends = "--backend", "braket:local", "--backend", "aer"
+    status, out, _ = qassay("run", "p.qasm", *backends, "--direct", "--json")
+    broken, other = json.loads(out)["results"]
+    assert (status, other["verdict"]) == (4, "pass")
+    assert broken["message"].startswith("Unexpected TypeError")
+
+
 def test_resume_finishes_a_campaign(braket, qassay):
     Path("c.toml").write_text(f'programs = ["p.qasm"]\nbackends = ["aer", "{braket.backend}"]\n')
     assert qassay("campaign", "c.toml", "--direct", "--out", "run")[0] == 2
+    assert "already holds a run" in qassay(*run_on(braket))[2]
     status, out, _ = resume(qassay, "--max-cost", 100)
     assert (status, len(json.loads(out)["results"]), len(braket.jobs)) == (0, 2, 2)
 

@@ -51,6 +51,7 @@ class IbmStandIn(StandIn):
             "QISKIT_IBM_TOKEN": KEY,
             "QISKIT_IBM_INSTANCE": CRN,
             "QISKIT_IBM_URL": self.url,
+            "USAGE_DATA_OPT_OUT": "True",  # Else the client inspects the stack for each request.
             "IAM_URL": self.url,
             "GLOBAL_SEARCH_URL": self.url,
             "GLOBAL_CATALOG_URL": f"{self.url}/api/v1",

@@ -67,10 +67,11 @@ def attended(root: Path) -> Iterator[None]:
 def conduct(args: argparse.Namespace, run: Run) -> int:
     """Finish a run that this process holds, print its report and return its status."""
     from qassay.pipeline.drive import run_directly
+    from qassay.providers.registry import is_installed
 
     with attended(run.root):
-        # Starting a server only to report a syntax error would be a long wait for nothing.
-        if args.direct or all(pair.entry.error for pair in run.pairs):
+        # Starting a server only to report a mistyped file or name would be a long wait for nothing.
+        if args.direct or all(e.error or not is_installed(e.backend) for e in run.manifest.pairs):
             report = run_directly(run.root)
         else:
             from qassay.flows.verify import run_with_prefect

@@ -3,14 +3,18 @@
 import hashlib
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
+from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
+from qassay.errors import InputError
 from qassay.providers.protocol import Device, Provider, Request
 from qassay.providers.registry import open_provider
 from qassay.providers.retry import retrying
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs
+from qassay.runs.records import PlannedSlice
 
 
 def provider_of(pair: Pair) -> Provider:
@@ -36,17 +40,59 @@ def request_for(pair: Pair, job: Job) -> Request:
     return Request(job.key, [pair.executable(n) for n in job.slices], job.shots, job.seed)
 
 
-def split_shots(shots: int, device: Device) -> list[int]:
+def most_shots(circuit: Circuit, device: Device) -> int:
+    """Return how many shots of a compiled circuit fit in one job.
+
+    Raises:
+        InputError: If not even the device's least do.
+    """
+    most = min(device.max_shots, device.max_job_shots)
+    if device.max_gate_shots is None:
+        return most
+    gates = max(1, sum(op.name != "barrier" for op in circuit.operations))
+    if gates * device.min_shots > device.max_gate_shots:
+        raise InputError(
+            f"The slice compiles to {gates:,} gates, and the device takes at most "
+            f"{device.max_gate_shots // device.min_shots:,}."
+        )
+    return min(most, device.max_gate_shots // gates)
+
+
+def split_shots(shots: int, *, least: int, most: int) -> list[int]:
     """Return the shots of each job of a slice: as few jobs as the device allows, nearly equal.
 
     Examples:
-        >>> from qassay.configs.calibration import NOISELESS
-        >>> split_shots(10_001, Device(NOISELESS, NOISELESS, dynamic=False, max_shots=5_000))
+        >>> split_shots(10_001, least=1, most=5_000)
         [3334, 3334, 3333]
     """
-    parts = -(-shots // device.max_shots)
+    parts = -(-shots // most)
     each, extra = divmod(shots, parts)
-    return [max(each + (part < extra), device.min_shots) for part in range(parts)]
+    return [max(each + (part < extra), least) for part in range(parts)]
+
+
+def levelled(pair: Pair, slices: Sequence[PlannedSlice], device: Device) -> list[PlannedSlice]:
+    """Return `slices`, with a slice's shots raised to another's where sharing a job costs less.
+
+    The slices of a job have equal shots, and each job has an overhead and its own wait in line.
+    """
+    if not device.paid or device.max_batch == 1:
+        return list(slices)
+
+    def price(shots: int, *numbers: int) -> float:
+        request = Request("estimate", [pair.executable(n) for n in numbers], shots, 0)
+        cost = provider_of(pair).estimate(request)
+        return cost.usd + cost.qpu_seconds
+
+    raised, leader = {}, None
+    fitting = [entry for entry in slices if 0 < entry.shots <= device.max_shots]
+    for entry in sorted(fitting, key=lambda entry: -entry.shots):
+        if leader is not None and 2 * leader.shots <= device.max_job_shots:
+            apart = price(leader.shots, leader.number) + price(entry.shots, entry.number)
+            if price(leader.shots, leader.number, entry.number) <= apart:
+                raised[entry.number] = entry.model_copy(update={"shots": leader.shots})
+                continue
+        leader = entry
+    return [raised.get(entry.number, entry) for entry in slices]
 
 
 def new_jobs(pair: Pair) -> list[Job]:
@@ -68,7 +114,8 @@ def new_jobs(pair: Pair) -> list[Job]:
     for number, shots in missing.items():
         if shots > 0:
             taken = {job.part for job in live if number in job.slices}
-            sizes = split_shots(shots, device)
+            most = most_shots(pair.executable(number).circuit, device)
+            sizes = split_shots(shots, least=device.min_shots, most=most)
             free = (part for part in range(len(taken) + len(sizes)) if part not in taken)
             for size, part in zip(sizes, free, strict=False):
                 groups[part, size].append(number)

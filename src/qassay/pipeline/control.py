@@ -10,6 +10,7 @@ from qassay.pipeline.batches import forget_providers, provider_of
 from qassay.pipeline.jobs import look_up, refresh
 from qassay.providers.local import LocalProvider
 from qassay.providers.retry import retrying
+from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
 from qassay.runs.ledger import Job, read_jobs, record
 
@@ -89,17 +90,17 @@ def ready_to_resume(run: Run, *, resubmit: bool) -> None:
 
 
 def clear_unstarted(root: Path) -> None:
-    """Make way for a new run in `root`, if the one there was costed and never submitted."""
-    if not (root / "run.json").exists():
+    """Make way for a new run in `root`, if the one there never submitted anything."""
+    if not (root / "run.json").exists() or campaign_of(root):
         return
     pairs = Run.open(root).pairs
     inside = all(pair.folder.parent.resolve().parent == root.resolve() for pair in pairs)
-    costed = any(pair.plan_path.exists() for pair in pairs)
-    if not (inside and costed) or any(pair.ledger_path.exists() for pair in pairs):
+    if not inside or any(pair.ledger_path.exists() for pair in pairs):
         return
     with reading(root):
         for pair in pairs:
             forget_plan(pair)
+            pair.calibration_path.unlink(missing_ok=True)
             pair.program_path.unlink(missing_ok=True)
             pair.includes_path.unlink(missing_ok=True)
             inner = pair.slice_path(1).parent, pair.executable_path(1).parent

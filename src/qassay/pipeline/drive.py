@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from qassay.errors import InputError, QassayError
+from qassay.errors import BackendError, InputError, QassayError
 from qassay.files import write_model
 from qassay.pipeline.budget import Budget, unsent
 from qassay.pipeline.estimates import estimate_of
@@ -15,6 +15,7 @@ from qassay.pipeline.jobs import collect, spent, submit
 from qassay.pipeline.prepare import follow_up, prepare
 from qassay.pipeline.verify import verify
 from qassay.progress import progress
+from qassay.providers.secrets import scrubbed
 from qassay.reports.html import write_html
 from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
@@ -56,6 +57,10 @@ def drive(pairs: Sequence[Pair], steps: Steps, budget: Budget) -> list[Result]:
                     step(pair)
             except QassayError as error:
                 give_up(pair, error)
+            except Exception as error:  # A fault in one provider or its SDK must stop no other.
+                _log.debug("%s on %s", pair.entry.program, pair.entry.backend, exc_info=True)
+                problem = f"Unexpected {type(error).__name__}: {scrubbed(error, ())}"
+                give_up(pair, BackendError(problem))
             done()
 
     def begin(pair: Pair) -> None:

@@ -4,16 +4,17 @@ import logging
 import shlex
 import time
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from qassay.circuits.model import Counts
-from qassay.errors import BackendError
+from qassay.errors import BackendError, InputError
 from qassay.pipeline.batches import new_jobs, provider_of, request_for
 from qassay.pipeline.counts import check_counts, store_counts
 from qassay.providers.local import LocalProvider
-from qassay.providers.protocol import Provider, UnusableResultsError
+from qassay.providers.protocol import Provider, RefusedError, ThrottledError, UnusableResultsError
 from qassay.providers.retry import retrying
+from qassay.reports.terminal import plural
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs, record
 from qassay.verdicts.results import Cost
@@ -23,6 +24,8 @@ SETTLE_SECONDS = 30.0
 
 POLL_SECONDS = (0.5, 30.0)
 """The first and the longest wait between two looks at a queue."""
+
+_LONGEST_REQUEST = timedelta(minutes=20)
 
 _log = logging.getLogger(__name__)
 
@@ -38,14 +41,27 @@ def submit(pair: Pair) -> None:
 
 def _send(pair: Pair, job: Job) -> None:
     provider, request = provider_of(pair), request_for(pair, job)
+    ever_in_doubt = in_doubt = job.sent is not None
 
     def attempt() -> None:
-        nonlocal job
-        job_id = look_up(provider, job)
+        nonlocal job, in_doubt, ever_in_doubt
+        job_id = look_up(provider, job, settle=in_doubt)
         if job_id is None:
             now = datetime.now(UTC)
             job = record(pair, job, created=job.created or now, sent=now)
-            job_id = provider.submit(request)
+            try:
+                job_id = provider.submit(request)
+            except ThrottledError:
+                in_doubt = False
+                raise
+            except (RefusedError, InputError) as error:
+                # An earlier try might yet turn up, and then only its key can find it.
+                if not ever_in_doubt:
+                    record(pair, job, state="refused", reason=str(error), replaced=True)
+                raise
+            except BackendError:
+                ever_in_doubt = in_doubt = True
+                raise
         job = record(pair, job, job_id=job_id, state="submitted")
 
     retrying(attempt)
@@ -53,12 +69,13 @@ def _send(pair: Pair, job: Job) -> None:
         _log.info("%s has job %s.", pair.entry.backend, job.label)
 
 
-def look_up(provider: Provider, job: Job) -> str | None:
+def look_up(provider: Provider, job: Job, *, settle: bool = True) -> str | None:
     """Return the id of a job whose reply was not recorded, or None if it never arrived."""
     if job.created is None or job.sent is None or isinstance(provider, LocalProvider):
         return None
-    age = (datetime.now(UTC) - job.sent).total_seconds()
-    deadline = time.monotonic() + SETTLE_SECONDS - max(age, 0)
+    # The wait starts now, since a slow request may have arrived long after it was written down.
+    recent = datetime.now(UTC) - job.sent < _LONGEST_REQUEST
+    deadline = time.monotonic() + (SETTLE_SECONDS if settle and recent else 0)
     while True:
         left = deadline - time.monotonic()
         job_id = provider.find(job.key, since=job.created)
@@ -76,6 +93,7 @@ def collect(pair: Pair) -> None:
     fetched: dict[str, list[Counts]] = {}
     waiting = [job for job in read_jobs(pair) if job.job_id and not job.replaced]
     delay, longest = POLL_SECONDS
+    announced = 0
     while True:
         looked_at, waiting = waiting, []
         for job in looked_at:
@@ -87,6 +105,13 @@ def collect(pair: Pair) -> None:
                 _fetch(pair, job, fetched)
         if not waiting:
             break
+        if len(waiting) != announced:
+            announced = len(waiting)
+            _log.info(
+                "Waiting for %s on %s. Ctrl-C loses nothing.",
+                plural(announced, "job"),
+                pair.entry.backend,
+            )
         time.sleep(delay)
         delay = min(delay * 1.5, longest)
 

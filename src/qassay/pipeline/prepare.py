@@ -7,7 +7,7 @@ from qassay.configs.calibration import Calibration
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.files import write_model, write_text
-from qassay.pipeline.batches import provider_of
+from qassay.pipeline.batches import levelled, most_shots, provider_of
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.verify import judge_pair
 from qassay.providers.protocol import Device
@@ -78,6 +78,7 @@ def _extend(
         if found.needs_counts:
             try:
                 executable = provider_of(pair).compile(found.circuit, seed=options.seed or 0)
+                most_shots(executable.circuit, device)  # Refuses one that no job can hold.
             except InputError as error:
                 raise InputError(
                     f"{found.checks[0].file}:{found.checks[0].line}: {error}"
@@ -93,6 +94,7 @@ def _extend(
         planned.append(
             PlannedSlice(number=number, id=found.content_id(), shots=shots, bits=found.bits)
         )
+    planned[len(plan.slices) :] = levelled(pair, planned[len(plan.slices) :], device)
     plan = Plan(paid=plan.paid, slices=tuple(planned), notes=tuple(dict.fromkeys(notes)))
     write_model(pair.plan_path, plan)
     return plan

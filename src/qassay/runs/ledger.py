@@ -1,6 +1,7 @@
 """The job ledger: every submission of a pair, written down before it leaves."""
 
 import os
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from typing import Literal
 
@@ -11,7 +12,7 @@ from qassay.runs.folder import Pair
 from qassay.runs.records import Record
 from qassay.verdicts.results import Cost
 
-JobState = Literal["sending", "submitted", "done", "unusable", "failed", "cancelled"]
+JobState = Literal["sending", "refused", "submitted", "done", "unusable", "failed", "cancelled"]
 
 
 class Job(BaseModel):
@@ -25,10 +26,10 @@ class Job(BaseModel):
         cost: As estimated before it was sent.
         created: When it was first about to be sent.
         sent: When it was last about to be sent.
-        state: `sending` means that the backend may or may not have it, and `unusable` that it
-            finished without proper counts.
+        state: `sending` means that the backend may or may not have it, `refused` that it
+            surely has not, and `unusable` that it finished without proper counts.
         reason: The provider's, for a job that failed or was cancelled.
-        replaced: Whether the user asked for another job in place of this failed one.
+        replaced: Whether another job may take its place: it was refused, or the user asked.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -83,4 +84,9 @@ def record(pair: Pair, job: Job, **changes: object) -> Job:
         file.write(text.encode())
         file.flush()
         os.fsync(file.fileno())  # A key that a power cut could lose might be paid for twice.
+    if os.name == "posix":  # There the rename is safe only once its folder is on the disk too.
+        with suppress(OSError), ExitStack() as stack:  # Some network file systems cannot.
+            folder = os.open(pair.folder, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            os.fsync(folder)
     return job
