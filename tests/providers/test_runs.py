@@ -159,6 +159,14 @@ def test_a_dry_run_gives_the_cost_that_the_run_then_has(vendor, qassay):
     assert "already holds a run" in qassay(*run_on(vendor))[2]
 
 
+def test_the_price_does_not_depend_on_the_seed(braket, qassay, shared):
+    document = shared / "braket-devices" / "iqm_garnet_device_capabilities.json"
+    braket.devices[QPU] = json.loads(document.read_text())
+    Path("p.qasm").write_text((Path(__file__).parents[2] / "examples" / "ghz.qasm").read_text())
+    asked = [run_on(braket, "--dry-run", "--seed", seed) for seed in (1, 100, 200)]
+    assert len({json.loads(qassay(*args)[1])["cost"]["usd"] for args in asked}) == 1
+
+
 def test_one_vendors_cap_stops_no_other_backend(ibm, braket, qassay):
     status, out, _ = qassay(*run_on(ibm, "--backend", braket.backend, "--backend", "aer"))
     verdicts = [result["verdict"] for result in json.loads(out)["results"]]

@@ -73,11 +73,13 @@ def _extend(
 ) -> Plan:
     options = pair.entry.options
     planned, notes = list(plan.slices), list(plan.notes)
+    # The layout decides the shots, and a dry run's price must be the price of the run after it.
+    seed = 0 if device.paid else options.seed or 0
     for number, found in enumerate(slices, len(planned) + 1):
         shots = 0
         if found.needs_counts:
             try:
-                executable = provider_of(pair).compile(found.circuit, seed=options.seed or 0)
+                executable = provider_of(pair).compile(found.circuit, seed=seed)
                 most_shots(executable.circuit, device)  # Refuses one that no job can hold.
             except InputError as error:
                 raise InputError(
@@ -116,7 +118,10 @@ def _warnings(needs: Sequence[ShotPlan], shots: int, device: Device) -> list[str
         if not shots:
             notes.append(f"{check.file}:{check.line}: too noisy for any verdict, so it is not run.")
         elif not need.can_pass and not check.auxiliary:
-            notes.append(f"{check.file}:{check.line}: too noisy to pass on this device.")
+            notes.append(
+                f"{check.file}:{check.line}: the device may be too noisy for a pass, "
+                "but a failure can still show."
+            )
     return notes
 
 
