@@ -111,17 +111,22 @@ def verdict_table(report: Report, root: Path) -> str:
     ]
     for result in results[:MAX_ROWS]:
         verdict = f"{SIGNS[result.verdict]}&nbsp;{result.verdict}"
-        cells = [verdict, _plain(result.program), _plain(result.backend), f"{result.shots:,}"]
-        lines.append(f"| {' | '.join(cells)} | {_plain(summarize(result))} |")
+        cells = [
+            verdict,
+            plain_markdown(result.program),
+            plain_markdown(result.backend),
+            f"{result.shots:,}",
+        ]
+        lines.append(f"| {' | '.join(cells)} | {plain_markdown(summarize(result))} |")
     more = f"{len(results) - MAX_ROWS:,} more rows are in" if len(results) > MAX_ROWS else "See"
-    return "\n".join([*lines, "", f"{more} {_plain(str(root.absolute() / 'report.html'))}"])
+    return "\n".join([*lines, "", f"{more} {plain_markdown(str(root.absolute() / 'report.html'))}"])
 
 
-def _plain(text: str) -> str:
+def plain_markdown(text: str) -> str:
     r"""Return Markdown that shows `text` as it is.
 
     Examples:
-        >>> print(_plain("a|*b*"))
+        >>> print(plain_markdown("a|*b*"))
         a\|\*b\*
     """
     return re.sub(r"[!#$&*:<>@\[\\\]_`|~]|(?<=www)\.", r"\\\g<0>", one_line(printable(text), 400))

@@ -7,13 +7,12 @@ from pathlib import Path
 import pytest
 from qiskit import QuantumCircuit, qasm2
 from qiskit.quantum_info import Operator
+from study.circuits import BELL, HEAD
 
 from qassay import load_program
 from qassay.mutation.mutants import apply_mutant, generate_mutants
 from qassay.mutation.selection import MAX_POSITIONS
 
-HEAD = 'OPENQASM 2.0;\ninclude "qelib1.inc";\n'
-BELL = HEAD + "qreg q[2];\nh q[0];\ncx q[0],q[1];\n"
 MIXED = HEAD + "qreg a[1];\nqreg b[2];\nu2(0.1,0.2) a[0];\nrz(0.3) b[1];\ncu1(0.4) a[0],b[0];\n"
 BRANCHING = """OPENQASM 3;
 include "stdgates.inc";

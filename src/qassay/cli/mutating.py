@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qassay.cli import arguments
+from qassay.errors import InputError
 
 if TYPE_CHECKING:
+    from qassay.mutation.algorithms import Dominance
     from qassay.mutation.selection import Selection
+    from qassay.runs.study import StudyOptions
 
 _FILTERS = ("operators", "gates", "gate_types", "gate_sizes", "positions", "deciles", "also")
 
@@ -103,6 +106,40 @@ def given_selection(args: argparse.Namespace) -> Selection:
     return selection
 
 
-def counted(number: int, noun: str) -> str:
-    """Return `number` with its noun."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def gibibytes(text: str) -> float:
+    """Parse an amount of memory."""
+    if not 0 < float(text) <= 2**20:
+        raise argparse.ArgumentTypeError(f"{text} is not an amount of memory")
+    return float(text)
+
+
+def add_judging(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--oracle",
+        choices=["sampled", "exact"],
+        help="compare sampled counts, as the paper does (default), or true probabilities",
+    )
+    parser.add_argument(
+        "--shots",
+        type=arguments.whole_number(1, 10_000_000),
+        metavar="N",
+        help="for the sampled oracle (default 100,000)",
+    )
+    parser.add_argument(
+        "--memory", type=gibibytes, metavar="GIB", help="the most to spend on states (default 3)"
+    )
+
+
+def given_options(
+    args: argparse.Namespace, selection: Selection, dominance: Dominance | None
+) -> StudyOptions:
+    """Return how the command line wants mutants judged."""
+    from qassay.runs.study import StudyOptions
+
+    if args.calibration is not None:
+        raise InputError("Mutants are judged without noise, so --calibration does not apply.")
+    if args.oracle == "exact" and args.shots:
+        raise InputError("The exact oracle takes no shots. Drop --shots or --oracle exact.")
+    given = {"oracle": args.oracle, "shots": args.shots, "memory_gib": args.memory}
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return StudyOptions(selection=selection, dominance=dominance, **chosen)

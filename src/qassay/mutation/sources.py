@@ -27,6 +27,10 @@ class Source:
     name: str
     path: Path
 
+    @property
+    def stem(self) -> str:
+        return text_of(self.path.stem)
+
     def load(self) -> Program:
         """Return the program, which needs no assertions."""
         program = load_program(self.path, require_assertions=False)
@@ -34,7 +38,7 @@ class Source:
             raise InputError(f"{self.path}: declares no qubits, so there is nothing to mutate.")
         return program
 
-    def explain(self, error: InputError) -> str:
+    def explain(self, error: InputError | str) -> str:
         """Return the message of an error, led by this file's path."""
         return text_of(error if str(self.path) in str(error) else f"{self.path}: {error}")
 

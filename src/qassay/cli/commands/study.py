@@ -1,0 +1,96 @@
+"""`qassay study`: judge every mutant."""
+
+import argparse
+from pathlib import Path
+
+from qassay.cli import arguments, mutating, reporting
+from qassay.errors import InputError
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "judge every mutant of some circuits, and report which kinds survive"
+    parser = subparsers.add_parser(
+        "study",
+        help=summary,
+        description=f"{summary}. The same command finishes an interrupted study, and judges again "
+        "only the circuits that changed.",
+    )
+    mutating.add_circuits(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="gets mutants.parquet, report.json and report.html",
+    )
+    mutating.add_judging(parser)
+    parser.add_argument(
+        "--dominance",
+        choices=["dominant", "diverse"],
+        help="judge by the top output, or by all of them (default: from an MQT Bench file name, "
+        "else from the output)",
+    )
+    parser.add_argument(
+        "--max-qubits", type=arguments.whole_number(1), metavar="N", help="skip wider circuits"
+    )
+    parser.add_argument(
+        "--no-report", dest="report", action="store_false", help="do not write report.html"
+    )
+    arguments.add_direct(parser)
+    parser.add_argument(
+        "--dask", metavar="ADDRESS", help="spread the shards over this Dask scheduler's workers"
+    )
+    parser.add_argument(
+        "--threads",
+        type=arguments.whole_number(1, 4096),
+        metavar="N",
+        help="for each shard (default: every core, or 1 with --dask)",
+    )
+    mutating.add_selection(parser)
+    arguments.add_json(parser)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.pipeline.study import request_study, study_directly
+    from qassay.reports.study_text import counted, describe_study
+    from qassay.runs.folder import driving
+    from qassay.runs.study import StudyFolder
+
+    if args.dask is not None and args.direct:
+        raise InputError("--dask works through Prefect, so it cannot go with --direct.")
+    options = mutating.given_options(args, mutating.given_selection(args), args.dominance)
+    folder = StudyFolder(args.out)
+    folder.check_ours()
+    request = request_study(args.circuits, options, max_qubits=args.max_qubits, report=args.report)
+    if args.dask is not None:
+        from qassay.flows.study import dask_slots
+
+        dask_slots(args.dask)  # Before a Prefect server is started in vain.
+    with driving(args.out):
+        folder.write_request(request)
+        try:
+            if args.direct:
+                summary = study_directly(args.out, threads=args.threads)
+            else:
+                from qassay.flows.runtime import run_flow
+
+                flow = "qassay.flows.study:study_flow"
+                summary = run_flow(flow, folder=str(args.out), threads=args.threads, dask=args.dask)
+        except KeyboardInterrupt:
+            reporting.tell("The verdicts so far are kept. The same command goes on from here.")
+            raise
+    if args.json:
+        print(summary.model_dump_json(indent=1, ensure_ascii=True))
+    else:
+        print("\n".join(describe_study(summary)))
+    skipped = [circuit.message for circuit in summary.left_out if circuit.status == "skipped"]
+    if skipped:
+        reporting.tell(f"Skipped {counted(len(skipped), 'circuit')}, such as {skipped[0]}")
+    for circuit in summary.left_out:
+        if circuit.status == "refused":
+            reporting.tell(f"qassay: {circuit.message}")
+    reporting.tell(f"Verdicts: {folder.mutants_path}")
+    if args.report:
+        reporting.tell(f"Report: {folder.page_path}")
+    return summary.status

@@ -1,0 +1,220 @@
+"""A study's analysis as one offline page."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from qassay.files import write_text
+from qassay.mutation.gates import GATE_TYPES
+from qassay.mutation.sources import natural_order
+from qassay.mutation.survival import (
+    CLASSES,
+    GATE_VIEWS,
+    Correlation,
+    Tally,
+    correlate,
+    tally_by,
+)
+from qassay.reports.pages import render
+from qassay.reports.study_text import headline, percent
+from qassay.runs.study import StudiedCircuit, StudySummary
+
+MAX_ROWS = 60
+"""A plot with more algorithms or groups shows those with the most mutants."""
+
+MAX_CIRCUITS = 1000
+TOP_TRIPLES = 5
+FEW_MUTANTS = 10
+
+LABELS = {
+    "operator": "Operator",
+    "decile": "Position",
+    "gate": "Gate",
+    "gate_type": "Gate type",
+    "gate_size": "Gate size",
+    "dominance": "Dominance",
+    "group": "Group",
+    "algorithm": "Algorithm",
+}
+
+METRICS = {
+    "qubits": "Qubits",
+    "gates": "Gates",
+    "measurements": "Measurements",
+    "depth": "Depth",
+    "single_qubit_gates": "Single-qubit gates",
+    "multi_qubit_gates": "Multi-qubit gates",
+    "entangled_qubits": "Entangled qubits",
+}
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A tally for each value of one characteristic."""
+
+    title: str
+    rows: list[tuple[str, Tally]]
+    hidden: int
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """Tallies with a row for each value of one characteristic, and blocks of columns for others.
+
+    Attributes:
+        blocks: Each block's title and column heads.
+        rows: Each row's head, and its tallies block by block.
+    """
+
+    title: str
+    blocks: list[tuple[str, list[str]]]
+    rows: list[tuple[str, list[list[Tally]]]]
+    hidden: int
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Survival against one metric. An x runs from 0 at `low` to 1 at `high`, and a y is a rate.
+
+    Attributes:
+        line: The least-squares line's heights at its two ends.
+    """
+
+    title: str
+    low: int
+    high: int
+    points: list[tuple[float, float, StudiedCircuit]]
+    correlation: Correlation | None
+    line: tuple[float, float] | None
+
+
+class Analysis:
+    """The page's plots, with or without the equivalent mutants."""
+
+    def __init__(self, summary: StudySummary, rates: pa.Table, *, equivalents: bool) -> None:
+        self._rates = rates
+        self.of = (lambda tally: tally) if equivalents else Tally.faults
+        self._circuits = [c for c in summary.circuits if self.of(c.tally).mutants]
+        self._tallies = cache(self._count)
+
+    def _count(self, *by: str) -> dict[tuple[Any, ...], Tally]:
+        tallies = {key: self.of(tally) for key, tally in tally_by(self._rates, *by).items()}
+        return {key: tally for key, tally in tallies.items() if tally.mutants}
+
+    def _values(self, name: str) -> tuple[list[Any], int]:
+        """Return the values of a characteristic that are shown, in order, and how many are not."""
+        tallies = self._tallies(name)
+        shown = [key[0] for key in sorted(tallies, key=lambda key: -tallies[key].mutants)]
+        del shown[MAX_ROWS:]
+        shown.sort(key=lambda value: natural_order(str(value)))
+        if name == "gate":
+            shown.sort(key=GATE_TYPES.__getitem__)
+        return shown, len(tallies) - len(shown)
+
+    def bars(self, name: str) -> Bars:
+        values, hidden = self._values(name)
+        rows = [(_label(name, value), self._tallies(name)[value,]) for value in values]
+        if name != "decile":
+            rows.sort(key=lambda row: -(row[1].rate or 0))
+        return Bars(LABELS[name], rows, hidden)
+
+    def heat_map(self, down: str, across: Iterable[str]) -> HeatMap:
+        values, hidden = self._values(down)
+        heads = {name: self._values(name)[0] for name in across}
+        rows = [
+            (
+                _label(down, value),
+                [
+                    [self._tallies(down, name).get((value, head), Tally()) for head in heads[name]]
+                    for name in heads
+                ],
+            )
+            for value in values
+        ]
+        blocks = [(LABELS[name], [_label(name, head) for head in heads[name]]) for name in heads]
+        return HeatMap(LABELS[down], blocks, rows, hidden)
+
+    def triples(self, view: str, *, highest: bool) -> list[tuple[str, Tally]]:
+        """Return the operator, gate and position with which survival is highest, or lowest."""
+        tallies = self._tallies("operator", view, "decile")
+        enough = {key: tally for key, tally in tallies.items() if tally.mutants >= FEW_MUTANTS}
+        sign = -1 if highest else 1
+        ranked = sorted(
+            (enough if len(enough) >= 2 * TOP_TRIPLES else tallies).items(),
+            key=lambda item: (sign * (item[1].rate or 0), -item[1].mutants, item[0]),
+        )
+        return [(f"{op} {gate} at {at}%", t) for (op, gate, at), t in ranked[:TOP_TRIPLES]]
+
+    def scatters(self) -> list[Scatter]:
+        return [self._scatter(metric) for metric in METRICS]
+
+    def _scatter(self, metric: str) -> Scatter:
+        values = [getattr(circuit.metrics, metric) for circuit in self._circuits]
+        tallies = [self.of(circuit.tally) for circuit in self._circuits]
+        low, high = min(values, default=0), max(values, default=0)
+        xs = [(value - low) / (high - low) if high > low else 0.5 for value in values]
+        ys = [tally.rate or 0.0 for tally in tallies]
+        correlation, line = correlate(values, tallies), None
+        if correlation:
+            slope, start = np.polyfit(xs, ys, 1)
+            line = float(start), float(start + slope)
+        points = list(zip(xs, ys, self._circuits, strict=True))
+        shown = points[:: 1 + len(points) // MAX_CIRCUITS]
+        return Scatter(METRICS[metric], low, high, shown, correlation, line)
+
+
+def _label(name: str, value: object) -> str:
+    return f"{value}%" if name == "decile" else str(value)
+
+
+def shade(rate: float) -> str:
+    """Return the CSS class of a heat map's cell.
+
+    Examples:
+        >>> shade(0), shade(0.52), shade(1)
+        ('s0', 's10', 's20')
+    """
+    return f"s{round(rate * 20)}"
+
+
+def _shades() -> Sequence[tuple[str, str]]:
+    """Return each shade's background, and a colour of text that is legible on it."""
+    stops = np.array(
+        [(247, 251, 255), (198, 219, 239), (107, 174, 214), (33, 113, 181), (8, 48, 107)]
+    )
+    shades = []
+    for step in range(21):
+        rgb = [round(np.interp(step / 5, range(5), channel)) for channel in stops.T]
+        shades.append(("#{:02x}{:02x}{:02x}".format(*rgb), "#fff" if step >= 15 else "#000"))
+    return shades
+
+
+def write_study_page(path: Path, summary: StudySummary, rates: pa.Table) -> None:
+    """Write the page for a study with these counts."""
+    views = {
+        name: Analysis(summary, rates, equivalents=name == "all") for name in ("all", "faults")
+    }
+    filters = summary.options.selection.model_dump(mode="json", exclude_defaults=True)
+    filters.pop("seed", None)
+    page = render(
+        "study.html",
+        summary=summary,
+        headline=headline(summary),
+        filters=filters,
+        views={name: view for name, view in views.items() if view.of(summary.tally).mutants},
+        classes=CLASSES,
+        extremes=list(product(GATE_VIEWS, (True, False))),
+        labels=LABELS,
+        few=FEW_MUTANTS,
+        max_circuits=MAX_CIRCUITS,
+        percent=percent,
+        shade=shade,
+        shades=_shades(),
+    )
+    write_text(path, page)

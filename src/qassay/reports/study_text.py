@@ -1,0 +1,66 @@
+"""A study's result in words, and as a table for the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from qassay.mutation.survival import Tally
+from qassay.reports.pages import tail
+from qassay.reports.text import printable
+from qassay.runs.study import StudySummary
+
+MAX_ROWS = 40
+
+
+def percent(rate: float | None) -> str:
+    """Return a share as a percentage, or a dash for none."""
+    return "-" if rate is None else f"{rate:.1%}"
+
+
+def counted(number: int, noun: str) -> str:
+    """Return `number` with its noun."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def headline(summary: StudySummary) -> str:
+    """Return a study's result in a sentence."""
+    if not summary.circuits:
+        return "No circuit could be judged."
+    return (
+        f"{counted(summary.mutants, 'mutant')} of {counted(len(summary.circuits), 'circuit')}: "
+        f"{percent(summary.survival_rate)} survive the {summary.options.oracle} oracle."
+    )
+
+
+def columns(rows: Sequence[Sequence[str]], *, left: int) -> Iterator[str]:
+    """Yield rows aligned: the first `left` columns to the left, and the others to the right."""
+    cells = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = [
+            cell.ljust(width) if place < left else cell.rjust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        yield "  ".join(padded).rstrip()
+
+
+def describe_study(summary: StudySummary) -> Iterator[str]:
+    """Yield a row for each circuit, or for each algorithm if they are many, and the totals."""
+    by_circuit = len(summary.circuits) <= MAX_ROWS
+    tallies: dict[tuple[str, str], Tally] = {}
+    for circuit in summary.circuits:
+        name = circuit.name if by_circuit else circuit.algorithm
+        key = name, f"{circuit.dominance} (by {circuit.dominance_from})"
+        tallies[key] = tallies.get(key, Tally()).plus(circuit.tally)
+    if tallies:
+        subject = "Circuit" if by_circuit else "Algorithm"
+        rows = [[subject, "Dominance", "Mutants", "Survive", "Equivalent", "Duplicates"]]
+        for (name, dominance), tally in list(tallies.items())[:MAX_ROWS]:
+            numbers = [f"{tally.equivalent:,}", f"{tally.duplicates:,}"]
+            rows.append(
+                [tail(name, 40), dominance, f"{tally.mutants:,}", percent(tally.rate), *numbers]
+            )
+        yield from columns(rows, left=2)
+        yield f"... and {len(tallies) - MAX_ROWS:,} more\n" if len(tallies) > MAX_ROWS else ""
+    yield headline(summary)
+    if faults := summary.tally.faults().mutants:
+        rate = percent(summary.tally.faults().rate)
+        yield f"Of the {faults:,} that are not equivalent to their original, {rate} survive."

@@ -1,0 +1,221 @@
+"""The files of a study's folder."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel, ConfigDict, Field
+
+from qassay.errors import ExitStatus, InputError
+from qassay.files import read_model, reading, replacing, write_text
+from qassay.mutation.algorithms import Dominance
+from qassay.mutation.metrics import Metrics
+from qassay.mutation.oracles import STUDY_SHOTS, Draws, seeded_draws
+from qassay.mutation.selection import Selection
+from qassay.mutation.survival import Tally
+
+MUTANTS = pa.schema(
+    {
+        "circuit": pa.string(),
+        "id": pa.string(),
+        "operator": pa.string(),
+        "position": pa.int32(),
+        "old_gate": pa.string(),
+        "new_gate": pa.string(),
+        "angle": pa.float64(),
+        "verdict": pa.string(),
+        "equivalent": pa.bool_(),
+        "duplicate_of": pa.string(),
+        "operands": pa.list_(pa.int32()),
+        "line": pa.int32(),
+        "decile": pa.int32(),
+        "gate": pa.string(),
+        "gate_type": pa.string(),
+        "gate_size": pa.string(),
+        "algorithm": pa.string(),
+        "group": pa.string(),
+        "dominance": pa.string(),
+    }
+)
+"""The columns of mutants.parquet."""
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class StudyOptions(_Record):
+    """Everything that a verdict depends on, besides the circuit.
+
+    Attributes:
+        dominance: Without it, an MQT Bench file name decides, or else the circuit's output.
+        memory_gib: What one shard may spend on states.
+    """
+
+    selection: Selection = Selection()
+    oracle: Literal["sampled", "exact"] = "sampled"
+    shots: Annotated[int, Field(ge=1, le=10_000_000)] = STUDY_SHOTS
+    dominance: Dominance | None = None
+    memory_gib: Annotated[float, Field(gt=0, le=2**20)] = 3
+
+    @property
+    def memory_bytes(self) -> int:
+        return int(self.memory_gib * 2**30)
+
+    def draws(self) -> Draws | None:
+        """Return the draws of the `sampled` oracle, or None for `exact`."""
+        return seeded_draws(self.selection.seed, self.shots) if self.oracle == "sampled" else None
+
+
+class StudyRequest(_Record):
+    """study.json: what was asked for, so that the folder alone says how to finish.
+
+    Attributes:
+        circuits: Each file's path, from `directory`, by the circuit's name.
+        max_qubits: Wider circuits are left out.
+        report: Whether to write report.html.
+    """
+
+    format: Literal[1] = 1
+    directory: str
+    circuits: dict[str, str]
+    options: StudyOptions = StudyOptions()
+    max_qubits: int | None = None
+    report: bool = True
+
+
+class Counts(_Record):
+    """What became of some mutants. The equivalent ones are among the survivors.
+
+    Attributes:
+        duplicates: Those that end in the same state as an earlier mutant, and are not equivalent.
+    """
+
+    mutants: int = 0
+    survivors: int = 0
+    equivalent: int = 0
+    duplicates: int = 0
+    wrong_output: int = 0
+    wrong_probability: int = 0
+    survival_rate: float | None = None
+
+    @staticmethod
+    def fields_of(tally: Tally) -> dict[str, Any]:
+        return tally._asdict() | {"survival_rate": tally.rate}
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(*(getattr(self, name) for name in Tally._fields))
+
+
+class StudiedCircuit(Counts):
+    """A circuit whose mutants were all judged."""
+
+    name: str
+    file: str
+    algorithm: str
+    group: str
+    dominance: Dominance
+    dominance_from: Literal["flag", "name", "output"]
+    metrics: Metrics
+
+
+class LeftOut(_Record):
+    """A circuit with no verdicts: `skipped` as the options ask, or else `refused`."""
+
+    name: str
+    status: Literal["skipped", "refused"]
+    message: str
+
+
+class StudySummary(Counts):
+    """report.json, which `study --json` prints too."""
+
+    format: Literal[1] = 1
+    version: str
+    options: StudyOptions
+    circuits: tuple[StudiedCircuit, ...]
+    left_out: tuple[LeftOut, ...]
+
+    @property
+    def status(self) -> ExitStatus:
+        refused = any(circuit.status == "refused" for circuit in self.left_out)
+        return ExitStatus.BAD_INPUT if refused or not self.circuits else ExitStatus.OK
+
+
+@dataclass(frozen=True)
+class StudyFolder:
+    """Where each file of a study lives."""
+
+    root: Path
+
+    @property
+    def request_path(self) -> Path:
+        return self.root / "study.json"
+
+    @property
+    def mutants_path(self) -> Path:
+        return self.root / "mutants.parquet"
+
+    @property
+    def rates_path(self) -> Path:
+        return self.root / "rates.parquet"
+
+    @property
+    def summary_path(self) -> Path:
+        return self.root / "report.json"
+
+    @property
+    def page_path(self) -> Path:
+        return self.root / "report.html"
+
+    def part_path(self, key: str) -> Path:
+        return self.root / "parts" / f"{key}.parquet"
+
+    def request(self) -> StudyRequest:
+        return read_model(self.request_path, StudyRequest)
+
+    def write_request(self, request: StudyRequest) -> None:
+        # Unlike pydantic, `json` can store a file name that is not valid Unicode.
+        write_text(self.request_path, json.dumps(request.model_dump(), indent=1) + "\n")
+
+    def summary(self) -> StudySummary:
+        return read_model(self.summary_path, StudySummary)
+
+    def check_ours(self) -> None:
+        """Raise if a study here would replace files that no study wrote."""
+        with reading(self.root):
+            if self.request_path.exists():
+                self.request()
+                return
+            ours = (self.mutants_path, self.rates_path, self.summary_path, self.page_path)
+            for path in (*ours, self.root / "run.json"):
+                if path.exists():
+                    raise InputError(f"{path} is not from a study. Choose another folder.")
+
+
+def write_table(path: Path, table: pa.Table, **about: object) -> None:
+    """Replace `path` atomically with `table`, whose metadata gets the format and `about`."""
+    table = table.replace_schema_metadata({"qassay": json.dumps({"format": 1, **about})})
+    with replacing(path) as partial, partial.open("wb") as file:
+        pq.write_table(table, file, compression="zstd")
+
+
+def read_table(path: Path, *, columns: Sequence[str] = ()) -> tuple[pa.Table, dict[str, Any]]:
+    """Return what `write_table` stored: all of it, or only `columns`, which it must have."""
+    with reading(path), path.open("rb") as file:
+        try:
+            table = pq.ParquetFile(file).read(use_threads=False)
+            about = json.loads((table.schema.metadata or {})[b"qassay"])
+            version = about["format"]
+            if version == 1 and columns:
+                table = table.select(columns)
+        except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: damaged, or not written by `qassay study`.") from error
+    if version != 1:
+        raise InputError(f"{path}: version {version!r} is unknown to this qassay. Upgrade qassay.")
+    return table.replace_schema_metadata(), about
