@@ -1,0 +1,77 @@
+"""`qassay recommend`: mutants of a wanted difficulty."""
+
+import argparse
+from pathlib import Path
+
+from qassay.cli import arguments, mutating
+
+MAX_BENCH_QUBITS = 30
+
+
+def survival_rate(text: str) -> float:
+    """Parse a share such as 0.8 or 80%."""
+    rate = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    if not 0 <= rate <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 1, or from 0% to 100%")
+    return rate
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    parser = subparsers.add_parser(
+        "recommend",
+        help="recommend mutants of a wanted difficulty",
+        description="List the kinds of mutant whose survival rate is nearest to a wanted one. "
+        "Given a circuit, write such mutants of it, none of them equivalent or a duplicate.",
+    )
+    subject = parser.add_mutually_exclusive_group()
+    subject.add_argument("-a", "--algorithm", help="such as qft or grover-noancilla")
+    subject.add_argument("-g", "--group", help="such as vqe or qpe")
+    subject.add_argument(
+        "--dominant",
+        action=argparse.BooleanOptionalAction,
+        help="circuits with one dominant output, or with diverse outputs",
+    )
+    parser.add_argument(
+        "-sr",
+        "--survival-rate",
+        type=survival_rate,
+        default=0.5,
+        metavar="RATE",
+        help="from 0, easy to kill, to 1, hard to kill (default 0.5)",
+    )
+    parser.add_argument(
+        "-n",
+        "--count",
+        type=arguments.whole_number(1),
+        default=10,
+        metavar="COUNT",
+        help="how many kinds to list, or mutants to write (default 10)",
+    )
+    parser.add_argument(
+        "--study",
+        type=Path,
+        metavar="DIR",
+        help="take the rates from your own study (default: a study of MQT Bench)",
+    )
+    arguments.add_seed(parser)
+    arguments.add_json(parser)
+    writing = parser.add_argument_group("writing mutants")
+    source = writing.add_mutually_exclusive_group()
+    source.add_argument("--circuit", type=Path, metavar="FILE", help="the circuit to mutate")
+    source.add_argument(
+        "--qubits",
+        type=arguments.whole_number(2, MAX_BENCH_QUBITS),
+        metavar="N",
+        help="take the algorithm's circuit of this width from MQT Bench (extra `bench`)",
+    )
+    writing.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="gets CIRCUIT/ID.qasm and index.json"
+    )
+    mutating.add_judging(writing)
+    return parser
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.cli.recommending import recommend
+
+    return recommend(args)
