@@ -1,0 +1,305 @@
+"""The share of a program's mutants that its assertions would catch."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from qassay.adequacy.engine import Family, Place, overlaps_with_original, read_original
+from qassay.adequacy.timeline import Step, Timeline
+from qassay.adequacy.trials import NUMERICAL, Forecast, Setting
+from qassay.adequacy.watches import Values, watch_of
+from qassay.adequacy.writing import write_gate, written_at
+from qassay.circuits.model import Circuit, Operation
+from qassay.configs.options import MAX_SHOTS
+from qassay.errors import ExitStatus, QassayError
+from qassay.language.program import Program
+from qassay.mutation.mutants import Mutant, Operator, end_index, generate_mutants
+
+Reason = Literal["unobserved", "noise", "shots"]
+
+CAUGHT = 0.5
+"""A mutant counts as killed if a run is at least this likely to fail it."""
+
+_SHOT_COUNTS = [n * 10**k for k in range(8) for n in (1, 2, 5) if n * 10**k <= MAX_SHOTS]
+
+
+class FailingProgramError(QassayError):
+    """An assertion fails on the program as it is, so it says nothing about edits."""
+
+    status = ExitStatus.FAILED
+
+
+class ScoredMutant(BaseModel):
+    """One mutant that changes the program's state.
+
+    Attributes:
+        line: Of the gate that is edited, or that the added gate stands beside.
+        calls: Lines of the calls that led there, outermost first.
+        span: The offsets of that statement in the program's text.
+        edit: The change, in words.
+        replacement: What runs in place of that one gate, as OpenQASM.
+        loss: The fidelity that the state loses at the edit.
+        probability: That a run fails.
+        killed_by: Numbers of the assertions that are each likely to fail.
+        reason: Why it survives: `unobserved` if it breaks no assertion, `noise` if this device
+            hides it at any shot count, and `shots` if more of them would do.
+        shots: For `shots`: a count per slice that catches it with the wanted accuracy, unless
+            that is more than a run may have.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    line: int
+    calls: tuple[int, ...] = ()
+    span: tuple[int, int]
+    operator: Operator
+    edit: str
+    replacement: str
+    loss: float
+    probability: float
+    killed_by: tuple[int, ...] = ()
+    reason: Reason | None = None
+    shots: int | None = None
+
+
+class ScoredAssertion(BaseModel):
+    """What one assertion contributes.
+
+    Attributes:
+        kills: The mutants that it is likely to fail.
+        kills_alone: Those of them that no other assertion is.
+        can_pass: Whether the unedited program can pass it on this device.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    number: int
+    file: str
+    line: int
+    text: str
+    kills: int
+    kills_alone: int
+    can_pass: bool
+
+
+class Score(BaseModel):
+    """How many of a program's mutants a run would catch.
+
+    Attributes:
+        score: `killed` over `total`.
+        expected_score: The mean chance that a run fails a mutant.
+        total: The mutants that change the state. The `equivalent` ones do not, and are left out.
+        shots: Over the slices of one run.
+        two_qubit_gates: Over those slices, as they run. A wider gate counts as one.
+        mutants: Killed and surviving. Like `source`, they are left out of the JSON.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1] = 1
+    program: str
+    backend: str
+    noisy: bool
+    score: float
+    expected_score: float
+    killed: int
+    total: int
+    equivalent: int
+    slices: int
+    shots: int
+    two_qubit_gates: int
+    notes: tuple[str, ...] = ()
+    assertions: tuple[ScoredAssertion, ...]
+    survivors: tuple[ScoredMutant, ...] = Field(repr=False)
+    mutants: tuple[ScoredMutant, ...] = Field(default=(), exclude=True, repr=False)
+    source: str = Field(default="", exclude=True, repr=False)
+
+
+@dataclass(frozen=True)
+class Mutants:
+    """The mutants that change a program's state, in the order of their families' rows."""
+
+    members: Sequence[Mutant]
+    families: Sequence[Family]
+    losses: Values
+    equivalent: int
+
+    @classmethod
+    def of(cls, timeline: Timeline, *, seed: int, sample: int | None = None) -> "Mutants":
+        """Return the mutants of every gate, or a random sample of them."""
+        circuit, active = timeline.program.circuit, timeline.program.circuit.active_qubits()
+        active = active or timeline.qubits
+        place = {qubit: k for k, qubit in enumerate(active)}
+        compact = tuple(
+            replace(op, qubits=tuple(place[q] for q in op.qubits if q in place))
+            for op in circuit.operations
+        )
+        found = [
+            mutant._replace(qubits=tuple(active[k] for k in mutant.qubits))
+            for mutant in generate_mutants(
+                Circuit(len(active), 0, compact), seed=seed, also=["all"]
+            )
+        ]
+        if sample is not None and sample < len(found):
+            found = [
+                found[k] for k in sorted(random.Random(seed).sample(range(len(found)), sample))
+            ]
+        members, families = _grouped(timeline, found)
+        losses = 1 - overlaps_with_original(timeline, families) ** 2
+        changes = losses > 2 * NUMERICAL
+        parts = np.split(changes, np.cumsum([family.size for family in families])[:-1])
+        kept = [
+            Family(family.places, [family.matrices[0][part]])
+            for family, part in zip(families, parts, strict=True)
+            if part.any()
+        ]
+        return cls(list(compress(members, changes)), kept, losses[changes], int((~changes).sum()))
+
+
+def _grouped(timeline: Timeline, mutants: Sequence[Mutant]) -> tuple[list[Mutant], list[Family]]:
+    end = end_index(timeline.program.circuit)
+    groups: dict[Place, list[tuple[Mutant, Step]]] = defaultdict(list)
+    for mutant in mutants:
+        new = mutant.operation
+        if mutant.operator is Operator.ADD and new:
+            step = timeline.gate_step(mutant.index, new)
+        else:
+            step = timeline.substitution(mutant.index, new)
+        # A gate added at the end comes before the closing assertions, or none could see it.
+        after = timeline.assertions_before(mutant.index - (mutant.index == end))
+        groups[Place(mutant.index, after, step.wires)].append((mutant, step))
+    members = [mutant for group in groups.values() for mutant, _ in group]
+    return members, [
+        Family([place], [np.array([step.matrix for _, step in group])])
+        for place, group in groups.items()
+    ]
+
+
+def require_holding(timeline: Timeline) -> None:
+    """Raise a `FailingProgramError` unless every assertion holds on a perfect device."""
+    watches = [watch_of(timeline, assertion) for assertion in timeline.program.assertions]
+    for watch, values in zip(watches, read_original(timeline, watches), strict=True):
+        if watch.shortfall(values)[0]:
+            raise FailingProgramError(
+                f"{watch.assertion.location}: this assertion fails on the program as it is, so "
+                "it would fail every mutant too. Repair that first: `qassay diagnose` can help."
+            )
+
+
+def score_program(
+    program: Program, setting: Setting, *, seed: int = 0, sample: int | None = None
+) -> Score:
+    """Return the score of a program's assertions in a setting."""
+    timeline = Timeline(program)
+    require_holding(timeline)
+    mutants = Mutants.of(timeline, seed=seed, sample=sample)
+    forecast = Forecast(timeline, mutants.families, setting)
+    fails = forecast.fails()
+    chances = 1 - (1 - fails).prod(axis=0)
+    killers = np.asarray(fails >= CAUGHT)
+    seen = forecast.broken().sum(axis=0) > 0
+    hidden = np.flatnonzero(seen & (chances < CAUGHT)).tolist()
+    enough = _enough_shots(forecast, hidden, setting.slicer.thresholds.accuracy)
+
+    def scored() -> Iterator[ScoredMutant]:
+        for row in sorted(range(len(chances)), key=lambda row: mutants.members[row].position):
+            reason: Reason | None = None
+            if chances[row] < CAUGHT and not seen[row]:
+                reason = "unobserved"
+            elif chances[row] < CAUGHT:
+                reason = "shots" if row in enough or not setting.is_noisy else "noise"
+            mutant = mutants.members[row]
+            beside, edit, replacement = describe_mutant(mutant, program)
+            where = written_at(beside, program)
+            own = [location for location in beside.origin if location.file == program.name]
+            yield ScoredMutant(
+                id=mutant.id,
+                line=where.line,
+                calls=tuple(call.line for call in own[:-1]),
+                span=(where.start, where.end),
+                operator=mutant.operator,
+                edit=edit,
+                replacement=replacement,
+                loss=round(float(mutants.losses[row]), 9),
+                probability=round(float(chances[row]), 4),
+                killed_by=tuple((np.flatnonzero(killers[:, row]) + 1).tolist()),
+                reason=reason,
+                shots=enough.get(row),
+            )
+
+    everyone = tuple(scored())
+    survivors = tuple(mutant for mutant in everyone if mutant.reason)
+    slices = {trial.slice: trial for trial in forecast.trials if trial.check.is_measured}
+    unpassable = {
+        t.check.number for t in forecast.trials if not t.can_pass and not t.check.auxiliary
+    }
+    alone = killers & (killers.sum(axis=0) == 1)
+    notes = program.notes()
+    if sample is not None and sample == len(everyone) + mutants.equivalent:
+        notes += (f"the score is that of a random sample of {sample:,} mutants.",)
+    return Score(
+        program=program.name,
+        backend=setting.backend,
+        noisy=setting.is_noisy,
+        score=(len(everyone) - len(survivors)) / len(everyone) if everyone else 0.0,
+        expected_score=float(chances.mean()) if everyone else 0.0,
+        killed=len(everyone) - len(survivors),
+        total=len(everyone),
+        equivalent=mutants.equivalent,
+        slices=len(slices),
+        shots=sum(trial.shots for trial in slices.values()),
+        two_qubit_gates=sum(trial.two_qubit_gates for trial in slices.values()),
+        notes=notes,
+        assertions=tuple(
+            ScoredAssertion(
+                number=assertion.number,
+                file=assertion.location.file,
+                line=assertion.location.line,
+                text=assertion.text,
+                kills=int(killers[k].sum()),
+                kills_alone=int(alone[k].sum()),
+                can_pass=assertion.number not in unpassable,
+            )
+            for k, assertion in enumerate(program.assertions)
+        ),
+        survivors=survivors,
+        mutants=everyone,
+        source=program.text,
+    )
+
+
+def _enough_shots(forecast: Forecast, edits: list[int], accuracy: float) -> dict[int, int]:
+    """Return, for the edits that any count catches often enough, the least round one that does."""
+    enough: dict[int, int] = {}
+    for shots in reversed(_SHOT_COUNTS):
+        if not edits:
+            break
+        missed = (1 - forecast.fails(edits, shots)).prod(axis=0)
+        edits = [edit for edit, miss in zip(edits, missed, strict=True) if miss <= 1 - accuracy]
+        enough.update(dict.fromkeys(edits, shots))
+    return enough
+
+
+def describe_mutant(mutant: Mutant, program: Program) -> tuple[Operation, str, str]:
+    """Return the operation that a mutant is shown at, its edit in words, and the new text."""
+    operations, new = program.circuit.operations, mutant.operation
+    added = write_gate(new, program) if new else ""
+    if mutant.index == end_index(program.circuit):
+        before = [op for op in operations[: mutant.index] if op.name != "barrier"]
+        on_qubit = [op for op in before if mutant.qubits[-1] in op.qubits]
+        last = (on_qubit or before or [Operation("id", mutant.qubits[-1:])])[-1]
+        return last, f"add {added} at the end", f"{write_gate(last, program)}; {added};"
+    old = write_gate(operations[mutant.index], program)
+    edit, text = {
+        Operator.ADD: (f"add {added} before {old}", f"{added}; {old};"),
+        Operator.REMOVE: (f"remove {old}", ""),
+        Operator.REPLACE: (f"replace {old} with {added}", f"{added};"),
+    }[mutant.operator]
+    return operations[mutant.index], edit, text

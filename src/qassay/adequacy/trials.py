@@ -1,0 +1,350 @@
+"""The chance that a run fails an assertion, given what the assertion reads from a state.
+
+Slices, floors, shots and significance levels are those that a run would use. Faults are modelled
+as pulling the ideal outcomes towards uniform ones, as strongly as single faults do in the
+unedited program.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+
+import numpy as np
+from scipy import special
+
+from qassay.adequacy.engine import Family, Place, read, read_original
+from qassay.adequacy.timeline import Timeline, apply, from_rows, rows
+from qassay.adequacy.watches import Commonest, Fidelity, Outcomes, Values, Watch, watch_of, weights
+from qassay.circuits.cone import light_cone
+from qassay.circuits.model import Circuit, Operation
+from qassay.configs.calibration import Calibration
+from qassay.configs.options import Thresholds
+from qassay.errors import InputError
+from qassay.language.program import Program
+from qassay.mutation.matrices import gate_matrix
+from qassay.slicing.packing import Slicer
+from qassay.slicing.probes import make_probe
+from qassay.slicing.slices import Slice
+from qassay.slicing.states import Amplitudes
+from qassay.verdicts import binomial
+from qassay.verdicts.checks import MIN_FLOOR, Check, Levels
+from qassay.verdicts.distribution import RarityTest
+from qassay.verdicts.planning import ShotPlan, plan_shots
+
+NUMERICAL = 1e-9
+"""A smaller loss of fidelity is floating point."""
+
+# The pull of a fault where the unedited program cannot show it, as when its outcomes are uniform.
+_USUAL_PULL = 0.7
+# The share of wrong outcomes that one misread bit turns into the right one, in a wide register.
+_ONE_BIT_AWAY = 0.4
+_FEW_DRAWS, _MANY_DRAWS = 3, 32
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How a backend would run a program.
+
+    Attributes:
+        compile: Returns a slice's circuit as the backend would run it.
+        shots: Returns the shots that a slice with these needs would get.
+    """
+
+    backend: str
+    slicer: Slicer
+    calibration: Calibration
+    compile: Callable[[Circuit], Circuit]
+    shots: Callable[[Sequence[ShotPlan]], int]
+
+    @property
+    def is_noisy(self) -> bool:
+        described = self.calibration.model_copy(update={"source": "", "drift_margin": 0.0})
+        return described != Calibration.uniform(0.0)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One check in its slice.
+
+    Attributes:
+        floor: The one that it is judged by.
+        faults: How many faults to expect in a shot, besides misread bits.
+        misread: For each bit, the chance of reading 1 from a 0.
+        two_qubit_gates: In the whole slice, as it runs.
+        slice: Tells the slices of one plan apart.
+    """
+
+    check: Check
+    levels: Levels
+    thresholds: Thresholds
+    shots: int = 0
+    floor: float = 1.0
+    faults: float = 0.0
+    misread: tuple[float, ...] = ()
+    two_qubit_gates: int = 0
+    can_pass: bool = True
+    slice: int = 0
+
+    def is_broken_by(self, values: Values) -> Values:
+        """Return by how much each reading breaks the assertion, noise aside. Else 0 or less."""
+        check = self.check
+        if check.kind == "ent":
+            return 1 - values
+        if check.kind == "sup":
+            return values - (1 - NUMERICAL)
+        if check.method == "distribution":
+            values = (np.sqrt(values) @ np.sqrt(check.probabilities)) ** 2
+        return check.least_fidelity - values
+
+    def chances(self, values: Values, pull: float, shots: int | None) -> tuple[Values, Values]:
+        """Return the chance of a fail and of a pass, for each reading."""
+        check, shots = self.check, shots or self.shots
+        if check.kind == "ent":
+            return 1 - values, values
+        never = np.zeros(len(values))
+        if not shots:
+            return never, never
+        kept, count = math.exp(-pull * self.faults), 2 ** len(self.misread)
+        mixed = kept * values + (1 - kept) / count
+        if check.method == "distribution":
+            return self._distribution_fails(mixed, self.is_broken_by(values), shots), never
+        near = max(len(self.misread) / (count - 1), _ONE_BIT_AWAY)
+        returned = near * np.mean(
+            [min(chance, 0.5) / (1 - min(chance, 0.5)) for chance in self.misread]
+        )
+        rate = math.prod(1 - chance for chance in self.misread) * (mixed + (1 - mixed) * returned)
+        least = check.least_fidelity * self.floor
+        if check.kind == "sup":
+            second = self.floor * self.thresholds.tolerance
+            passing = binomial.most_that_is_rare(shots, least, self.levels.passing)
+            others = binomial.most_that_is_rare(shots, second, self.levels.fail)
+            fails = _at_most(min(others, shots - passing - 1), shots, 1 - rate)
+            return fails, _at_most(passing, shots, rate)
+        most = binomial.most_that_is_rare(shots, least, self.levels.fail)
+        needed = check.similarity**2 * self.thresholds.min_fidelity
+        enough = binomial.least_that_is_common(shots, needed, self.levels.passing) if needed else 0
+        passes = 1 - _at_most(max(most, enough - 1), shots, rate)
+        return _at_most(most, shots, rate), passes if self.floor >= MIN_FLOOR else never
+
+    def _distribution_fails(self, mixed: Values, broken: Values, shots: int) -> Values:
+        """This test has no closed form, so it is tried on drawn counts."""
+        for bit, chance in enumerate(self.misread):
+            mixed = (1 - chance) * mixed + chance * mixed[:, np.arange(mixed.shape[1]) ^ 1 << bit]
+        asserted = np.array(self.check.probabilities) / math.fsum(self.check.probabilities)
+        test = RarityTest(asserted, floor=self.floor, angle=self.check.allowed_angle, shots=shots)
+        random, fails = np.random.default_rng(0), np.zeros(len(mixed))
+        # Counts can only be too rare where a rate is below what the floor guarantees.
+        suspect = (broken > 0) & (mixed < self.floor * asserted).any(axis=1)
+        for row in np.flatnonzero(suspect):
+            drawn: list[bool] = []
+            while len(drawn) < (_MANY_DRAWS if len(set(drawn)) > 1 else _FEW_DRAWS):
+                counts = random.multinomial(shots, mixed[row] / mixed[row].sum())
+                drawn.append(test.p_value(counts.astype(float)) < self.levels.fail)
+            fails[row] = np.mean(drawn)
+        return fails
+
+
+def _at_most(hits: int, shots: int, rates: Values) -> Values:
+    if hits < 0 or hits >= shots:
+        return np.full(len(rates), float(hits >= 0))
+    return np.asarray(special.betainc(shots - hits, hits + 1, 1 - rates.clip(0, 1)), float)
+
+
+def trials_of(found: Slice, setting: Setting, number: int = 0) -> list[Trial]:
+    """Return a trial for each check of a slice."""
+    thresholds, calibration = setting.slicer.thresholds, setting.calibration
+    trials = [
+        Trial(check, Levels.of(check, found.assertion_count, thresholds), thresholds, slice=number)
+        for check in found.checks
+    ]
+    if not found.needs_counts:
+        return trials
+    try:
+        experiment = found.experiment(setting.compile(found.circuit))
+    except InputError as error:
+        raise InputError(f"{found.checks[0].file}:{found.checks[0].line}: {error}") from error
+    needs = plan_shots(experiment, calibration, thresholds)
+    shots, operations = setting.shots(needs), experiment.circuit.operations
+    measurement = {op.clbits[0]: op for op in operations if op.name == "measure"}
+    gates = sum(len(op.qubits) > 1 and op.name != "barrier" for op in operations)
+    for need in needs:
+        floor, check = need.model.floor, need.model.check
+        clean = max(floor.total, 1e-300) / max(floor.readout, 1e-300)
+        trials[found.checks.index(check)] = replace(
+            trials[found.checks.index(check)],
+            shots=shots,
+            floor=floor.total,
+            faults=-math.log(clean) / (1 + calibration.drift_margin),
+            misread=tuple(
+                _misread(measurement[bit], calibration) for bit in experiment.clbits(check)
+            ),
+            two_qubit_gates=gates,
+            can_pass=need.can_pass,
+        )
+    return trials
+
+
+def _misread(op: Operation, calibration: Calibration) -> float:
+    own = calibration.qubits.get(op.qubits[0])
+    if own and own.readout_0_to_1 is not None:
+        return own.readout_0_to_1
+    return calibration.fault_rate(op)
+
+
+class Forecast:
+    """What a run would make of each of many edits of a program.
+
+    Args:
+        alone: Give each assertion a slice of its own, and a false-alarm budget as one of this many.
+
+    Attributes:
+        trials: Those of the run's first round.
+    """
+
+    def __init__(
+        self, timeline: Timeline, families: Sequence[Family], setting: Setting, *, alone: int = 0
+    ) -> None:
+        self._timeline, self._setting = timeline, setting
+        program = timeline.program
+        slicer = replace(setting.slicer, retrace=not setting.is_noisy)
+        if alone:
+            own = (slicer.isolate(program, assertion.number) for assertion in program.assertions)
+            slices = [replace(found, assertion_count=alone) for found in own]
+        else:
+            slices = slicer.cut(program)
+        self.trials = [t for k, found in enumerate(slices) for t in trials_of(found, setting, k)]
+        # An assertion that leant on another and did not pass is run again on its own.
+        self._retrials = {
+            trial.check.number: trials_of(slicer.isolate(program, trial.check.number), setting)[0]
+            for trial in self.trials
+            if trial.check.rests_on and trial.check.kind != "ent"
+        }
+        watches = {
+            _key(trial.check): _watch(timeline, trial.check)
+            for trial in (*self.trials, *self._retrials.values())
+        }
+        advice = "Score a sample of the mutants with --sample."
+        readings = read(timeline, families, list(watches.values()), advice=advice)
+        self._values = dict(zip(watches, readings, strict=True))
+        self._size = sum(family.size for family in families)
+        self._pulls = self._measure_pulls(watches) if setting.is_noisy else {}
+
+    def broken(self) -> Values:
+        """Return, by assertion and edit, whether the edit breaks it on a perfect device."""
+        found = np.zeros((len(self._timeline.program.assertions), self._size))
+        for trial in self.trials:
+            check = trial.check
+            (original,) = read_original(self._timeline, [_watch(self._timeline, check)])
+            already = max(float(trial.is_broken_by(original)[0]) + NUMERICAL, 0.0)
+            found[check.number - 1] += trial.is_broken_by(self._values[_key(check)]) > already
+        return found.clip(max=1)
+
+    def fails(self, edits: Sequence[int] | None = None, shots: int | None = None) -> Values:
+        """Return, by assertion and edit, the chance of a fail.
+
+        Args:
+            edits: The rows to forecast; all by default.
+            shots: For each slice, in place of the run's own.
+        """
+        picked = np.arange(self._size) if edits is None else np.array(edits, int)
+
+        def chances(trial: Trial) -> tuple[Values, Values]:
+            key = _key(trial.check)
+            return trial.chances(
+                self._values[key][picked], self._pulls.get(key, _USUAL_PULL), shots
+            )
+
+        spared = np.ones((len(self._timeline.program.assertions), len(picked)))
+        passes: dict[int, Values] = {}
+        for trial in self.trials:
+            check = trial.check
+            if check.method == "implied" and check.kind != "ent":
+                fail, passing = np.zeros(len(picked)), np.ones(len(picked))
+            else:
+                fail, passing = chances(trial)
+            if check.number in self._retrials and not check.auxiliary:
+                passing = reduce(np.multiply, (passes[base] for base in check.rests_on), passing)
+                fail = (1 - passing) * chances(self._retrials[check.number])[0]
+            if check.method == "undo":
+                passes[check.number] = passing
+            spared[check.number - 1] *= 1 - fail
+        return 1 - spared
+
+    def _measure_pulls(
+        self, watches: Mapping[tuple[int, bool], Watch]
+    ) -> dict[tuple[int, bool], float]:
+        """Return how far an average fault moves each reading towards that of uniform outcomes."""
+        timeline, calibration = self._timeline, self._setting.slicer.calibration
+        operations = timeline.operations
+        measured = {
+            key: watch
+            for key, watch in watches.items()
+            if isinstance(watch, Fidelity | Outcomes) and not isinstance(watch, Commonest)
+        }
+        gates = [
+            k for k, op in enumerate(operations) if op.name not in ("barrier", "measure", "reset")
+        ]
+        families, shares = [], [np.zeros(0)]
+        for index in gates:
+            wires = timeline.wires(operations[index].qubits)
+            place = Place(index + 1, timeline.assertions_before(index), wires)
+            families.append(Family([place], [_paulis(len(wires))]))
+            share = calibration.fault_rate(operations[index]) / 4 ** len(wires)
+            shares.append(np.full(families[-1].size, share))
+        faulty = read(timeline, families, list(measured.values()))
+        originals = read_original(timeline, list(measured.values()))
+        pulls = {}
+        for (key, watch), values, original in zip(measured.items(), faulty, originals, strict=True):
+            assertion = watch.assertion
+            cone = set(light_cone(operations[: assertion.position], qubits=assertion.targets))
+            faults = sum(calibration.fault_rate(operations[k]) for k in gates if k in cone)
+            moved = np.concatenate(shares) @ (original - values)
+            if isinstance(watch, Fidelity):
+                more, lost = _undoing_faults(timeline.program, watch, calibration)
+                faults, moved = faults + more, moved + lost * original[0]
+            distance = np.ravel(original[0] - 0.5 ** len(watch.wires))
+            if faults and distance @ distance > 1e-6:
+                pull = np.ravel(moved) @ distance / (distance @ distance) / faults
+                pulls[key] = float(np.clip(pull, 0, 1))
+        return pulls
+
+
+def _key(check: Check) -> tuple[int, bool]:
+    return check.number, check.method == "distribution"
+
+
+def _watch(timeline: Timeline, check: Check) -> Watch:
+    assertion = timeline.program.assertions[check.number - 1]
+    return (Outcomes if check.method == "distribution" else watch_of)(timeline, assertion)
+
+
+@cache
+def _paulis(width: int) -> Amplitudes:
+    """Return every product of Pauli matrices on this many wires, but the identity."""
+    single = [gate_matrix(name) for name in ("id", "x", "y", "z")]
+    products = single
+    for _ in range(width - 1):
+        products = [np.asarray(np.kron(a, b), complex) for a in products for b in single]
+    return np.array(products[1:])
+
+
+def _undoing_faults(
+    program: Program, watch: Fidelity, calibration: Calibration
+) -> tuple[float, float]:
+    """Return the faults to expect while the asserted state is undone, and the fidelity they cost.
+
+    A random Pauli fault on d levels leaves a pure state alone with probability purity / d.
+    """
+    targets = watch.assertion.targets
+    state = from_rows(watch.state, range(len(targets)), len(targets))
+    faults = lost = 0.0
+    for block in make_probe(program, watch.assertion, retrace=False).blocks:
+        for op in block.undo:
+            wires = [targets.index(qubit) for qubit in op.qubits]
+            state = apply(state, wires, gate_matrix(op.name, op.params))
+            local = rows(state, wires)
+            purity = float(weights(local @ local.conj().T).sum())
+            faults += calibration.fault_rate(op)
+            lost += calibration.fault_rate(op) * (1 - purity / len(local))
+    return faults, lost

@@ -1,0 +1,173 @@
+"""What each kind of assertion reads from a state."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qassay.adequacy.timeline import Timeline, apply, from_rows, rows, zeros
+from qassay.circuits.model import Operation
+from qassay.language.program import Assertion
+from qassay.mutation.matrices import gate_matrix
+from qassay.slicing.states import Amplitudes
+
+Values = NDArray[np.float64]
+
+# A noiseless run of the default 4,000 shots gives the same verdict, 95 times in 100.
+_UNSEEN_LOSS = 1e-5
+_LEAST_SECOND_OUTCOME = 1e-3
+
+_LEAST_CONCURRENCE = 2e-6
+
+
+def weights(amplitudes: Amplitudes) -> Values:
+    """Return the squared magnitudes."""
+    return amplitudes.real**2 + amplitudes.imag**2
+
+
+class Watch(ABC):
+    """A reading of the state at one assertion."""
+
+    def __init__(self, timeline: Timeline, assertion: Assertion) -> None:
+        self.assertion, self.width = assertion, timeline.width
+        self.wires = timeline.wires(assertion.targets)
+
+    @property
+    def moment(self) -> tuple[int, float]:
+        """Sorts among insertions by their index and the assertions before them."""
+        return self.assertion.position, self.assertion.number - 0.5
+
+    @abstractmethod
+    def read(self, states: Amplitudes) -> Values:
+        """Return the reading of each state of a batch."""
+
+
+class LinearWatch(Watch):
+    """A reading that follows from the state's overlaps with fixed vectors, its bras."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of bras."""
+
+    @abstractmethod
+    def bras(self) -> Amplitudes:
+        """Return the bras as a batch, conjugated already."""
+
+    @abstractmethod
+    def combine(self, overlaps: Amplitudes) -> Values:
+        """Return the readings, given a row for each bra and a column for each state."""
+
+
+class Fidelity(LinearWatch):
+    """The fidelity of the targets with the asserted state."""
+
+    @cached_property
+    def state(self) -> Amplitudes:
+        if self.assertion.vector is not None:
+            return np.array(self.assertion.vector, complex)
+        state = zeros(len(self.wires))
+        for op in self.assertion.preparation or ():
+            state = apply(state, op.qubits, gate_matrix(op.name, op.params))
+        return rows(state, range(len(self.wires)))[:, 0]
+
+    @property
+    def allowed_loss(self) -> float:
+        angle = math.acos(self.assertion.similarity) + self.assertion.rounding
+        return math.sin(min(angle, math.pi / 2)) ** 2 + _UNSEEN_LOSS
+
+    @property
+    def size(self) -> int:
+        return 1 << self.width - len(self.wires)
+
+    def bras(self) -> Amplitudes:
+        return from_rows(
+            np.multiply.outer(self.state.conj(), np.eye(self.size)), self.wires, self.width
+        )
+
+    def combine(self, overlaps: Amplitudes) -> Values:
+        return np.asarray(weights(overlaps).sum(axis=0)).clip(max=1)
+
+    def read(self, states: Amplitudes) -> Values:
+        return self.combine((self.state.conj() @ rows(states, self.wires)).reshape(self.size, -1))
+
+    def shortfall(self, values: Values) -> Values:
+        return np.maximum(1 - values - self.allowed_loss, 0.0)
+
+
+class Entanglement(LinearWatch):
+    """1 if the targets are in one entangled group, and 0 if not.
+
+    Two qubits share a group exactly if projecting all others on a random product state leaves
+    them entangled, which four overlaps tell.
+    """
+
+    @property
+    def size(self) -> int:
+        return 4 * (len(self.wires) - 1)
+
+    def bras(self) -> Amplitudes:
+        turns = np.random.default_rng(0).random(self.width - 2)
+        others = np.ones(1, complex)
+        for turn in turns:
+            others = np.concatenate([others, others * np.exp(2j * np.pi * turn)])
+        block = np.einsum("ik,r->irk", np.eye(4, dtype=np.complex128), others)
+        pairs = ((self.wires[0], wire) for wire in self.wires[1:])
+        return np.concatenate([from_rows(block, pair, self.width) for pair in pairs], axis=-1)
+
+    @cached_property
+    def _bra_rows(self) -> Amplitudes:
+        return self.bras().reshape(-1, self.size).T
+
+    def combine(self, overlaps: Amplitudes) -> Values:
+        left = overlaps.reshape(-1, 4, overlaps.shape[-1])
+        determinant = abs(left[:, 0] * left[:, 3] - left[:, 1] * left[:, 2])
+        linked = determinant > _LEAST_CONCURRENCE * weights(left).sum(axis=1)
+        return np.asarray(linked.all(axis=0), float)
+
+    def read(self, states: Amplitudes) -> Values:
+        return self.combine(self._bra_rows @ states.reshape(-1, states.shape[-1]))
+
+    def shortfall(self, values: Values) -> Values:
+        return 1 - values
+
+
+class Outcomes(Watch):
+    """The probability of each outcome on the targets, after some gates on them."""
+
+    def __init__(
+        self, timeline: Timeline, assertion: Assertion, gates: Sequence[Operation] = ()
+    ) -> None:
+        super().__init__(timeline, assertion)
+        self._steps = [timeline.gate_step(0, op) for op in gates]
+
+    def read(self, states: Amplitudes) -> Values:
+        for step in self._steps:
+            states = apply(states, *step)
+        others = tuple(wire for wire in range(self.width) if wire not in self.wires)
+        summed = weights(states).sum(axis=others, keepdims=True)
+        return np.asarray(rows(summed, self.wires).T, float)
+
+
+class Commonest(Outcomes):
+    """The probability of the targets' commonest outcome."""
+
+    def read(self, states: Amplitudes) -> Values:
+        return np.asarray(super().read(states).max(axis=1)).clip(max=1)
+
+    def shortfall(self, values: Values) -> Values:
+        return np.asarray(values > 1 - _LEAST_SECOND_OUTCOME, float)
+
+
+Deciding = Fidelity | Entanglement | Commonest
+"""Their `shortfall` says how far a reading is from meeting the assertion: 0 where it holds."""
+
+
+def watch_of(timeline: Timeline, assertion: Assertion) -> Deciding:
+    """Return the reading that decides whether an assertion holds."""
+    if assertion.kind == "eq":
+        return Fidelity(timeline, assertion)
+    return (Commonest if assertion.kind == "sup" else Entanglement)(timeline, assertion)

@@ -1,0 +1,64 @@
+"""`qassay score`: how many mutants the assertions would catch."""
+
+import argparse
+from pathlib import Path
+
+from qassay.cli import arguments, predicting, reporting
+from qassay.errors import ExitStatus
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "predict the share of single-gate bugs that a program's assertions would catch"
+    parser = subparsers.add_parser("score", help=summary, description=summary)
+    predicting.add_run_options(parser)
+    parser.add_argument(
+        "--min-score", type=_score, metavar="X", help="exit 1 below this score, from 0 to 1"
+    )
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write the annotated source")
+    parser.add_argument(
+        "--stryker",
+        type=Path,
+        metavar="FILE",
+        help="also write mutation-testing-report-schema JSON, for Stryker's viewers",
+    )
+    return parser
+
+
+def _score(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to 1")
+
+
+def execute(args: argparse.Namespace) -> int:
+    from rich.console import Console
+
+    from qassay.language.parser import load_program
+    from qassay.pipeline.adequacy import score
+    from qassay.reports.score import describe_score, share, write_page, write_stryker
+
+    predicting.protect(args.program, [args.html, args.stryker])
+    found = score(
+        load_program(args.program, require_assertions=False),
+        backend=args.backend,
+        options=predicting.given_run_options(args),
+        sample=args.sample,
+    )
+    if args.html:
+        write_page(args.html, found)
+    if args.stryker:
+        write_stryker(args.stryker, found, min_score=args.min_score)
+    if args.json:
+        print(found.model_dump_json(indent=1, ensure_ascii=True))
+    else:
+        Console(soft_wrap=True).print(*describe_score(found), sep="\n")
+    if args.min_score is not None and found.score < args.min_score:
+        reporting.tell(
+            f"qassay: the score of {share(found.score)} is below --min-score {args.min_score:g}. "
+            "`qassay suggest` can add assertions."
+        )
+        return ExitStatus.FAILED
+    return ExitStatus.OK

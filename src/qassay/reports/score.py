@@ -1,0 +1,192 @@
+"""A score on the program's source: at a terminal, as a page, and for Stryker's viewers."""
+
+import json
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from qassay.adequacy.scoring import Score, ScoredAssertion, ScoredMutant
+from qassay.configs.options import MAX_SHOTS
+from qassay.files import write_text
+from qassay.reports.pages import one_line, render
+from qassay.reports.terminal import plural
+from qassay.reports.text import printable
+
+REASONS = {
+    "unobserved": "no assertion sees them",
+    "noise": "this device hides them at any shot count",
+    "shots": "more shots would catch them",
+}
+
+_MAX_TERMINAL_LINES = 60
+_SOURCE_WIDTH = 48
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of the source, with the mutants and the assertions that stand on it."""
+
+    number: int
+    text: str
+    total: int
+    survivors: Sequence[ScoredMutant]
+    assertions: Sequence[ScoredAssertion]
+
+    @property
+    def tally(self) -> str:
+        return f"{self.total - len(self.survivors)}/{self.total}" if self.total else ""
+
+    @property
+    def remark(self) -> str:
+        reasons = Counter(mutant.reason for mutant in self.survivors)
+        parts = [f"{count} {reason}" for reason, count in reasons.most_common()]
+        if self.assertions:
+            kills = max(assertion.kills for assertion in self.assertions)
+            alone = sum(assertion.kills_alone for assertion in self.assertions)
+            parts.append(f"kills {'up to ' * (len(self.assertions) > 1)}{kills:,}, {alone:,} alone")
+        return ", ".join(parts)
+
+
+def annotate(score: Score) -> list[Line]:
+    """Return every line of the scored program."""
+    totals = Counter(mutant.line for mutant in score.mutants)
+    survivors, assertions = defaultdict(list), defaultdict(list)
+    for mutant in sorted(score.survivors, key=lambda mutant: -mutant.loss):
+        survivors[mutant.line].append(mutant)
+    for assertion in score.assertions:
+        if assertion.file == score.program:
+            assertions[assertion.line].append(assertion)
+    return [
+        Line(number, text, totals[number], survivors[number], assertions[number])
+        for number, text in enumerate(score.source.rstrip("\n").split("\n"), 1)
+    ]
+
+
+def share(score: float) -> str:
+    """Return a score as a percentage, rounded down so that only a full score reads 100%.
+
+    Examples:
+        >>> share(0.99999), share(0.29)
+        ('99.9%', '29.0%')
+    """
+    return f"{int(score * 1000 + 1e-9) / 10:.1f}%"
+
+
+def conditions(score: Score) -> str:
+    """Return where and how the scored run would take place."""
+    size = f"{plural(score.slices, 'slice')}, {plural(score.shots, 'shot')}"
+    return f"{score.program} on {score.backend} ({'' if score.noisy else 'noiseless, '}{size})"
+
+
+def warnings(score: Score) -> list[str]:
+    """Return what a reader of this score should know besides."""
+    places = dict.fromkeys(f"{a.file}:{a.line}" for a in score.assertions if not a.can_pass)
+    return [
+        *score.notes,
+        *(f"{place}: too noisy to pass on this device, though it can fail." for place in places),
+    ]
+
+
+def explain(mutant: ScoredMutant) -> str:
+    """Return why a mutant survives."""
+    if mutant.reason == "shots":
+        return (
+            f"needs {mutant.shots:,} shots" if mutant.shots else f"needs over {MAX_SHOTS:,} shots"
+        )
+    return "hidden by noise" if mutant.reason == "noise" else "no assertion sees it"
+
+
+def describe_score(score: Score) -> Iterator[Text]:
+    """Yield the lines that show a score: the annotated source, then the totals."""
+    yield Text(printable(conditions(score)), "bold")
+    for note in warnings(score):
+        yield Text(printable(f"  Note: {note}"), "yellow")
+    lines = shown = annotate(score)
+    if len(lines) > _MAX_TERMINAL_LINES:
+        marked = [line for line in lines if line.survivors or line.assertions]
+        marked.sort(key=lambda line: (not line.assertions, -len(line.survivors)))
+        shown = sorted(marked[:_MAX_TERMINAL_LINES], key=lambda line: line.number)
+    yield Text("\n line   killed", "dim")
+    for line in shown:
+        code = printable(line.text.expandtabs(4).rstrip())
+        if len(code) > _SOURCE_WIDTH + (0 if line.remark else 32):
+            code = code[: _SOURCE_WIDTH + (-1 if line.remark else 31)] + "…"
+        style = "red" if line.survivors else "green"
+        text = Text.assemble(f"{line.number:>5} ", (f"{line.tally:>8}", style), " | ")
+        text.append(f"{code:<{_SOURCE_WIDTH}}  ").append(line.remark, style)
+        text.rstrip()
+        yield text
+    if len(shown) < len(lines):
+        yield Text(f"{plural(len(lines) - len(shown), 'line')} left out; --html shows all.", "dim")
+    yield Text()
+    for reason, meaning in REASONS.items():
+        if found := [mutant for mutant in score.survivors if mutant.reason == reason]:
+            worst = max(found, key=lambda mutant: mutant.loss)
+            yield Text.assemble((f"{len(found):,} {reason}", "bold red"), f": {meaning}.")
+            detail = f" ({explain(worst)})" if reason == "shots" else ""
+            yield Text(printable(f"  Such as line {worst.line}: {worst.edit}{detail}"))
+    yield Text.assemble(
+        (f"Score {share(score.score)}", "bold"),
+        f": {score.killed:,} of {plural(score.total, 'mutant')} killed. ",
+        f"{score.equivalent:,} more change nothing.",
+    )
+
+
+def write_page(path: Path, score: Score) -> None:
+    """Write a self-contained page with every line and every survivor."""
+    reasons = Counter(str(mutant.reason) for mutant in score.survivors)
+    page = render(
+        "score.html",
+        score=score,
+        headline=share(score.score),
+        conditions=conditions(score),
+        warnings=warnings(score),
+        reasons=[(name, reasons[name], text) for name, text in REASONS.items() if reasons[name]],
+        lines=annotate(score),
+        explain=explain,
+    )
+    write_text(path, page)
+
+
+def write_stryker(path: Path, score: Score, *, min_score: float | None = None) -> None:
+    """Write version 2 of the mutation-testing-report-schema, with an assertion as a test."""
+    starts = [0, *accumulate(len(line) + 1 for line in score.source.split("\n"))]
+
+    def position(offset: int) -> dict[str, int]:
+        line = bisect_right(starts, offset)
+        # The viewers count columns as JavaScript does.
+        before = score.source[starts[line - 1] : offset].encode("utf-16-le", "replace")
+        return {"line": line, "column": len(before) // 2 + 1}
+
+    def entry(mutant: ScoredMutant) -> dict[str, Any]:
+        status = {None: "Killed", "unobserved": "NoCoverage"}.get(mutant.reason, "Survived")
+        return {
+            "id": mutant.id,
+            "mutatorName": str(mutant.operator),
+            "description": mutant.edit,
+            "replacement": mutant.replacement,
+            "location": {"start": position(mutant.span[0]), "end": position(mutant.span[1])},
+            "status": status,
+            "killedBy": [str(number) for number in mutant.killed_by],
+        } | ({"statusReason": f"{mutant.reason}: {explain(mutant)}"} if mutant.reason else {})
+
+    tests = [
+        {"id": str(a.number), "name": f"line {a.line}: {one_line(a.text, 80)}"}
+        for a in score.assertions
+    ]
+    low = 60 if min_score is None else int(100 * min_score)
+    mutants = [entry(mutant) for mutant in score.mutants]
+    report = {
+        "schemaVersion": "2",
+        "framework": {"name": "qassay"},
+        "thresholds": {"high": max(80, low), "low": low},
+        "files": {score.program: {"language": "qasm", "source": score.source, "mutants": mutants}},
+        "testFiles": {score.program: {"tests": tests}},
+    }
+    write_text(path, json.dumps(report) + "\n")
