@@ -157,7 +157,8 @@ class _Superposition(Model):
 class _Distribution(Model):
     @property
     def asserted(self) -> distribution.Vector:
-        return np.array(self.check.probabilities) / math.fsum(self.check.probabilities)
+        shares = np.array(self.check.probabilities, dtype=np.float64)
+        return shares / math.fsum(shares)
 
     def _bugs(self, size: float, shift: float = 0.0) -> list[distribution.Vector]:
         """Return two ways to lose `size`: into the rarest outcome, and from the commoner half."""

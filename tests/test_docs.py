@@ -1,0 +1,52 @@
+"""The examples in the manual and in the docstrings are true."""
+
+import doctest
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+import qassay
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PACKAGE = Path(qassay.__file__).parent
+WITH_EXAMPLES = [
+    ".".join(["qassay", *path.relative_to(PACKAGE).with_suffix("").parts])
+    for path in sorted(PACKAGE.rglob("*.py"))
+    if ">>> " in path.read_text(encoding="utf-8")
+]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+@pytest.mark.parametrize("name", WITH_EXAMPLES)
+def test_docstring_examples(name):
+    failed, attempted = doctest.testmod(importlib.import_module(name))
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_assertions_page_holds_valid_programs():
+    whole, *parts, gate = blocks("assertions.md", "qasm")
+    assert qassay.verify(qassay.parse_program(whole), seed=1)
+    assert qassay.verify(qassay.parse_program(f"qreg q[1]; {gate} tilt(0.7) q;"), seed=1)
+    for part in parts:
+        assert len(qassay.parse_program(f"qreg q[2]; {part}").assertions) == 2
+
+
+def test_the_python_page_runs(capsys):
+    names = {}
+    for block in blocks("python.md", "python"):
+        exec(block, names)
+    assert capsys.readouterr().out.count("PASS") == 3
