@@ -173,7 +173,7 @@ def plot(rates, path):
         for offset, tool, colour in ((-0.2, "qassay", "#1f6feb"), (0.2, "MQT Debugger", "#adb5bd")):
             heights = [100 * rates[kind, tool][measure] for kind in kinds]
             bars = panel.bar(np.arange(len(kinds)) + offset, heights, 0.4, label=tool, color=colour)
-            panel.bar_label(bars, fmt="%.1f", fontsize=8)
+            panel.bar_label(bars, fmt="%.3g", fontsize=8)
         panel.set(title=f"{measure} (%)", xticks=range(len(kinds)), xticklabels=kinds)
         panel.margins(y=0.12)
         panel.spines[["top", "right"]].set_visible(False)
