@@ -20,7 +20,7 @@ from qassay.reports.study_text import headline
 from qassay.reports.text import printable
 from qassay.tasks.study import judge_task, publish_study
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS = 5
 _SHARDS_PER_SLOT = 4
 
 
@@ -74,17 +74,20 @@ def dask_slots(address: str) -> int:
     try:
         import prefect_dask  # noqa: F401
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError as error:
         raise InputError(
             '--dask needs the extra `dask`. In the checkout, run: pip install ".[dask]"'
         ) from error
     try:
+        get_address_host_port(address, strict=False)
+    except ValueError as error:
+        raise InputError(f"--dask {address!r} is not an address like tcp://HOST:8786.") from error
+    try:
         with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
             return sum(client.nthreads().values())
-    except ValueError as error:
-        raise InputError(f"--dask {address}: {error}. Expected tcp://HOST:PORT.") from error
-    except (OSError, RuntimeError) as error:
-        raise BackendError(f"No Dask scheduler answers at {address}.") from error
+    except (OSError, RuntimeError, TypeError) as error:
+        raise BackendError(f"No Dask scheduler answers at {address}: {error}") from error
 
 
 def _spread(

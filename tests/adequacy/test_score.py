@@ -94,7 +94,8 @@ def test_a_phase_on_a_measured_qubit_is_equivalent():
 
 
 @pytest.mark.parametrize(
-    ("seed", "kinds"), [(0, ["circuit", "sup"]), (3, ["sup", "vector", "ent"]), (4, ["part", "loose"])]
+    ("seed", "kinds"),
+    [(0, ["circuit", "sup"]), (3, ["sup", "vector", "ent"]), (4, ["part", "loose"])],
 )
 def test_confident_predictions_come_true_in_noisy_runs(seed, kinds):
     random = np.random.default_rng(seed)

@@ -49,3 +49,10 @@ def test_dask_without_its_extra(qassay, circuits, monkeypatch):
     monkeypatch.setitem(sys.modules, "prefect_dask", None)
     status, _, err = qassay("study", circuits, "--out", "o", "--dask", "tcp://127.0.0.1:1")
     assert (status, 'pip install ".[dask]"' in err, Path("o").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("address", ["", "foo://127.0.0.1:1", "tcp://127.0.0.1", "127.0.0.1:x"])
+def test_a_wrong_dask_address(qassay, circuits, address):
+    pytest.importorskip("distributed")
+    status, _, err = qassay("study", circuits, "--out", "o", "--dask", address)
+    assert (status, "not an address" in err, Path("o").exists()) == (2, True, False), err

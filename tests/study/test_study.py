@@ -116,6 +116,13 @@ def test_an_interrupted_study_goes_on_and_ends_the_same(
     assert rows_of(Path("cut")) == rows_of(Path("whole"))
 
 
+def test_resume_finishes_a_study_from_anywhere(qassay, copied, finished):
+    shutil.rmtree(copied / "parts")
+    (copied / "mutants.parquet").unlink()
+    assert qassay("resume", copied, "--direct")[0] == 0
+    assert rows_of(copied) == rows_of(finished)
+
+
 def test_only_what_changed_or_is_damaged_is_judged_again(qassay, circuits, copied, judged):
     before = rows_of(copied)
     assert qassay("study", circuits, "--out", copied, *EXACT)[0] == 0
@@ -184,7 +191,7 @@ def test_a_log_gets_progress_and_the_time_left(qassay, circuits, monkeypatch):
     shares = [int(line.partition("%")[0]) for line in lines if "% done" in line]
     assert (shares[-1], shares, len(shares) >= 4) == (100, sorted(shares), True)
     assert lines[0].startswith("Judging ")
-    assert lines[1].endswith(" left.")
+    assert lines[2].endswith(" left.")
 
 
 def test_the_saved_sample_opens(qassay):

@@ -30,7 +30,8 @@ class Meter:
     def __init__(self, total: float, bar: Callable[[float], None]) -> None:
         self._total, self._bar = total, bar
         self._done = 0.0
-        self._started = self._told = time.monotonic()
+        self._told = time.monotonic()
+        self._first: tuple[float, float] | None = None
         self._lock = threading.Lock()
 
     @property
@@ -41,14 +42,17 @@ class Meter:
         with self._lock:
             self._done += seconds
             self._bar(seconds)
+            # The pace is taken from here, since the first work may have waited for the compiler.
+            self._first = self._first or (time.monotonic(), self._done)
             if time.monotonic() - self._told >= LINE_SECONDS and not sys.stderr.isatty():
                 self._told = time.monotonic()
                 print(self, file=sys.stderr)
 
     def __str__(self) -> str:
-        if not 0 < self.share < 0.9995:
+        if not self._first or self._done <= self._first[1] or self.share > 0.9995:
             return f"{self.share:.0%} done."
-        left = (time.monotonic() - self._started) * (1 - self.share) / self.share
+        pace = (time.monotonic() - self._first[0]) / (self._done - self._first[1])
+        left = pace * (self._total - self._done)
         return f"{self.share:.0%} done, about {duration(left)} left."
 
 

@@ -9,7 +9,7 @@ from qassay.errors import InputError
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
-    summary = "finish an interrupted run or campaign, paying for nothing twice"
+    summary = "finish an interrupted run, campaign or study, paying for nothing twice"
     parser = subparsers.add_parser(
         "resume",
         help=summary,
@@ -38,6 +38,8 @@ def execute(args: argparse.Namespace) -> int:
         raise InputError(
             "A run keeps its calibration. To judge it by another, use `qassay verify`."
         )
+    if (args.folder / "study.json").is_file():
+        return _resume_study(args)
     Run.open(args.folder)  # Before the lock, which would create a folder that is not there.
     with driving(args.folder), ExitStack() as stack:
         root = args.folder
@@ -53,3 +55,14 @@ def execute(args: argparse.Namespace) -> int:
         if args.dry_run:
             return conducting.show_estimate(args, run)
         return conducting.conduct(args, run)
+
+
+def _resume_study(args: argparse.Namespace) -> int:
+    from qassay.cli.studying import finish_study
+    from qassay.runs.folder import driving
+    from qassay.runs.study import StudyFolder
+
+    if args.dry_run or args.junit:
+        raise InputError(f"{args.folder} holds a study, which has no price and no JUnit report.")
+    with driving(args.folder):
+        return finish_study(StudyFolder(args.folder), direct=args.direct, as_json=args.json)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from qassay.cli import arguments, mutating, reporting
+from qassay.cli import arguments, mutating
 from qassay.errors import InputError
 
 
@@ -52,8 +52,8 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.pipeline.study import request_study, study_directly
-    from qassay.reports.study_text import counted, describe_study
+    from qassay.cli.studying import finish_study
+    from qassay.pipeline.study import request_study
     from qassay.runs.folder import driving
     from qassay.runs.study import StudyFolder
 
@@ -69,28 +69,6 @@ def execute(args: argparse.Namespace) -> int:
         dask_slots(args.dask)  # Before a Prefect server is started in vain.
     with driving(args.out):
         folder.write_request(request)
-        try:
-            if args.direct:
-                summary = study_directly(args.out, threads=args.threads)
-            else:
-                from qassay.flows.runtime import run_flow
-
-                flow = "qassay.flows.study:study_flow"
-                summary = run_flow(flow, folder=str(args.out), threads=args.threads, dask=args.dask)
-        except KeyboardInterrupt:
-            reporting.tell("The verdicts so far are kept. The same command goes on from here.")
-            raise
-    if args.json:
-        print(summary.model_dump_json(indent=1, ensure_ascii=True))
-    else:
-        print("\n".join(describe_study(summary)))
-    skipped = [circuit.message for circuit in summary.left_out if circuit.status == "skipped"]
-    if skipped:
-        reporting.tell(f"Skipped {counted(len(skipped), 'circuit')}, such as {skipped[0]}")
-    for circuit in summary.left_out:
-        if circuit.status == "refused":
-            reporting.tell(f"qassay: {circuit.message}")
-    reporting.tell(f"Verdicts: {folder.mutants_path}")
-    if args.report:
-        reporting.tell(f"Report: {folder.page_path}")
-    return summary.status
+        return finish_study(
+            folder, direct=args.direct, as_json=args.json, threads=args.threads, dask=args.dask
+        )

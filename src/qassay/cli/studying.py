@@ -1,0 +1,41 @@
+"""Finishing a study and showing its result, for `study` and `resume`."""
+
+from qassay.cli.reporting import tell
+from qassay.pipeline.study import study_directly
+from qassay.reports.study_text import counted, describe_study
+from qassay.runs.study import StudyFolder
+
+
+def finish_study(
+    folder: StudyFolder,
+    *,
+    direct: bool,
+    as_json: bool,
+    threads: int | None = None,
+    dask: str | None = None,
+) -> int:
+    """Judge what the folder lacks, print the summary, and return the exit status."""
+    try:
+        if direct:
+            summary = study_directly(folder.root, threads=threads)
+        else:
+            from qassay.flows.runtime import run_flow
+
+            flow = "qassay.flows.study:study_flow"
+            summary = run_flow(flow, folder=str(folder.root), threads=threads, dask=dask)
+    except KeyboardInterrupt:
+        tell("The verdicts so far are kept. The same command goes on from here.")
+        raise
+    if as_json:
+        print(summary.model_dump_json(indent=1, ensure_ascii=True))
+    else:
+        print("\n".join(describe_study(summary)))
+    if skipped := [circuit for circuit in summary.left_out if circuit.status == "skipped"]:
+        tell(f"Skipped {counted(len(skipped), 'circuit')}, such as {skipped[0].message}")
+    for circuit in summary.left_out:
+        if circuit.status == "refused":
+            tell(f"qassay: {circuit.message}")
+    tell(f"Verdicts: {folder.mutants_path}")
+    if folder.page_path.exists():
+        tell(f"Report: {folder.page_path}")
+    return summary.status
