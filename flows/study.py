@@ -74,7 +74,7 @@ def dask_slots(address: str) -> int:
     try:
         import prefect_dask  # noqa: F401
         from distributed import Client
-        from distributed.comm import get_address_host_port
+        from distributed.comm.addressing import get_address_host_port
     except ImportError as error:
         raise InputError(
             '--dask needs the extra `dask`. In the checkout, run: pip install ".[dask]"'

@@ -32,7 +32,7 @@ def test_shards_run_as_tasks_here_and_on_dask(qassay, circuits, finished, monkey
         ) == len(CIRCUITS)
 
         with monkeypatch.context() as patch:
-            patch.setattr(study_shards, "qassay_version", lambda: "0.0.1")
+            patch.setattr(study_shards, "engine_version", lambda: "0.0.1")
             status, _, err = qassay("study", circuits / "bell.qasm", "--out", "old", *dask)
         assert (status, "needs 0.0.1" in err, "Traceback" in err) == (4, True, False), err
 

@@ -21,9 +21,9 @@ from qassay.pipeline.study_shards import (
     Part,
     Shard,
     cut_circuit,
+    engine_version,
     judge_shard,
     pack,
-    qassay_version,
 )
 from qassay.progress import progress
 from qassay.reports.study import write_study_page
@@ -163,7 +163,7 @@ class Study:
         rates = count_mutants(mutants)
         summary = StudySummary(
             **Counts.fields_of(tally_by(rates)[()]),
-            version=qassay_version(),
+            version=engine_version(),
             options=self.request.options,
             circuits=tuple(circuits),
             left_out=tuple(self.left_out.values()),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -26,9 +27,11 @@ _ROW_SECONDS = 2e-5
 
 
 @cache
-def qassay_version() -> str:
-    """Return the version that results are stored under."""
-    return version("qassay")
+def engine_version() -> str:
+    """Return what verdicts are stored under. Two checkouts may share a version number."""
+    sources = sorted(Path(engine.__file__).parent.rglob("*.py"), key=Path.as_posix)
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)
+    return f"{version('qassay')}+{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Shard:
     def __init__(self, parts: Iterable[Part], options: StudyOptions) -> None:
         self.parts = tuple(parts)
         self.options = options
-        self.version = qassay_version()
+        self.version = engine_version()
 
     @property
     def seconds(self) -> float:
@@ -95,7 +98,7 @@ def cut_circuit(
         (op.name, op.qubits, op.params, op.origin and op.origin[0].line)
         for op in circuit.operations
     ]
-    content = (qassay_version(), options.model_dump_json(), dominance, circuit.num_qubits, gates)
+    content = (engine_version(), options.model_dump_json(), dominance, circuit.num_qubits, gates)
     key = hashlib.sha256(repr(content).encode()).hexdigest()[:20]
     # Each part walks the whole circuit first, which fewer positions would not repay.
     count = max(1, min(math.ceil(seconds / SHARD_SECONDS), len(set(positions)) // 8))
@@ -135,8 +138,8 @@ def judge_shard(
     Args:
         advance: Is told of finished work, in estimated seconds.
     """
-    if shard.version != qassay_version():
-        raise BackendError(f"A worker has qassay {qassay_version()} and needs {shard.version}.")
+    if shard.version != engine_version():
+        raise BackendError(f"A worker has qassay {engine_version()} and needs {shard.version}.")
     for part in shard.parts:
         try:
             yield _judge_part(part, shard.options, threads, advance)
