@@ -3,6 +3,7 @@
 import contextvars
 import dataclasses
 import queue
+import shlex
 import threading
 import time
 from collections import defaultdict
@@ -188,7 +189,7 @@ class _Lane:
         done = dict(self._results)
         late = BackendError(
             f"{self._backend} did not finish within timeout_seconds. Any jobs stay queued. "
-            f"To go on, run: qassay resume {self._pairs[0].root}"
+            f"To go on, run: qassay resume {shlex.quote(str(self._pairs[0].root))}"
         )
         return {p.entry.folder: done.get(p.entry.folder) or _error(p, late) for p in self._pairs}
 

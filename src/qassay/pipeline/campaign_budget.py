@@ -1,5 +1,6 @@
 """A campaign's limits beyond a run's own: per backend, per day, and on an occupied queue."""
 
+import shlex
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -136,6 +137,7 @@ def check_queue_is_clear(run: Run, record: CampaignRecord, backend: str) -> None
         if queued:
             raise BackendError(
                 f"An earlier run still has {queued} job{'s' * (queued > 1)} queued on {backend}, "
-                f"so no more were sent. To collect them, run: qassay resume {root}"
+                f"so no more were sent. To collect them, run: "
+                f"qassay resume {shlex.quote(str(root))}"
             )
         return

@@ -1,5 +1,6 @@
 """From a campaign file to a new run folder."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, chdir, contextmanager
 from datetime import UTC, datetime
@@ -104,8 +105,8 @@ def _unused(parent: Path, time: datetime) -> Path:
 def _set_aside(run: Run) -> None:
     if not run.report_path.exists():
         raise InputError(
-            f"{run.root} holds an unfinished run. Finish it with `qassay resume {run.root}`, "
-            "or give another --out."
+            f"{run.root} holds an unfinished run. Give another --out, or finish it with: "
+            f"qassay resume {shlex.quote(str(run.root))}"
         )
     target = _unused(run.root / EARLIER, run.manifest.created)
     folders = {Path(entry.folder).parts[0] for entry in run.manifest.pairs}

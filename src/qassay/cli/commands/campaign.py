@@ -1,16 +1,9 @@
 """`qassay campaign`: programs by backends, from a file."""
 
 import argparse
-import math
 from pathlib import Path
 
-from qassay.cli import arguments, reporting
-
-
-def _cap(text: str) -> float:
-    if not 0 <= float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not an amount")
-    return float(text)
+from qassay.cli import arguments, conducting, reporting
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -38,8 +31,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     parser.add_argument(
         "--shots", type=arguments.whole_number(1, 10_000_000), metavar="N", help="per slice"
     )
-    parser.add_argument("--max-cost", type=_cap, metavar="USD", help="the run's cap on Braket")
-    parser.add_argument("--max-qpu-seconds", type=_cap, metavar="S", help="the run's cap on IBM")
+    conducting.add_spending(parser)
     arguments.add_direct(parser)
     arguments.add_seed(parser)
     arguments.add_calibration(parser)
@@ -49,9 +41,10 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from tempfile import TemporaryDirectory
+
     from qassay.configs.campaign import load_campaign
     from qassay.pipeline.campaign_runs import next_run, run_in, runs_folder, select
-    from qassay.pipeline.drive import run_directly
 
     campaign = select(
         load_campaign(args.file),
@@ -64,21 +57,13 @@ def execute(args: argparse.Namespace) -> int:
         max_cost=args.max_cost,
         max_qpu_seconds=args.max_qpu_seconds,
     )
+    if args.dry_run:
+        # Elsewhere, so that asking the price leaves no unfinished run among the campaign's.
+        with TemporaryDirectory() as scratch, run_in(args.file, campaign, Path(scratch)) as run:
+            return conducting.show_estimate(args, run)
     if args.out:
         holding = run_in(args.file, campaign, args.out)
     else:
         holding = next_run(args.file, campaign, runs_folder(args.file, campaign))
     with holding as run:
-        try:
-            if args.direct:
-                report = run_directly(run.root)
-            else:
-                from qassay.flows.verify import run_with_prefect
-
-                report = run_with_prefect(run.root)
-        except BaseException:
-            reporting.tell(f"To finish this run: qassay resume {run.root}")
-            raise
-    status = reporting.show_report(args, report, run)
-    reporting.tell(f"Report: {run.root / 'report.html'}")
-    return status
+        return conducting.conduct(args, run)
