@@ -1,5 +1,6 @@
 """The flow that a campaign's deployment runs, on its schedule or from the UI."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,5 +49,6 @@ def campaign_flow(
         get_run_logger().error("%s", printable(str(error)))
         announce([Result.from_error(file, "every backend", error)], root=Path(runs), campaign=None)
         state = state_for(Verdict.ERROR, str(error), error)
-    print(f"{state.timestamp:%Y-%m-%d %H:%M %Z}  {state.name}: {state.message}", flush=True)
+    with suppress(OSError, UnicodeError):  # A worker's console must not change the outcome.
+        print(f"{state.timestamp:%Y-%m-%d %H:%M %Z}  {state.name}: {state.message}", flush=True)
     return state

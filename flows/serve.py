@@ -20,23 +20,23 @@ from qassay.flows.campaign import campaign_flow
 _POLL_SECONDS = 3
 
 
-def serve(file: Path, campaign: Campaign, runs: Path, *, ready: Callable[[UUID], None]) -> None:
+def serve(file: Path, campaign: Campaign, runs: Path, *, ready: Callable[[], None]) -> None:
     """Start the campaign's runs from this process until it is stopped, then pause the schedule.
 
     Args:
-        ready: Called with the deployment's id once it is registered.
+        ready: Called once the deployment is registered.
     """
     # With room for one run only, the next would wait instead of seeing that it must be skipped.
     runner = Runner(name=f"qassay-{campaign.name}", query_seconds=_POLL_SECONDS, limit=2)
     deployment_id = runner.add_deployment(_deployment(file, campaign, runs))
     assert isinstance(deployment_id, UUID)
     _drop_old_schedules(deployment_id, campaign)
-    ready(deployment_id)
+    ready()
     asyncio.run(runner.start())
 
 
-def deploy(file: Path, campaign: Campaign, runs: Path, *, work_pool: str) -> UUID:
-    """Register the campaign for a work pool's workers, and return the deployment's id."""
+def deploy(file: Path, campaign: Campaign, runs: Path, *, work_pool: str) -> None:
+    """Register the campaign for a work pool's workers."""
     with get_client(sync_client=True) as client:
         try:
             client.read_work_pool(work_pool)
@@ -50,7 +50,6 @@ def deploy(file: Path, campaign: Campaign, runs: Path, *, work_pool: str) -> UUI
     deployment_id = _deployment(file, campaign, runs, single).apply(work_pool_name=work_pool)
     assert isinstance(deployment_id, UUID)
     _drop_old_schedules(deployment_id, campaign)
-    return deployment_id
 
 
 def _deployment(

@@ -93,7 +93,8 @@ def publish(report: Report, *, root: Path, name: str) -> None:
         name: Runs with the same name give versions of the same artifacts.
     """
     key = re.sub("[^a-z0-9]+", "-", name.lower())[:80].strip("-") or "qassay"
-    create_markdown_artifact(verdict_table(report, root), key=f"{key}-verdicts")
+    table = verdict_table(report, root)
+    create_markdown_artifact(table, key=f"{key}-verdicts", description=_tally(report))
     if svg := plot_results(report.results):
         address = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
         create_image_artifact(address, key=f"{key}-plot", description="Seen against expected")

@@ -25,6 +25,9 @@ class Api:
     def of_run(self, kind, run):
         return self.find(kind, flow_runs={"id": {"any_": [run["id"]]}})
 
+    def logs(self, run):
+        return self.find("logs", logs={"flow_run_id": {"any_": [run["id"]]}})
+
     def events(self, name):
         return self.find("events", filter={"event": {"prefix": [name]}})["events"]
 

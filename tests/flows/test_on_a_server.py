@@ -38,6 +38,7 @@ def test_runs_schedules_and_workers(lab, tmp_path, api_at):
         the_embedded_runs_are_all_there(api)
         the_schedule_fires_and_nothing_piles_up(api, lab)
         a_worker_runs_a_deployed_campaign(start, api, lab)
+        a_large_campaign_is_killed_and_resumed(start, api, lab)
 
         members = family(serving)
         serving.terminate()
@@ -141,6 +142,43 @@ def a_worker_runs_a_deployed_campaign(start, api, lab):
     assert [(r["backend"], r["shots"]) for r in json.loads(report.read_text())["results"]] == [
         ("aer", 1)
     ]
+
+
+def a_large_campaign_is_killed_and_resumed(start, api, lab):
+    lab.mark("dear.paid", "dear.queued", "down.offline")
+    others = '["p[0-9]*.qasm"]'
+    backends = ["lab:free", f"lab:dear\nexclude = {others}", f"lab:down\nexclude = {others}"]
+    file = lab.campaign(backends, programs=48, top='name = "large"\nmax_cost = 1')
+    (lab.folder / "bug.qasm").write_text(BUGGY)
+
+    def runs():
+        named = {"name": {"like_": "large: "}}
+        return api.find("flow_runs", flow_runs=named, sort="START_TIME_ASC")
+
+    def states(run):
+        return {task["name"]: task["state_name"] for task in api.of_run("task_runs", run)}
+
+    with start("campaign", file, "--out", "large", PREFECT_API_URL=api.url) as process:
+        wait_for(lambda: len(list(lab.folder.glob("large/*/*/results/*.json"))) == 49)
+        wait_for(lambda: states(runs()[0]).get("collect bug.qasm on lab:dear") == "Running")
+        process.kill()
+    lab.unmark("dear.queued")
+    with start("resume", "large", PREFECT_API_URL=api.url) as process:
+        process.communicate(timeout=300)
+    assert process.returncode == 1
+    assert [len(lab.calls("free", "results")), len(lab.calls("dear", "submit"))] == [49, 1]
+
+    killed, resumed = runs()
+    assert (killed["state_name"], resumed["state_name"]) == ("Crashed", "VerificationFailed")
+    assert states(killed)["collect bug.qasm on lab:dear"] == "Crashed"
+    assert any("lab:dear has job" in log["message"] for log in api.logs(killed))
+    expected = {
+        **{f"verify p{n}.qasm on lab:free": "Completed" for n in range(48)},
+        **{f"{s} bug.qasm on lab:dear": "Completed" for s in ["prepare", "submit", "collect"]},
+        **{f"verify bug.qasm on lab:{name}": "VerificationFailed" for name in ["free", "dear"]},
+        "prepare bug.qasm on lab:down": "Broken",
+    }
+    wait_for(lambda: states(resumed) == expected, 60)
 
 
 def run_from_the_ui(api, deployment, **parameters):

@@ -10,8 +10,6 @@ from qassay.cli import arguments
 from qassay.errors import ExitStatus, InputError
 
 if TYPE_CHECKING:
-    from uuid import UUID
-
     from qassay.configs.campaign import Campaign
 
 DEFAULT_PORT = 4200
@@ -65,11 +63,10 @@ def execute(args: argparse.Namespace) -> int:
         with prefect_session(preload=["qassay.flows.serve"], port=port, full=True) as api_url:
             from qassay.flows.serve import deploy, serve
 
-            def ready(deployment: UUID) -> None:
-                ui = ui_address(api_url)
+            def ready() -> None:
                 lines = [
-                    f"Prefect UI:  {ui}",
-                    f"Deployment:  {ui}/deployments/deployment/{deployment}",
+                    f"Prefect UI:  {ui_address(api_url)}",
+                    f"Deployment:  qassay-campaign/{campaign.name}",
                     f"Schedule:    {_describe_schedule(campaign)}",
                     f"Run folders: {runs}",
                     f"Workers of the pool {args.work_pool} will start the runs."
@@ -79,7 +76,8 @@ def execute(args: argparse.Namespace) -> int:
                 print(printable("\n".join(lines)), flush=True)
 
             if args.work_pool:
-                ready(deploy(args.file, campaign, runs, work_pool=args.work_pool))
+                deploy(args.file, campaign, runs, work_pool=args.work_pool)
+                ready()
             else:
                 serve(args.file, campaign, runs, ready=ready)
     except KeyboardInterrupt:
