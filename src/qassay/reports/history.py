@@ -44,19 +44,28 @@ def write_history(history: History, *, page: Path, plot: Path) -> None:
     ]
     measured.sort(key=lambda series: (series.program, series.line, series.text) not in failing)
     backends = dict.fromkeys(name for series in measured for name in series.backends)
-    count = len(history.runs)
-    labelled = sorted({round(step * (count - 1) / 3) for step in range(4)})
     values = {
         "history": history,
         "panels": [_panel(series, history) for series in measured[:MAX_PANELS]],
         "hidden": max(len(measured) - MAX_PANELS, 0),
         "inks": {name: _LINE_COLOURS[n % len(_LINE_COLOURS)] for n, name in enumerate(backends)},
-        "dates": [(_across(run, count), history.runs[run].created) for run in labelled],
+        "dates": _dates(history),
         "width": PANEL_WIDTH,
         "height": PANEL_HEIGHT,
     }
     write_text(plot, render("history.svg", **values))
     write_text(page, render("history.html", **values))
+
+
+def _dates(history: History) -> list[tuple[float, str]]:
+    """Return up to four labels for the time axis, no finer than it takes to tell them apart."""
+    count = len(history.runs)
+    labelled = sorted({round(step * (count - 1) / 3) for step in range(4)})
+    for style in ("%Y-%m-%d", "%b %d %H:%M", "%H:%M:%S"):
+        labels = [history.runs[run].created.strftime(style) for run in labelled]
+        if len(set(labels)) == len(labels):
+            break
+    return [(_across(run, count), label) for run, label in zip(labelled, labels, strict=True)]
 
 
 def _across(run: float, count: int) -> float:

@@ -11,6 +11,7 @@ from qassay.reports.plots import gauge_of
 from qassay.runs.folder import Pair, Run
 from qassay.runs.records import Includes
 from qassay.verdicts.results import AssertionResult, Cost, Report, Result, Verdict
+from qassay.verdicts.rules import percent
 
 WHOLE_FILE_LINES = 300
 CONTEXT_LINES = 15
@@ -70,6 +71,7 @@ def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None
         tally=Counter(result.verdict for result in report.results),
         cost=sum((result.cost for result in report.results), Cost()),
         gauge_of=gauge_of,
+        percent=percent,
     )
     write_text(run.root / "report.html", page)
 

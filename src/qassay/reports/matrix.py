@@ -24,7 +24,9 @@ def print_matrix(report: Report, sources: Mapping[str, str]) -> None:
             errors[str(result.message)].append(f"{result.program} on {result.backend}")
         elif result.verdict is not Verdict.PASS or result.notes:
             lines = sources.get(result.program, "").split("\n")
-            console.print(*describe_result(result, lines), "", sep="\n")
+            wrong = tuple(a for a in result.assertions if a.verdict is not Verdict.PASS)
+            shown = result.model_copy(update={"assertions": wrong})
+            console.print(*describe_result(shown, lines), "", sep="\n")
     for message, (first, *others) in errors.items():
         more = f", and {len(others):,} more" if others else ""
         text = printable(f"  {first}{more}\n  {message}\n")

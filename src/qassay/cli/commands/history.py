@@ -33,7 +33,7 @@ def execute(args: argparse.Namespace) -> int:
     page = (args.out or args.folder) / "history.html"
     write_history(history, page=page, plot=page.with_suffix(".svg"))
     if args.json:
-        print(history.model_dump_json(indent=1))
+        print(history.model_dump_json(indent=1, ensure_ascii=True))
     else:
         print(printable("\n".join([*describe_history(history), f"\nPlots: {page}"])))
     return ExitStatus.OK
