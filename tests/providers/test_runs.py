@@ -167,6 +167,12 @@ def test_the_price_does_not_depend_on_the_seed(braket, qassay, shared):
     assert len({json.loads(qassay(*args)[1])["cost"]["usd"] for args in asked}) == 1
 
 
+def test_a_runs_programs_share_one_reading_of_the_device(braket, qassay):
+    Path("other.qasm").write_text(TWO_SLICES)
+    assert qassay("run", "other.qasm", *run_on(braket)[1:])[0] == 0
+    assert (braket.requests.count("device"), len(braket.jobs)) == (1, 4)
+
+
 def test_one_vendors_cap_stops_no_other_backend(ibm, braket, qassay):
     status, out, _ = qassay(*run_on(ibm, "--backend", braket.backend, "--backend", "aer"))
     verdicts = [result["verdict"] for result in json.loads(out)["results"]]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -18,9 +19,13 @@ from qassay.runs.records import PlannedSlice
 
 
 def provider_of(pair: Pair) -> Provider:
-    """Return a pair's provider. Recent ones are kept, since opening one may mean signing in."""
+    """Return a pair's provider.
+
+    A run's programs share one, since opening it may mean signing in and reading a device. Threads
+    do not, since the vendors' clients are not safe to share.
+    """
     calibration = pair.entry.options.calibration
-    owner = pair.run_id, str(pair.folder.absolute())
+    owner = pair.run_id, str(pair.root.absolute()), threading.get_ident()
     return _open(owner, pair.entry.backend, calibration and calibration.model_dump_json())
 
 
@@ -29,8 +34,8 @@ def forget_providers() -> None:
     _open.cache_clear()
 
 
-@lru_cache(maxsize=16)
-def _open(owner: tuple[str, str], backend: str, calibration: str | None) -> Provider:
+@lru_cache(maxsize=64)
+def _open(owner: tuple[str, str, int], backend: str, calibration: str | None) -> Provider:
     given = Calibration.model_validate_json(calibration) if calibration else None
     return retrying(lambda: open_provider(backend, given))
 
