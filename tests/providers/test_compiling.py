@@ -116,6 +116,16 @@ def test_the_fence_reaches_the_device(shared, name):
     assert ("barrier" in box) == (name != "ionq_forte_enterprise")
 
 
+def test_the_floor_is_below_what_the_sdks_emulator_gives(shared):
+    document = real(shared, "iqm_garnet")
+    device = BraketDevice("Garnet", document, None, is_qpu=True)
+    executable = device.compile(ghz_and_back(2), seed=0)
+    emulator = LocalEmulator.from_json(json.dumps(document))
+    task = emulator.run(BraketCircuit.from_ir(executable.payload), shots=10_000)
+    floor = noise_floor(executable.circuit, range(2), device.description.calibration).total
+    assert floor < task.result().measurement_counts["00"] / 10_000 < floor + 0.06
+
+
 def test_real_calibrations_are_read_per_qubit_and_pair(shared):
     ionq, garnet, rigetti = (
         BraketDevice(name, real(shared, name), None, is_qpu=True).description for name in REAL

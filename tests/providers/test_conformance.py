@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from standins.braket import SIMULATOR
@@ -55,38 +56,8 @@ def test_the_suite_spends_nothing_unasked(vendor):
     assert vendor.jobs == []
 
 
-OWN_PROVIDER = """
-import numpy as np
-from qiskit.quantum_info import Statevector
-
-from qassay.circuits.convert import to_qiskit
-from qassay.circuits.model import Circuit
-from qassay.configs.calibration import NOISELESS
-from qassay.providers.circuits import as_static, compacted
-from qassay.providers.local import LocalProvider
-from qassay.providers.protocol import Device
-from qassay.runs.records import Executable
-
-
-class Exact(LocalProvider):
-    def __init__(self, name, calibration):
-        self.calibration = calibration or NOISELESS
-
-    def device(self):
-        return Device(self.calibration, self.calibration, dynamic=False)
-
-    def compile(self, circuit, *, seed):
-        return Executable(circuit=compacted(as_static(circuit, "exact")))
-
-    def results(self, job_id, request):
-        (circuit,) = [item.circuit for item in request.executables]
-        gates = tuple(op for op in circuit.operations if op.name != "measure")
-        read = dict(sorted((op.clbits, op.qubits[0]) for op in circuit.operations if op.clbits))
-        state = Statevector(to_qiskit(Circuit(circuit.num_qubits, 0, gates)))
-        shares = state.probabilities(list(read.values()), decimals=12)
-        shots = np.random.default_rng(request.seed).multinomial(request.shots, shares / sum(shares))
-        return [{outcome: int(n) for outcome, n in enumerate(shots) if n}]
-"""
+GUIDE = Path(__file__).parents[2] / "docs" / "backends.md"
+OWN_PROVIDER = GUIDE.read_text(encoding="utf-8").partition("# own_provider.py")[2].split("```")[0]
 
 
 @pytest.fixture
@@ -103,6 +74,11 @@ def installed(tmp_path, monkeypatch):
 @every_check
 def test_a_provider_registered_by_entry_point(check, installed):
     run_check(check, "exact:any")
+
+
+def test_a_registered_provider_verifies_a_program(installed, qassay):
+    bell = GUIDE.parents[1] / "examples" / "bell.qasm"
+    assert qassay("run", bell, "--backend", "exact", "--direct")[0] == 0
 
 
 def test_an_entry_point_that_does_not_load_is_named(installed):
