@@ -73,6 +73,15 @@ def test_verdicts_equivalents_and_duplicates_match_qiskit(seed):
     check_against_qiskit(circuit, chosen, threads=1 + seed % 2)
 
 
+@pytest.mark.parametrize("seed", range(20, 36))
+def test_matrix_product_states_match_qiskit(seed):
+    circuit = random_circuit(seed, width=1 + seed % 9, length=seed - 6)
+    mutants = generate_mutants(circuit, seed=seed, also=["all"] if seed % 3 else [])
+    chosen = mutants[:25] + random.Random(seed).sample(mutants, 60)
+    judged = check_against_qiskit(circuit, chosen, threads=1 + seed % 2, memory_bytes=1)
+    assert judged.representation == "mps"
+
+
 def test_batches_give_the_verdicts_and_duplicates_of_the_whole():
     circuit = random_circuit(3, width=11, length=40)
     mutants = generate_mutants(circuit)

@@ -21,7 +21,12 @@ word = cast(Callable[[Any], int], np.int64)
 flag = cast(Callable[[bool], bool], np.bool_)
 """Wrap constant arguments in these, or Numba compiles the callee again for each value."""
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "fastmath": {"contract", "reassoc", "nsz"},
+}
 
 
 @cache

@@ -23,6 +23,7 @@ Examples:
     [0, 0, 2, 2]
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -31,11 +32,13 @@ from numpy.typing import NDArray
 
 from qassay.circuits.model import Circuit
 from qassay.errors import InputError
-from qassay.mutation.dense.judge import DenseEngine, least_bytes
+from qassay.mutation.dense.judge import DenseEngine, dense_seconds_per_mutant, least_bytes
 from qassay.mutation.fingerprints import find_duplicates
+from qassay.mutation.mps.judge import LEAST_SECONDS_PER_MUTANT, UNDECIDED, MpsEngine
+from qassay.mutation.mps.state import MAX_QUBITS, TooHard
 from qassay.mutation.mutants import Mutant
 from qassay.mutation.oracles import TOLERANCE, Draws, MutantVerdict, looks_dominant
-from qassay.mutation.steps import lower
+from qassay.mutation.steps import Lowered, lower
 from qassay.mutation.workers import available_threads
 
 __all__ = [
@@ -74,7 +77,7 @@ class Judgement:
     representation: str
 
 
-def _check(circuit: Circuit, memory_bytes: int) -> None:
+def _check(circuit: Circuit) -> None:
     measured: set[int] = set()
     for op in circuit.operations:
         where = f" on line {op.origin[0].line}" if op.origin else ""
@@ -87,11 +90,36 @@ def _check(circuit: Circuit, memory_bytes: int) -> None:
             raise Refusal(f"It measures mid-way and then goes on with that qubit{where}.")
     if not circuit.num_qubits:
         raise Refusal("It has no qubits.")
-    if least_bytes(circuit.num_qubits) > memory_bytes:
-        raise Refusal(
-            f"Its {circuit.num_qubits} qubits need more than the memory budget of "
-            f"{memory_bytes / 2**30:.3g} GiB."
-        )
+    if circuit.num_qubits > MAX_QUBITS:
+        raise Refusal(f"It has {circuit.num_qubits} qubits, and the limit is {MAX_QUBITS}.")
+
+
+def _refusal(circuit: Circuit, memory_bytes: int, obstacle: TooHard) -> Refusal:
+    return Refusal(
+        f"As full vectors its {circuit.num_qubits} qubits need "
+        f"{least_bytes(circuit.num_qubits) / 2**30:,.3g} GiB, and the budget is "
+        f"{memory_bytes / 2**30:.3g} GiB. As a matrix product it has a state that {obstacle}."
+    )
+
+
+def _plan(
+    circuit: Circuit, memory_bytes: int, *, compares_supports: bool = False
+) -> tuple[Lowered, MpsEngine | None, float]:
+    """Return the steps, the MPS engine if that is the one to use, and the seconds per mutant."""
+    _check(circuit)
+    lowered = lower(circuit)
+    fits = least_bytes(circuit.num_qubits) <= memory_bytes
+    dense_seconds = dense_seconds_per_mutant(lowered) if fits else math.inf
+    if dense_seconds > 2 * LEAST_SECONDS_PER_MUTANT:
+        try:
+            engine = MpsEngine(lowered, memory_bytes=memory_bytes, may_skip=fits)
+            seconds = engine.seconds_per_mutant(compares_supports=compares_supports)
+            if seconds < dense_seconds:
+                return lowered, engine, seconds
+        except TooHard as obstacle:
+            if not fits:
+                raise _refusal(circuit, memory_bytes, obstacle) from obstacle
+    return lowered, None, dense_seconds
 
 
 def estimate_seconds(
@@ -104,13 +132,14 @@ def estimate_seconds(
 ) -> float:
     """Return roughly how long one core takes over this many of the circuit's mutants.
 
-    It is good to a factor of about three, and takes milliseconds.
+    It is usually good to a factor of three, and takes as long as a few mutants.
 
     Raises:
         Refusal: The circuit resets, branches, goes on after measuring, or cannot be held.
     """
-    _check(circuit, memory_bytes)
-    return num_mutants * (1e-5 + 3e-9 * 2.0**circuit.num_qubits)
+    return (
+        num_mutants * _plan(circuit, memory_bytes, compares_supports=not (dominant or sampled))[2]
+    )
 
 
 def output_is_dominant(circuit: Circuit, *, memory_bytes: int = MEMORY_BYTES) -> bool:
@@ -119,8 +148,8 @@ def output_is_dominant(circuit: Circuit, *, memory_bytes: int = MEMORY_BYTES) ->
     Raises:
         Refusal: As for `estimate_seconds`.
     """
-    _check(circuit, memory_bytes)
-    return looks_dominant(*DenseEngine(lower(circuit), memory_bytes=memory_bytes).top_two())
+    lowered, mps, _ = _plan(circuit, memory_bytes)
+    return looks_dominant(*(mps or DenseEngine(lowered, memory_bytes=memory_bytes)).top_two())
 
 
 def judge_mutants(
@@ -150,23 +179,34 @@ def judge_mutants(
         Refusal: As for `estimate_seconds`. A wide circuit can also be refused only here, when
             one of its mutants turns out too entangled to hold.
     """
-    _check(circuit, memory_bytes)
-    if not mutants:
-        return Judgement([], np.empty(0, np.bool_), np.empty((0, 3)), "dense")
+    lowered, mps, _ = _plan(circuit, memory_bytes, compares_supports=not dominant and draws is None)
     order = np.argsort([mutant.position for mutant in mutants], kind="stable")
-    engine = DenseEngine(lower(circuit), memory_bytes=memory_bytes)
-    codes, prints = engine.judge(
-        [mutants[i] for i in order.tolist()],
-        dominant=dominant,
-        draws=draws,
-        threads=threads or available_threads(),
-        advance=advance,
-    )
+    codes, prints = np.full(len(mutants) + 1, UNDECIDED), np.empty((len(mutants) + 1, 3))
+
+    def run(engine: DenseEngine | MpsEngine) -> None:
+        rows = np.flatnonzero(codes[:-1] == UNDECIDED)
+        codes[np.append(rows, -1)], prints[np.append(rows, -1)] = engine.judge(
+            [mutants[i] for i in order[rows].tolist()],
+            dominant=dominant,
+            draws=draws,
+            threads=threads or available_threads(),
+            advance=advance,
+        )
+
+    if mps and mutants:
+        try:
+            run(mps)
+        except TooHard as obstacle:
+            if least_bytes(circuit.num_qubits) > memory_bytes:
+                raise _refusal(circuit, memory_bytes, obstacle) from obstacle
+            mps = None
+    if UNDECIDED in codes[:-1]:
+        run(DenseEngine(lowered, memory_bytes=memory_bytes))
     given = np.argsort(order)
     names = list(MutantVerdict)
     return Judgement(
         verdicts=[names[code] for code in codes[given].tolist()],
         equivalent=np.abs(prints[given] - prints[-1]).max(axis=1) <= TOLERANCE,
         fingerprints=prints[given],
-        representation=engine.name,
+        representation="mps" if mps else "dense",
     )

@@ -1,17 +1,27 @@
 """Telling equal states apart from different ones without keeping them.
 
-A state's fingerprint comes from its overlaps with two fixed random vectors, and ignores its
-global phase. Two different states agree in all three numbers with a chance of about 1e-27.
+A state's fingerprint comes from its overlaps with two probes, and ignores its global phase. A probe
+is a fixed random product state followed by the original's closing phases, which every engine can
+hold, so they all give the same fingerprints.
 """
 
 import math
 
 import numpy as np
 
-from qassay.mutation.compiled import Floats, Integers, helper
+from qassay.mutation.compiled import Complexes, Floats, Integers, helper
 from qassay.mutation.oracles import TOLERANCE
 
 PROBE_SEED = 20_231_128
+
+
+def probe_factors(num_qubits: int) -> Complexes:
+    """Return the two amplitudes of each wire in each probe, before the closing phases."""
+    tilt, side, turn = np.random.default_rng(PROBE_SEED).random((num_qubits, 2, 3)).T
+    # Away from the poles and the equator, no common state is nearly orthogonal to a probe.
+    angle = np.pi / 4 + np.sign(side - 0.5) * (0.2 + 0.15 * tilt)
+    factors = np.stack([np.cos(angle), np.sin(angle) * np.exp(2j * np.pi * turn)], axis=-1)
+    return np.ascontiguousarray(factors * np.sqrt(2))
 
 
 @helper

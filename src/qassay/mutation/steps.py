@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from qassay.circuits.model import Circuit
-from qassay.mutation.compiled import Complexes, Records
+from qassay.mutation.compiled import Complexes, Integers, Records
 from qassay.mutation.matrices import gate_matrix
 
 SINGLE, CNOT, PHASE, CONTROLLED = range(4)
@@ -91,6 +91,14 @@ def gate_steps(
     return rows
 
 
+def inverse(steps: Records) -> Records:
+    """Return the steps that undo `steps`."""
+    undone = steps[::-1].copy()
+    for entry, mirror in zip("abcd", "acbd", strict=True):
+        undone[entry] = steps[mirror][::-1].conj()
+    return undone
+
+
 @dataclass(frozen=True)
 class Lowered:
     """A circuit as steps on wires.
@@ -110,6 +118,25 @@ class Lowered:
     def is_real(self) -> bool:
         """Return whether every amplitude stays real."""
         return not any(self.steps[entry].imag.any() for entry in "abcd")
+
+    def latest_places(self) -> Integers:
+        """Return the step that each step can wait for: itself, unless it is diagonal.
+
+        A diagonal step can wait until one of its wires is flipped. Those that can wait for the
+        end, place `len(steps)`, are the circuit's closing phases.
+        """
+        end = len(self.steps)
+        next_flip, places = [end] * self.circuit.num_qubits, []
+        for place, (target, mask, b) in enumerate(
+            self.steps[["target", "mask", "b"]][::-1].tolist()
+        ):
+            if b:
+                next_flip[target] = end - 1 - place
+            wires = (
+                (mask.bit_length() - 1, (mask & -mask).bit_length() - 1) if mask and not b else ()
+            )
+            places.append(min([next_flip[wire] for wire in (target, *wires)]))
+        return np.array(places[::-1], np.int64)
 
 
 def lower(circuit: Circuit) -> Lowered:

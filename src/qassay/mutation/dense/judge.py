@@ -11,11 +11,11 @@ from qassay.mutation.dense.simd import new_planes
 from qassay.mutation.dense.sites import SITE, judge_sites
 from qassay.mutation.dense.suffix import in_layers
 from qassay.mutation.dense.sweeps import walk
-from qassay.mutation.fingerprints import PROBE_SEED
+from qassay.mutation.fingerprints import probe_factors
 from qassay.mutation.matrices import gate_matrix
 from qassay.mutation.mutants import Mutant
 from qassay.mutation.oracles import SURVIVOR, TOLERANCE, Draws, critical_chi_square
-from qassay.mutation.steps import Lowered
+from qassay.mutation.steps import CNOT, Lowered
 from qassay.mutation.workers import share_out
 
 _PLANE_BYTES, _REFERENCE_BYTES = 64, 32
@@ -28,6 +28,13 @@ _AMPLITUDES_PER_JOB = 1 << 14
 def least_bytes(num_qubits: int) -> int:
     """Return the memory for one thread with its walker and a single plane."""
     return 2 * _PLANE_BYTES + _REFERENCE_BYTES << max(num_qubits, MIN_QUBITS)
+
+
+def dense_seconds_per_mutant(lowered: Lowered) -> float:
+    """Return a rough cost on one core, fitted to the study's circuits."""
+    sweeps = np.count_nonzero(lowered.steps["b"][lowered.steps["kind"] != CNOT])
+    per_amplitude = 1e-9 + sweeps * (5e-11 if lowered.is_real() else 1.5e-10)
+    return float(4e-6 + per_amplitude * 2.0**lowered.circuit.num_qubits)
 
 
 def _encode(lowered: Lowered, mutants: Sequence[Mutant]) -> tuple[Records, Records, Complexes]:
@@ -65,10 +72,19 @@ def _encode(lowered: Lowered, mutants: Sequence[Mutant]) -> tuple[Records, Recor
     return np.fromiter(edits, np.int64, len(edits)).view(EDIT), table, matrices
 
 
+def _write_product(factors: Complexes, real: Floats, imaginary: Floats) -> None:
+    """Write out the state in which each wire has its two amplitudes from `factors`."""
+    halves = [np.ones(1, np.complex128)] * 2
+    for wire, pair in enumerate(factors):
+        halves[wire >= 14] = np.outer(pair, halves[wire >= 14]).ravel()
+    low, high = halves
+    for block, factor in enumerate(high):
+        rows, part = slice(block * len(low), (block + 1) * len(low)), factor * low
+        real[rows], imaginary[rows] = part.real, part.imag
+
+
 class DenseEngine:
     """Judges the mutants of one circuit, once, on full state vectors."""
-
-    name = "dense"
 
     def __init__(self, lowered: Lowered, *, memory_bytes: int) -> None:
         self._lowered = lowered
@@ -77,7 +93,9 @@ class DenseEngine:
         self._walker = new_planes(1, self._width)[0]
         self._walker[:] = 0
         self._walker[0] = 1
-        walk(self._walker, self._width, lowered.steps, 0, len(lowered.steps))
+        closing = lowered.latest_places() == len(lowered.steps)
+        steps, self._closing = lowered.steps[~closing], lowered.steps[closing]
+        walk(self._walker, self._width, steps, 0, len(steps))
         self._probabilities = self._walker[::8] ** 2
         self._probabilities += self._walker[4::8] ** 2
 
@@ -120,10 +138,10 @@ class DenseEngine:
         layered, real = in_layers(lowered.steps, width), lowered.is_real()
 
         lanes = self._walker.reshape(-1, 8)
-        random = np.random.default_rng(PROBE_SEED)
-        for lane in (1, 2, 5, 6):
-            lanes[:, lane] = random.uniform(-1, 1, len(lanes))
+        for lane, factors in enumerate(probe_factors(lowered.circuit.num_qubits), start=1):
+            _write_product(factors, lanes[:, lane], lanes[:, lane + 4])
         lanes[reference.top, 3] = 1
+        walk(self._walker, width, self._closing, 0, len(self._closing))
 
         # The original comes first to every worker, as a mutant that changes nothing.
         edits = np.append(edits, np.array((0, 0, 1, 0, 0, 0), EDIT))
