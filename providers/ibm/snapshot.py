@@ -2,26 +2,35 @@
 
 import threading
 import warnings
+from collections import Counter
+from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
+import numpy as np
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.models import BackendProperties
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.errors import BackendError, InputError
-from qassay.providers.circuits import compacted, to_branching_qiskit
+from qassay.providers.circuits import renumbered, to_branching_qiskit
 from qassay.providers.ibm.device import IbmDevice
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
 from qassay.runs.records import Executable
 
-MAX_SIMULATED_QUBITS = 24
+MAX_DENSE_QUBITS = 16
+"""With noise, each shot is simulated by itself, so a wider state vector would take hours."""
+
+MAX_BOND_BITS = 4
+_NARROW = 11
 
 _loading = threading.Lock()
 
@@ -40,10 +49,11 @@ class IbmSnapshot(LocalProvider):
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         executable = self._snapshot.compile(circuit, seed=seed)
         width = len(executable.circuit.active_qubits())
-        if width > MAX_SIMULATED_QUBITS:
+        if width > MAX_DENSE_QUBITS and _as_chain(executable.circuit) is None:
             raise InputError(
                 f"The slice takes {width} qubits of {self._snapshot.name}, and at most "
-                f"{MAX_SIMULATED_QUBITS} can be simulated with its noise."
+                f"{MAX_DENSE_QUBITS} can be simulated with its noise, unless the circuit is "
+                "shallow. Assert on fewer qubits, or use aer."
             )
         return executable
 
@@ -51,9 +61,14 @@ class IbmSnapshot(LocalProvider):
         return [self._sample(item.circuit, request) for item in request.executables]
 
     def _sample(self, circuit: Circuit, request: Request) -> Counts:
+        chain = _as_chain(circuit)
+        index = {qubit: k for k, qubit in enumerate(chain or circuit.active_qubits())}
         # Not with shot branching, which gives all the shots of a branch the same readout errors.
-        simulator = AerSimulator(noise_model=_noise_model(self._snapshot.properties, circuit))
-        source, _ = to_branching_qiskit(compacted(circuit))
+        simulator = AerSimulator(
+            method="matrix_product_state" if chain else "automatic",
+            noise_model=_noise_model(self._snapshot.properties, circuit, index),
+        )
+        source, _ = to_branching_qiskit(renumbered(circuit, index))
         result = simulator.run(source, shots=request.shots, seed_simulator=request.seed).result()
         if not result.success:
             raise BackendError(f"Simulating {self._snapshot.name} failed: {result.status}")
@@ -73,9 +88,25 @@ def _load(name: str) -> IbmDevice:
     return IbmDevice(classes[name]())
 
 
-def _noise_model(properties: Any, circuit: Circuit) -> Any:
-    """Return the snapshot's noise on the compacted circuit. The whole chip's takes seconds."""
-    index = {qubit: k for k, qubit in enumerate(circuit.active_qubits())}
+def _as_chain(circuit: Circuit) -> list[int] | None:
+    """Return a wide circuit's qubits in an order that few gates cross, if one is found."""
+    qubits = circuit.active_qubits()
+    if len(qubits) <= _NARROW:
+        return None
+    pairs = [op.qubits for op in circuit.operations if len(op.qubits) > 1 and op.name != "barrier"]
+    graph = np.zeros((circuit.num_qubits,) * 2)
+    for pair in pairs:
+        graph[pair] = 1
+    order = reverse_cuthill_mckee(csr_array(graph))
+    chain = [int(qubit) for qubit in order if qubit in qubits]
+    # Each native gate across a cut can at most double the Schmidt rank there.
+    spans = (sorted(map(chain.index, pair)) for pair in pairs)
+    crossings = Counter(cut for span in spans for cut in range(*span))
+    return chain if max(crossings.values(), default=0) <= MAX_BOND_BITS else None
+
+
+def _noise_model(properties: Any, circuit: Circuit, index: Mapping[int, int]) -> Any:
+    """Return the snapshot's noise on the renumbered circuit. The whole chip's takes seconds."""
     used = {(op.name, op.qubits) for op in circuit.operations}
     part = BackendProperties(
         properties.backend_name,

@@ -220,6 +220,18 @@ def test_a_snapshot_is_as_noisy_as_the_sdk_makes_it_and_no_worse_than_its_floor(
     assert floor < ours[7] / shots < floor + 0.08
 
 
+def test_a_snapshot_runs_a_wide_circuit_only_if_it_is_shallow():
+    provider, width = open_provider("ibm:fake_torino"), 26
+    chain = [Operation("cx", (q - 1, q)) for q in range(1, width)]
+    gates = [Operation("u", (q,), (0.05, 0, 0)) for q in range(width)]
+    gates += [Operation("x", (3,)), Operation("x", (20,)), *chain]
+    executable = provider.compile(measured(width, gates, range(width)), seed=1)
+    (counts,) = provider.results("", Request("k", [executable], 60, 1))
+    assert max(counts, key=counts.get) == 2**20 - 2**3
+    with pytest.raises(InputError, match="at most 16 can be simulated"):
+        provider.compile(measured(width, gates * 5, range(width)), seed=1)
+
+
 def test_the_local_simulator_is_as_noisy_as_its_calibration():
     calibration = Calibration(error_rate_1q=0.3, error_rate_2q=0.0, error_rate_measurement=0.1)
     provider = open_provider("braket:local", calibration)

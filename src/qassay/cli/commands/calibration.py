@@ -40,5 +40,5 @@ def execute(args: argparse.Namespace) -> int:
         write_model(args.output, calibration)
         print(printable(f"Wrote {args.output}."), file=sys.stderr)
     if args.output is None or args.json:
-        print(calibration.model_dump_json(indent=1))
+        print(calibration.model_dump_json(indent=1, ensure_ascii=True))
     return ExitStatus.OK
