@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 from reports.browser import fenced_browser
+from scipy.stats import pearsonr
 from study.circuits import ODD_NAME, rows_of
 
 from qassay.reports.study import LABELS
@@ -101,11 +102,12 @@ def test_correlations_are_numpys(view, finished):
     lines = shown.locator(".correlations tbody tr").all()
     assert len(lines) == shown.locator("figure.scatter").count() == 7
     for metric, line in zip(metrics["bell"], lines, strict=True):
-        _, by_circuit, _, by_mutant = line.locator("td").all_inner_texts()
+        _, by_circuit, p_value, by_mutant = line.locator("td").all_inner_texts()
         circuits = [
             (found[metric], survival(rows, circuit=name)) for name, found in metrics.items()
         ]
         mutants = [(metrics[row["circuit"]][metric], row["verdict"] == "Survivor") for row in rows]
+        assert float(p_value) == pytest.approx(pearsonr(*np.transpose(circuits)).pvalue, rel=0.05)
         for text, points in ((by_circuit, circuits), (by_mutant, mutants)):
             assert float(text) == pytest.approx(np.corrcoef(np.transpose(points))[0, 1], abs=0.006)
 

@@ -19,7 +19,8 @@ from qassay.mutation.selection import Selection
 from qassay.mutation.sources import INDEX_NAME, Source, find_sources, text_of
 from qassay.mutation.survival import tally_by
 from qassay.pipeline.recommend import Checked, Evidence, choose_mutants
-from qassay.reports.study_text import columns, counted, percent
+from qassay.reports.study_text import columns, percent
+from qassay.reports.terminal import plural
 from qassay.reports.text import printable
 
 _FAR = 0.1
@@ -53,7 +54,7 @@ def _heading(args: argparse.Namespace, evidence: Evidence) -> dict[str, Any]:
 
 
 def _basis(evidence: Evidence) -> str:
-    mutants = counted(tally_by(evidence.counts)[()].mutants, "mutant")
+    mutants = plural(tally_by(evidence.counts)[()].mutants, "mutant")
     subject = " ({} {})".format(*evidence.subject) if evidence.subject else ""
     where = f"the study in {evidence.study.root}" if evidence.study else "the shipped study"
     return printable(f"{mutants} of {where}{subject}")
@@ -154,13 +155,13 @@ def _write_mutants(args: argparse.Namespace, evidence: Evidence) -> None:
         print("\n".join(columns(_rows(chosen), left=3)))
         print(
             printable(
-                f"\nWrote {counted(len(chosen), 'mutant')} of {source.path}, of which "
+                f"\nWrote {plural(len(chosen), 'mutant')} of {source.path}, of which "
                 f"{survivors:,} survive the {options.oracle} oracle for {dominance} circuits."
                 f"\nRanked by {_basis(evidence)}. Index: {index}"
             )
         )
     if len(chosen) < args.count:
-        reporting.tell(f"Note: the circuit has only {counted(len(chosen), 'distinct fault')}.")
+        reporting.tell(f"Note: the circuit has only {plural(len(chosen), 'distinct fault')}.")
     elif abs(survivors - args.survival_rate * args.count) > 0.5 + 1e-9:
         lacking = "survive" if survivors < args.survival_rate * args.count else "are killed"
         reporting.tell(f"Note: too few of its distinct faults {lacking} for the wanted rate.")

@@ -2,7 +2,8 @@
 
 from qassay.cli.reporting import tell
 from qassay.pipeline.study import study_directly
-from qassay.reports.study_text import counted, describe_study
+from qassay.reports.study_text import describe_study
+from qassay.reports.terminal import plural
 from qassay.runs.study import StudyFolder
 
 
@@ -31,7 +32,7 @@ def finish_study(
     else:
         print("\n".join(describe_study(summary)))
     if skipped := [circuit for circuit in summary.left_out if circuit.status == "skipped"]:
-        tell(f"Skipped {counted(len(skipped), 'circuit')}, such as {skipped[0].message}")
+        tell(f"Skipped {plural(len(skipped), 'circuit')}, such as {skipped[0].message}")
     for circuit in summary.left_out:
         if circuit.status == "refused":
             tell(f"qassay: {circuit.message}")

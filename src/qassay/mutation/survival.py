@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.stats import pearsonr
+from scipy.special import betainc
 
 from qassay.mutation.oracles import MutantVerdict
 
@@ -97,5 +97,7 @@ def correlate(values: Sequence[int], tallies: Sequence[Tally]) -> Correlation | 
     covariance = np.cov(metric, rates, aweights=weights, ddof=0)
     overall = np.average(rates, weights=weights)
     by_mutant = covariance[0, 1] / np.sqrt(covariance[0, 0] * overall * (1 - overall))
-    found = pearsonr(metric, rates)
-    return Correlation(float(found.statistic), float(found.pvalue), float(by_mutant))
+    r = float(np.corrcoef(metric, rates)[0, 1])
+    # Student's t test of r. Importing scipy.stats for it would double a small study's time.
+    p_value = betainc(len(metric) / 2 - 1, 0.5, max(0.0, 1 - r * r))
+    return Correlation(r, float(p_value), float(by_mutant))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from qassay.mutation.survival import Tally
 from qassay.reports.pages import tail
+from qassay.reports.terminal import plural
 from qassay.reports.text import printable
 from qassay.runs.study import StudySummary
 
@@ -15,17 +16,12 @@ def percent(rate: float | None) -> str:
     return "-" if rate is None else f"{rate:.1%}"
 
 
-def counted(number: int, noun: str) -> str:
-    """Return `number` with its noun."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def headline(summary: StudySummary) -> str:
     """Return a study's result in a sentence."""
     if not summary.circuits:
         return "No circuit could be judged."
     return (
-        f"{counted(summary.mutants, 'mutant')} of {counted(len(summary.circuits), 'circuit')}: "
+        f"{plural(summary.mutants, 'mutant')} of {plural(len(summary.circuits), 'circuit')}: "
         f"{percent(summary.survival_rate)} survive the {summary.options.oracle} oracle."
     )
 

@@ -31,7 +31,7 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.mutation.export import check_unused, mutant_folder
     from qassay.mutation.sources import INDEX_NAME, find_sources, text_of
     from qassay.progress import progress
-    from qassay.reports.study_text import counted
+    from qassay.reports.terminal import plural
     from qassay.reports.text import printable
 
     selection = mutating.given_selection(args)
@@ -71,6 +71,6 @@ def execute(args: argparse.Namespace) -> int:
         summary = {"format": 1, "mutants": sum(counts), "index": index, "circuits": circuits}
         print(json.dumps(summary, indent=1))
     elif index:
-        of = counted(len(counts), "circuit")
-        print(printable(f"Wrote {counted(sum(counts), 'mutant')} of {of}. Index: {index}"))
+        of = plural(len(counts), "circuit")
+        print(printable(f"Wrote {plural(sum(counts), 'mutant')} of {of}. Index: {index}"))
     return ExitStatus.OK if folder and len(counts) == len(sources) else ExitStatus.BAD_INPUT
