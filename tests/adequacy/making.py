@@ -1,5 +1,6 @@
 """Random programs whose assertions hold, and edited copies, made without the code under test."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from qiskit import qasm2
 from qiskit.quantum_info import Statevector, partial_trace
 
 from qassay.circuits.qasm import gate_call
+from qassay.mutation.gates import ANGLED, GATES_BY_WIDTH
 from qassay.mutation.mutants import Operator, apply_mutant, end_index
 
 GATES = [
@@ -104,3 +106,33 @@ def mutated_text(program, mutant):
         line = operations[mutant.index].origin[0].line - 1
         lines[line] = written + (lines[line] if mutant.operator is Operator.ADD else "")
     return "\n".join(lines)
+
+
+BUGS = ["stray", "missing", "wrong gate", "operands", "angle"]
+
+
+def with_bug(random, gates, width, kind):
+    """Return gates with a bug that costs at least 0.1 of fidelity, and its index; or None."""
+    wanted = state_after(gates, width)
+    for _ in range(30):
+        index = int(random.integers(len(gates)))
+        name, params, operands = re.fullmatch(r"(\w+)(?:\((.*)\))? (.*);", gates[index]).groups()
+        new = [gates[index]]
+        if kind == "stray":
+            new.insert(0, random_gate(random, width))
+        elif kind == "missing":
+            new = []
+        elif kind == "wrong gate":
+            other = random.choice(GATES_BY_WIDTH[operands.count("q")])
+            angle = f"({random.uniform(0.3, 6):.3f})" if other in ANGLED else ""
+            new = [f"{other}{angle} {operands};"]
+        elif kind == "operands":
+            new = [f"{gates[index].split(' q[')[0]} {', '.join(operands.split(', ')[::-1])};"]
+        elif params:
+            angles = params.split(",")
+            angles[random.integers(len(angles))] = f"{random.uniform(0, 6.28):.3f}"
+            new = [f"{name}({','.join(angles)}) {operands};"]
+        broken = [*gates[:index], *new, *gates[index + 1 :]]
+        if abs(wanted.inner(state_after(broken, width))) ** 2 <= 0.9:
+            return broken, index
+    return None

@@ -79,8 +79,12 @@ def overlaps_with_original(timeline: Timeline, families: Sequence[Family]) -> Va
         wires, matrices = families[k].places[0].wires, families[k].matrices[0]
         records = [w for w in range(len(timeline.qubits), timeline.width) if w not in wires]
         branches = rows(state, (*wires, *records)).reshape(2 ** len(records), 2 ** len(wires), -1)
-        local = (branches.conj() @ branches.swapaxes(1, 2)).reshape(len(branches), -1)
-        found[k] = abs(matrices.reshape(len(matrices), -1) @ local.T).sum(axis=1)
+        local = branches.conj() @ branches.swapaxes(1, 2)
+        # The measured bits that a condition reads are the last of its wires.
+        cases = 2 ** sum(wire >= len(timeline.qubits) for wire in wires)
+        blocks = (-1, cases, 2 ** len(wires) // cases, cases, 2 ** len(wires) // cases)
+        parts = np.einsum("mcicj,ecicj->mec", matrices.reshape(blocks), local.reshape(blocks))
+        found[k] = abs(parts).sum(axis=(1, 2))
     return np.concatenate([found[k] for k in range(len(families))])
 
 

@@ -15,6 +15,7 @@ from qassay.adequacy.timeline import Step, Timeline
 from qassay.adequacy.trials import NUMERICAL, Forecast, Setting
 from qassay.adequacy.watches import Values, watch_of
 from qassay.adequacy.writing import write_gate, written_at
+from qassay.circuits.convert import GATES
 from qassay.circuits.model import Circuit, Operation
 from qassay.configs.options import MAX_SHOTS
 from qassay.errors import ExitStatus, QassayError
@@ -292,7 +293,7 @@ def describe_mutant(mutant: Mutant, program: Program) -> tuple[Operation, str, s
     operations, new = program.circuit.operations, mutant.operation
     added = write_gate(new, program) if new else ""
     if mutant.index == end_index(program.circuit):
-        before = [op for op in operations[: mutant.index] if op.name != "barrier"]
+        before = [op for op in operations[: mutant.index] if op.name in GATES]
         on_qubit = [op for op in before if mutant.qubits[-1] in op.qubits]
         last = (on_qubit or before or [Operation("id", mutant.qubits[-1:])])[-1]
         return last, f"add {added} at the end", f"{write_gate(last, program)}; {added};"

@@ -5,14 +5,13 @@ A batch of states is an array with one axis for each wire, and then one for the 
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qassay.circuits.model import Operation
+from qassay.circuits.model import Condition, Operation
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.mutation.matrices import gate_matrix
@@ -120,10 +119,10 @@ class Timeline:
                 yield Step((), np.eye(1, dtype=np.complex128))
             elif op.name == "reset":
                 wires = (*self.wires(op.qubits), fresh)
-                yield self._conditional(index, op, Step(wires, gate_matrix("swap")))
+                yield self.under(op.conditions, index, Step(wires, gate_matrix("swap")))
             elif op.name == "measure":
                 wires = (*self.wires(op.qubits), fresh)
-                step = self._conditional(index, op, Step(wires, gate_matrix("cx")))
+                step = self.under(op.conditions, index, Step(wires, gate_matrix("cx")))
                 if op.conditions and op.clbits[0] in records:
                     where = op.origin[-1]
                     raise InputError(
@@ -135,17 +134,23 @@ class Timeline:
             else:
                 yield self.gate_step(index, op)
             fresh += op.name in ("measure", "reset")
+        self._records.append(records)
+
+    def measured_bits(self, index: int) -> set[int]:
+        """Return the classical bits that are set before an operation."""
+        return set(self._records[index])
 
     def gate_step(self, index: int, op: Operation) -> Step:
         """Return the step of a gate that would stand at `index`, under its conditions."""
         step = Step(self.wires(op.qubits), gate_matrix(op.name, op.params))
-        return self._conditional(index, op, step)
+        return self.under(op.conditions, index, step)
 
-    def _conditional(self, index: int, op: Operation, step: Step) -> Step:
-        if not op.conditions:
+    def under(self, conditions: Sequence[Condition], index: int, step: Step) -> Step:
+        """Return a step, or a stack of them, that acts only if `conditions` hold at `index`."""
+        if not conditions:
             return step
         records = self._records[index]
-        bits = sorted({b for condition in op.conditions for b in condition.clbits if b in records})
+        bits = sorted({b for condition in conditions for b in condition.clbits if b in records})
         if len(bits) > MAX_TESTED_BITS:
             raise InputError(
                 f"{self.operations[index].origin[-1]}: this condition reads {len(bits)} measured "
@@ -153,31 +158,23 @@ class Timeline:
             )
         values = np.arange(2 ** len(bits))
         holds = np.ones(len(values), bool)
-        for condition in op.conditions:
+        for condition in conditions:
             matches = np.ones(len(values), bool)
             for place, bit in enumerate(condition.clbits):
                 reading = values >> bits.index(bit) & 1 if bit in bits else 0
                 matches &= reading == (condition.value >> place & 1)
             holds &= matches == condition.equal
-        identity = np.eye(len(step.matrix))
+        identity = np.eye(step.matrix.shape[-1])
         matrix = np.kron(np.diag(holds), step.matrix) + np.kron(np.diag(~holds), identity)
         return Step((*step.wires, *(records[bit] for bit in bits)), np.asarray(matrix, complex))
 
     def substitution(self, index: int, new: Operation | None) -> Step:
-        """Return what to insert before a gate to remove it, or to turn it into `new`.
-
-        A new gate keeps the old one's conditions. It may act on other qubits.
-        """
-        old = self.steps[index]
-        undo = Step(old.wires, old.matrix.conj().T)
-        if new is None:
-            return undo
-        if conditions := self.operations[index].conditions:
-            new = replace(new, conditions=conditions)
-        step = self.gate_step(index, new)
-        if step.wires == old.wires:
-            return Step(old.wires, undo.matrix @ step.matrix)
-        return product([step, undo], tuple(dict.fromkeys(old.wires + step.wires)))
+        """Return what to insert before a gate to remove it, or to put `new` on the same qubits."""
+        old = self.operations[index]
+        matrix = gate_matrix(old.name, old.params).conj().T
+        if new is not None:
+            matrix = matrix @ gate_matrix(new.name, new.params)
+        return self.under(old.conditions, index, Step(self.wires(old.qubits), matrix))
 
     def advance(self, states: Amplitudes, start: int, end: int) -> Amplitudes:
         """Return a batch after the operations from `start` up to `end`."""

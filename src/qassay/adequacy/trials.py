@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cache, reduce
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from qassay.adequacy.engine import Family, Place, read, read_original
@@ -130,7 +131,8 @@ class Trial:
     def _distribution_fails(self, mixed: Values, broken: Values, shots: int) -> Values:
         """This test has no closed form, so it is tried on drawn counts."""
         for bit, chance in enumerate(self.misread):
-            mixed = (1 - chance) * mixed + chance * mixed[:, np.arange(mixed.shape[1]) ^ 1 << bit]
+            pairs = mixed.reshape(len(mixed), mixed.shape[1] >> bit + 1, 2, 1 << bit)
+            mixed = ((1 - chance) * pairs + chance * pairs[:, :, ::-1]).reshape(mixed.shape)
         asserted = np.array(self.check.probabilities) / math.fsum(self.check.probabilities)
         test = RarityTest(asserted, floor=self.floor, angle=self.check.allowed_angle, shots=shots)
         random, fails = np.random.default_rng(0), np.zeros(len(mixed))
@@ -249,26 +251,26 @@ class Forecast:
         """
         picked = np.arange(self._size) if edits is None else np.array(edits, int)
 
-        def chances(trial: Trial) -> tuple[Values, Values]:
+        def chances(trial: Trial, edits: NDArray[np.int_] = picked) -> tuple[Values, Values]:
             key = _key(trial.check)
-            return trial.chances(
-                self._values[key][picked], self._pulls.get(key, _USUAL_PULL), shots
-            )
+            return trial.chances(self._values[key][edits], self._pulls.get(key, _USUAL_PULL), shots)
 
         spared = np.ones((len(self._timeline.program.assertions), len(picked)))
         passes: dict[int, Values] = {}
-        for trial in self.trials:
+        for trial in (trial for trial in self.trials if not trial.check.auxiliary):
             check = trial.check
             if check.method == "implied" and check.kind != "ent":
                 fail, passing = np.zeros(len(picked)), np.ones(len(picked))
             else:
                 fail, passing = chances(trial)
-            if check.number in self._retrials and not check.auxiliary:
+            if check.number in self._retrials:
                 passing = reduce(np.multiply, (passes[base] for base in check.rests_on), passing)
                 fail = (1 - passing) * chances(self._retrials[check.number])[0]
-            if check.method == "undo":
-                passes[check.number] = passing
-            spared[check.number - 1] *= 1 - fail
+            passes[check.number], spared[check.number - 1] = passing, 1 - fail
+        # A backup test is slow to forecast, and matters only where the main one may miss.
+        for trial in (trial for trial in self.trials if trial.check.auxiliary):
+            own = spared[trial.check.number - 1]
+            own[own > 1e-3] *= 1 - chances(trial, picked[own > 1e-3])[0]
         return 1 - spared
 
     def _measure_pulls(

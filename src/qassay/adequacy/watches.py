@@ -61,6 +61,13 @@ class LinearWatch(Watch):
     def combine(self, overlaps: Amplitudes) -> Values:
         """Return the readings, given a row for each bra and a column for each state."""
 
+    @cached_property
+    def _bra_rows(self) -> Amplitudes:
+        return self.bras().reshape(-1, self.size).T
+
+    def read(self, states: Amplitudes) -> Values:
+        return self.combine(self._bra_rows @ states.reshape(-1, states.shape[-1]))
+
 
 class Fidelity(LinearWatch):
     """The fidelity of the targets with the asserted state."""
@@ -98,6 +105,25 @@ class Fidelity(LinearWatch):
         return np.maximum(1 - values - self.allowed_loss, 0.0)
 
 
+class Sketch(Fidelity):
+    """The fidelity from a few random overlaps: exact at 1, and else a rough guess of the loss."""
+
+    @property
+    def size(self) -> int:
+        return 4
+
+    def bras(self) -> Amplitudes:
+        shape = 2 ** len(self.wires), self.size << self.width - len(self.wires)
+        noise = np.exp(2j * np.pi * np.random.default_rng(self.assertion.number).random(shape))
+        noise -= np.outer(self.state, self.state.conj() @ noise)
+        return from_rows(noise.conj(), self.wires, self.width)
+
+    def combine(self, overlaps: Amplitudes) -> Values:
+        return np.asarray(1 - weights(overlaps).mean(axis=0), float)
+
+    read = LinearWatch.read
+
+
 class Entanglement(LinearWatch):
     """1 if the targets are in one entangled group, and 0 if not.
 
@@ -118,18 +144,11 @@ class Entanglement(LinearWatch):
         pairs = ((self.wires[0], wire) for wire in self.wires[1:])
         return np.concatenate([from_rows(block, pair, self.width) for pair in pairs], axis=-1)
 
-    @cached_property
-    def _bra_rows(self) -> Amplitudes:
-        return self.bras().reshape(-1, self.size).T
-
     def combine(self, overlaps: Amplitudes) -> Values:
         left = overlaps.reshape(-1, 4, overlaps.shape[-1])
         determinant = abs(left[:, 0] * left[:, 3] - left[:, 1] * left[:, 2])
         linked = determinant > _LEAST_CONCURRENCE * weights(left).sum(axis=1)
         return np.asarray(linked.all(axis=0), float)
-
-    def read(self, states: Amplitudes) -> Values:
-        return self.combine(self._bra_rows @ states.reshape(-1, states.shape[-1]))
 
     def shortfall(self, values: Values) -> Values:
         return 1 - values

@@ -1,15 +1,25 @@
 """Scoring, suggesting and diagnosing, for a backend as a run would use it. Nothing is submitted."""
 
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from qassay.adequacy.diagnosing import Diagnosis, diagnose_program
+from qassay.adequacy.faults import Measured
 from qassay.adequacy.scoring import Score, score_program
+from qassay.adequacy.suggesting import Suggestion, suggest_assertions
 from qassay.adequacy.trials import Setting
 from qassay.configs.options import RunOptions
+from qassay.errors import InputError
 from qassay.language.program import Program
+from qassay.pipeline.create import stored_program
 from qassay.pipeline.prepare import shots_for, slicer_for
+from qassay.pipeline.verify import judge_pair
 from qassay.providers.registry import open_provider
+from qassay.runs.folder import Run
+from qassay.verdicts.judging import marginal
+from qassay.verdicts.results import Verdict
 
 
 def _one_thread() -> AbstractContextManager[object]:
@@ -57,3 +67,105 @@ def score(
     setting = setting_of(backend, options)
     with _one_thread():
         return score_program(program, setting, seed=options.seed or 0, sample=sample)
+
+
+def suggest(
+    program: Program,
+    *,
+    backend: str = "aer",
+    options: RunOptions | None = None,
+    max_assertions: int = 3,
+    comments: bool | None = None,
+    sample: int | None = None,
+) -> Suggestion:
+    """Return a copy of a program with the few assertions that raise its score most.
+
+    They record what the program does now, right or wrong. The other arguments and the errors
+    are those of `score`.
+
+    Args:
+        comments: Write them as `//%` comments. By default, only if the program has such.
+
+    Examples:
+        >>> from qassay.language.parser import parse_program
+        >>> bell = parse_program("qreg q[2]; h q[0]; cx q[0], q[1];", require_assertions=False)
+        >>> suggest(bell).assertions[0].text
+        'assert-eq q { 1/sqrt(2), 0, 0, 1/sqrt(2) }'
+    """
+    options = options or RunOptions()
+    setting = setting_of(backend, options)
+    with _one_thread():
+        return suggest_assertions(
+            program,
+            setting,
+            max_assertions=max_assertions,
+            comments="//%" in program.text if comments is None else comments,
+            seed=options.seed or 0,
+            sample=sample,
+        )
+
+
+def diagnose(
+    program: Program, *, run: Path | None = None, backend: str | None = None, limit: int = 5
+) -> Diagnosis:
+    """Return the single-gate edits that make a program's assertions hold, best first.
+
+    Args:
+        run: A run folder of this program. Its counts say which failures to repair first where no
+            one edit repairs all, and, if the program is right, which fault is likeliest.
+        backend: Whose counts to take from a run on several. By default, the first that failed.
+        limit: The most repairs to return.
+
+    Raises:
+        InputError: If the program is too large to simulate, or is not in the run.
+
+    Examples:
+        >>> from qassay.language.parser import parse_program
+        >>> bell = parse_program("qreg q[2]; h q[0]; cx q[1], q[0]; assert-eq q {1, 0, 0, 1}")
+        >>> diagnose(bell).repairs[0].edit
+        'replace cx q[1], q[0] with cx q[0], q[1]'
+    """
+    if not program.assertions:
+        raise InputError(f"{program.name}: no assertions, so there is nothing to repair.")
+    measured = None if run is None else _measured(program, Run.open(run), backend)
+    with _one_thread():
+        return diagnose_program(program, measured=measured, limit=limit)
+
+
+def program_of_run(root: Path) -> Program:
+    """Return the one program of a run folder, from the folder's own copy."""
+    pairs = {pair.entry.program: pair for pair in Run.open(root).pairs}
+    if len(pairs) != 1:
+        raise InputError(
+            f"{root} holds {len(pairs)} programs. Name one: diagnose PROGRAM --run {root}"
+        )
+    return stored_program(*pairs.values())
+
+
+def _measured(program: Program, run: Run, backend: str | None) -> dict[int, Measured]:
+    pairs = [
+        pair
+        for pair in run.pairs
+        if backend in (None, pair.entry.backend)
+        and not pair.entry.error
+        and stored_program(pair).content_id() == program.content_id()
+    ]
+    if not pairs:
+        where = f" on {backend}" if backend else ""
+        raise InputError(
+            f"{run.root} holds no run of {program.name}{where} as it is now. Run it again, or "
+            f"diagnose the run's own copy: diagnose {run.root}"
+        )
+    finished = [pair for pair in pairs if pair.plan_path.exists()] or pairs
+    pair, judged = max(
+        ((pair, judge_pair(pair)) for pair in finished),
+        key=lambda found: any(item.result.verdict is Verdict.FAIL for item in found[1]),
+    )
+    measured = {}
+    for item in judged:
+        check, result, counts = item.check, item.result, None
+        if check.method == "undo" and result.slice and result.shots:
+            stored = pair.counts(result.slice)
+            counts = marginal(stored.outcomes(), [stored.bits.index(bit) for bit in check.bits])
+        measured[check.number] = Measured(result.verdict, counts, result.floor or 0.0)
+    return measured

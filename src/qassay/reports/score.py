@@ -125,17 +125,22 @@ def describe_score(score: Score) -> Iterator[Text]:
     if len(shown) < len(lines):
         yield Text(f"{plural(len(lines) - len(shown), 'line')} left out; --html shows all.", "dim")
     yield Text()
+    yield from describe_survivors(score)
+    yield Text.assemble(
+        (f"Score {share(score.score)}", "bold"),
+        f": {score.killed:,} of {plural(score.total, 'mutant')} killed. ",
+        f"{score.equivalent:,} more change nothing.",
+    )
+
+
+def describe_survivors(score: Score) -> Iterator[Text]:
+    """Yield, for each reason, how many survive and the worst of them."""
     for reason, meaning in REASONS.items():
         if found := [mutant for mutant in score.survivors if mutant.reason == reason]:
             worst = max(found, key=lambda mutant: mutant.loss)
             yield Text.assemble((f"{len(found):,} {reason}", "bold red"), f": {meaning}.")
             detail = f" ({explain(worst)})" if reason == "shots" else ""
             yield Text(printable(f"  Such as line {worst.line}: {worst.edit}{detail}"))
-    yield Text.assemble(
-        (f"Score {share(score.score)}", "bold"),
-        f": {score.killed:,} of {plural(score.total, 'mutant')} killed. ",
-        f"{score.equivalent:,} more change nothing.",
-    )
 
 
 def write_page(path: Path, score: Score) -> None:

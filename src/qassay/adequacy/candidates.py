@@ -1,0 +1,166 @@
+"""Assertions that hold at points of a program, written for a person to read."""
+
+import cmath
+import math
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from qassay.adequacy.engine import states_at
+from qassay.adequacy.source import Gap, Source
+from qassay.adequacy.timeline import Timeline
+from qassay.adequacy.writing import write_gate
+from qassay.circuits.cone import light_cone
+from qassay.circuits.convert import invert
+from qassay.circuits.model import Operation
+from qassay.language.program import Program
+from qassay.mutation.mutants import end_index
+from qassay.slicing.states import EXACT, Factor, factorise, fidelity, join
+from qassay.slicing.synthesis import Gates, cost, synthesise
+
+_MAX_POINTS = 12
+_MAX_PARTS = 4
+# Past this width only whole states are tried, whose mutants need not be carried forward.
+_MAX_WIDTH_FOR_PARTS = 12
+_MAX_SYNTHESIS_COST = 200
+_MAX_VECTOR_TARGETS = 2
+_MAX_SINGLE_LINES = 10
+_NAMED_STATES = {
+    names: (0.5**0.5, 0.5**0.5 * phase)
+    for names, phase in {"x h": -1, "h s": 1j, "h sdg": -1j}.items()
+}
+_KNOWN_SIZES = {1.0: "1", 0.5: "1/2", 0.5**0.5: "1/sqrt(2)", 0.75**0.5: "sqrt(3)/2"}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An `assert-eq` that could stand in a gap."""
+
+    gap: Gap
+    lines: tuple[str, ...]
+
+
+def candidates(source: Source, timeline: Timeline) -> Iterator[Candidate]:
+    """Yield, for a few points, an assertion on all qubits in a pure state, and on its parts."""
+    program, gaps = source.program, _points(source)
+    own = re.findall(r"\bgate\s+(\w+)", "\n".join([program.text, *program.includes.values()]))
+    taken = {*own, *(r.name for r in program.registers + program.classical_registers)}
+    taken -= {op.name for op in program.circuit.operations}
+    labels = (*timeline.qubits, *range(-1, len(timeline.qubits) - timeline.width - 1, -1))
+    for gap, state in zip(
+        gaps, states_at(timeline, [g.visits[0].index for g in gaps]), strict=True
+    ):
+        before = program.circuit.operations[: gap.visits[0].index]
+        pure = [
+            factor
+            for factor in factorise(Factor(labels, state[..., 0]))
+            if all(0 <= qubit < len(gap.operands) for qubit in factor.qubits)
+        ]
+        pure.sort(key=lambda factor: min(factor.qubits))
+        choices = [pure] if pure else []
+        if len(pure) > 1 and timeline.width <= _MAX_WIDTH_FOR_PARTS:
+            # The parts that were worked on last are those that earlier points cannot cover.
+            last = {qubit: index for index, op in enumerate(before) for qubit in op.qubits}
+            recent = sorted(pure, key=lambda f: -max(last.get(qubit, -1) for qubit in f.qubits))
+            choices += [[factor] for factor in recent[:_MAX_PARTS]]
+        for factors in choices:
+            if lines := _assertion(factors, before, program, taken):
+                yield Candidate(gap, lines)
+
+
+def _points(source: Source) -> list[Gap]:
+    """Return gaps just after gates: the last, those before measurements, and some spread evenly."""
+    operations, end = source.program.circuit.operations, end_index(source.program.circuit)
+    first = {gap.visits[0].index: gap for gap in reversed(source.top_gaps()) if gap.previous}
+    indices = sorted(index for index in first if 0 < index <= end)
+    after_gates = [
+        index for index in indices if operations[index - 1].name not in ("measure", "barrier")
+    ]
+
+    def spread(found: Sequence[int]) -> Sequence[int]:
+        return found[:: -math.ceil(len(found) / _MAX_POINTS)] if found else ()
+
+    measuring = [
+        index
+        for index in after_gates
+        if index < end and operations[index].name in ("measure", "reset", "barrier")
+    ]
+    return [first[index] for index in sorted({*spread(after_gates), *spread(measuring)})]
+
+
+def _assertion(
+    factors: Sequence[Factor], before: Sequence[Operation], program: Program, taken: set[str]
+) -> tuple[str, ...]:
+    """Return the lines of a short assertion of this state, or none if none is found."""
+    targets = sorted(qubit for factor in factors for qubit in factor.qubits)
+    head = f"assert-eq {_write_targets(targets, program)} {{"
+    if len(targets) <= _MAX_VECTOR_TARGETS:
+        return (f"{head} {_write_vector(join(factors).vector(targets).tolist())} }}",)
+    copied = _copy(before, targets)
+    budget = _MAX_SYNTHESIS_COST if copied is None else cost(copied) + 0.01
+    parts = [_preparation(factor, before, budget) for factor in factors]
+    made = None if None in parts else [op for part in parts for op in part or ()]
+    bodies = [
+        body or [Operation("id", (targets[0],))] for body in (made, copied) if body is not None
+    ]
+    usable = [body for body in bodies if taken.isdisjoint(op.name for op in body)]
+    if not usable:
+        return ()
+    # The slicer looks for the cheapest undoing itself, so the body need only be easy to read.
+    written = ([f"{write_gate(op, program)};" for op in body] for body in usable)
+    gates = min(written, key=lambda gates: len("".join(gates)))
+    if len(line := f"{head} {' '.join(gates)} }}") <= 80:
+        return (line,)
+    if len(gates) > _MAX_SINGLE_LINES:
+        unbroken = " ".join(gate.replace(" ", "\0") for gate in gates)
+        wrapped = textwrap.wrap(unbroken, 92, break_long_words=False, break_on_hyphens=False)
+        gates = [line.replace("\0", " ") for line in wrapped]
+    return (head, *(f"  {gate}" for gate in gates), "}")
+
+
+def _copy(before: Sequence[Operation], qubits: Sequence[int]) -> Gates | None:
+    """Return the program's own gates that make the state of `qubits`, if they touch no others."""
+    cone = [before[index] for index in light_cone(before, qubits=qubits)]
+    return cone if all(op.is_unitary and set(op.qubits) <= set(qubits) for op in cone) else None
+
+
+def _preparation(factor: Factor, before: Sequence[Operation], budget: float) -> Gates | None:
+    for names, vector in _NAMED_STATES.items() if len(factor.qubits) == 1 else ():
+        if fidelity(factor, Factor.of(vector, factor.qubits)) > 1 - EXACT:
+            return [Operation(name, factor.qubits) for name in names.split()]
+    copied = _copy(before, factor.qubits)
+    undo = synthesise(factor, loss=EXACT, budget=budget if copied is None else cost(copied))
+    return copied if undo is None else invert(undo)
+
+
+def _write_targets(targets: Sequence[int], program: Program) -> str:
+    names, start = [], 0
+    for register in program.registers:
+        members = range(start, start := start + register.size)
+        chosen = [program.qubit_names[qubit] for qubit in members if qubit in targets]
+        names += [register.name] if chosen and len(chosen) == register.size else chosen
+    return ", ".join(names)
+
+
+def _write_vector(amplitudes: Sequence[complex]) -> str:
+    """Return amplitudes with the first that is not zero made positive.
+
+    Examples:
+        >>> _write_vector([0.5j, 0, -0.5**0.5, 0.3 + 0.4j])
+        '1/2, 0, i/sqrt(2), 0.4-0.3i'
+    """
+    turn = cmath.exp(-1j * cmath.phase(next(a for a in amplitudes if abs(a) > 1e-6)))
+
+    def write(value: complex) -> str:
+        for size, text in _KNOWN_SIZES.items():
+            for unit, sign in (1, ""), (-1, "-"), (1j, "i*"), (-1j, "-i*"):
+                if abs(value - unit * size) < 1e-9:
+                    return (sign + text).replace("i*1", "i")
+        real, imaginary = (
+            f"{part:+.6f}".rstrip("0").rstrip(".") for part in (value.real, value.imag)
+        )
+        text = real * bool(float(real)) + (imaginary + "i") * bool(float(imaginary))
+        return text.removeprefix("+") or "0"
+
+    return ", ".join(write(amplitude * turn) for amplitude in amplitudes)

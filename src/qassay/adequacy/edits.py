@@ -1,0 +1,302 @@
+"""The single-gate edits of a program's text, as forms that may leave an angle open."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Literal, NamedTuple
+
+from qassay.adequacy.source import Call, Gap, Source, Splice, Visit, read_call
+from qassay.adequacy.timeline import MAX_TESTED_BITS, Timeline
+from qassay.adequacy.writing import write_angle, write_call
+from qassay.circuits.convert import GATES
+from qassay.circuits.model import Condition, Location, Operation
+from qassay.language.scanner import Statement
+
+Kind = Literal["add", "remove", "replace", "operands", "angle"]
+
+_FIXED = {1: "x y z h s sdg t tdg sx sxdg", 2: "cx cz swap cy ch csx", 3: "ccx cswap"}
+_ANGLED = {1: "rx ry rz p", 2: "cp crx cry crz rxx rzz", 3: ""}
+# Operand orders that give different gates, where that is not the one order.
+_ORDERS = {
+    **dict.fromkeys(("cx", "cy", "ch", "csx", "crx", "cry", "crz"), ((0, 1), (1, 0))),
+    "ccx": ((0, 1, 2), (0, 2, 1), (1, 2, 0)),
+    "cswap": ((0, 1, 2), (1, 0, 2), (2, 0, 1)),
+}
+_FACTORS = (-1.0, 2.0, 0.5)
+
+# What an angle that was fitted freely weighs, against one that needed no choice.
+_ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.3
+
+
+class Scaled(NamedTuple):
+    """A multiple of one of the old gate's parameters, which stays an expression in the text."""
+
+    number: int
+    factor: float = 1.0
+
+
+class Form(NamedTuple):
+    """A gate to write at a site, or nothing if it has no name.
+
+    Attributes:
+        order: Its operands, by their place among the site's.
+        params: None for each that is open.
+    """
+
+    kind: Kind
+    name: str = ""
+    order: tuple[int, ...] = ()
+    params: tuple[Scaled | None, ...] = ()
+
+    def values(self, angles: Sequence[float], old: Sequence[float]) -> tuple[float, ...]:
+        """Return its parameters, given the open ones and the old gate's."""
+        given = iter(angles)
+        return tuple(next(given) if p is None else p.factor * old[p.number] for p in self.params)
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """Some operands at a gap or at a gate call, and what could be written there.
+
+    Attributes:
+        gaps: For additions: a run of gaps between which nothing touches the operands.
+        guard: The `if` of an added gate.
+        statement: For changes: the call, whose own operands come first.
+        owner: What to delete to remove it: the statement, or an `if` or loop that has no other.
+    """
+
+    operands: tuple[str, ...]
+    visits: Sequence[Visit]
+    forms: tuple[Form, ...]
+    gaps: list[Gap] = field(default_factory=list)
+    guard: str = ""
+    statement: Statement | None = None
+    owner: Location | None = None
+
+
+class Edit(NamedTuple):
+    """A form at a site, with its open angles chosen."""
+
+    site: Site
+    form: Form
+    angles: tuple[float, ...] = ()
+
+
+@cache
+def _menu(width: int, kind: Kind) -> tuple[Form, ...]:
+    forms = [
+        Form(kind, name, order, params)
+        for names, params in ((_FIXED[width], ()), (_ANGLED[width], (None,)))
+        for name in names.split()
+        for order in _ORDERS.get(name, [tuple(range(width))])
+    ]
+    return (*forms, Form(kind, "u", (0,), (None,) * 3)) if width == 1 else tuple(forms)
+
+
+def _changes(call: Call, *, fitted: bool) -> tuple[Form, ...]:
+    """Return the forms of a call on its own operands. Only `fitted` ones may leave angles open."""
+    own = tuple(range(len(call.operands)))
+    kept = tuple(Scaled(k) for k in range(len(call.params)))
+    forms = [Form("remove")]
+    for one, other in itertools.combinations(own, 2):
+        order = tuple({one: other, other: one}.get(k, k) for k in own)
+        forms.append(Form("operands", call.name, order, kept))
+    for k in range(len(kept)):
+        for new in [*(Scaled(k, factor) for factor in _FACTORS), *[None] * fitted]:
+            forms.append(Form("angle", call.name, own, (*kept[:k], new, *kept[k + 1 :])))
+    if call.name.lower() in GATES:
+        others = [form for form in _menu(len(own), "replace") if form.name != call.name]
+        forms += [form for form in others if fitted or not form.params]
+        forms += [
+            form._replace(params=kept) for form in others if len(form.params) == len(kept) == 1
+        ]
+    return tuple(forms)
+
+
+def _moves(call: Call) -> tuple[Form, ...]:
+    """Return the forms that put the site's last operand in place of one of the call's."""
+    own = tuple(range(len(call.operands)))
+    kept = tuple(Scaled(k) for k in range(len(call.params)))
+    return tuple(
+        Form("operands", call.name, (*own[:k], len(own), *own[k + 1 :]), kept) for k in own
+    )
+
+
+class Edits:
+    """The sites of a program."""
+
+    def __init__(self, source: Source, timeline: Timeline) -> None:
+        self.source, self.timeline, self.program = source, timeline, source.program
+        self._top, self._nested = source.top_gaps(), source.nested_gaps()
+        bodies = (op for a in self.program.assertions for op in a.preparation or ())
+        self._used = Counter(op.name for op in (*timeline.operations, *bodies) if op.name in GATES)
+
+    def changes(self) -> tuple[list[Site], list[Site]]:
+        """Return the sites of calls that run one standard gate, and those of all other calls."""
+        operations = self.program.circuit.operations
+        runs: dict[Location, list[int]] = defaultdict(list)
+        for index, op in enumerate(operations):
+            for place in op.origin:
+                runs[place].append(index)
+        before = {id(gap.following): gap for gap in (*self._top, *self._nested)}
+        simple: list[Site] = []
+        compound: list[Site] = []
+        for owner, block in self.source.blocks():
+            defined = owner is not None and owner.keyword == "gate"
+            sole = (
+                owner if owner and not defined and len(block) == 1 and not owner.otherwise else None
+            )
+            for statement in block:
+                call, indices = read_call(statement), runs.get(statement.location)
+                if not call or not indices:
+                    continue
+                ops = [operations[index] for index in indices]
+                direct = (defined or all(map(self.source.is_single, call.operands))) and all(
+                    _is_call_of(op, statement, call) for op in ops
+                )
+                visits = [
+                    Visit(index, self.timeline.assertions_before(index), op.qubits, op.conditions)
+                    for index, op in zip(indices, ops, strict=True)
+                ]
+                whole = (sole or statement).location
+                site = Site(
+                    call.operands, visits, _changes(call, fitted=direct), [], "", statement, whole
+                )
+                gap = before.get(id(statement)) or before.get(id(owner))
+                (simple if direct else compound).extend(
+                    [site, *self._moved(site, call, gap, direct)]
+                )
+        return simple, compound
+
+    def _moved(self, site: Site, call: Call, gap: Gap | None, direct: bool) -> Iterator[Site]:
+        """Yield a site for each other qubit that the call could have been meant for."""
+        if gap is None or (direct and len(gap.visits) not in (1, len(site.visits))):
+            return
+        forms, active = _moves(call), set(self.timeline.qubits)
+        for k, operand in enumerate(gap.operands):
+            others = [visit.qubits[k] for visit in gap.visits]
+            visits = [
+                visit._replace(qubits=(*visit.qubits, other))
+                for visit, other in zip(site.visits, itertools.cycle(others))
+            ]
+            distinct = _are_distinct(visits) if direct else operand not in site.operands
+            if distinct and active.issuperset(others):
+                yield replace(site, operands=(*site.operands, operand), visits=visits, forms=forms)
+
+    def additions(self, width: int, before: int) -> list[Site]:
+        """Return the sites for a new gate on this many qubits that assertion `before` can see."""
+        sites: list[Site] = []
+        active, forms = set(self.timeline.qubits), _menu(width, "add")
+        # Of the gaps around declarations and definitions, the last is beside the next gate.
+        top = {gap.visits[0][:2]: gap for gap in self._top if gap.visits[0].after < before}
+        resting: dict[tuple[tuple[int, ...], str], Site] = {}
+        last = (0, 0)
+        for (index, after), gap in top.items():
+            between = self.program.circuit.operations[last[0] : index]
+            touched = {qubit for op in between for qubit in op.qubits}
+            if after > last[1] or any(op.clbits for op in between):
+                resting.clear()
+            last = index, after
+            guards = {"": (), **(self._guards(index) if width == 1 else {})}
+            for qubits in itertools.combinations(sorted(active & {*gap.visits[0].qubits}), width):
+                for guard, conditions in guards.items():
+                    if (qubits, guard) not in resting or not touched.isdisjoint(qubits):
+                        names = tuple(gap.operands[qubit] for qubit in qubits)
+                        visit = Visit(index, after, qubits, conditions)
+                        sites.append(Site(names, [visit], forms, [], guard))
+                        resting[qubits, guard] = sites[-1]
+                    resting[qubits, guard].gaps.append(gap)
+        for gap in (gap for gap in self._nested if gap.visits[0].after < before):
+            for places in itertools.combinations(range(len(gap.operands)), width):
+                visits = [v._replace(qubits=tuple(v.qubits[k] for k in places)) for v in gap.visits]
+                if _are_distinct(visits) and all(active.issuperset(v.qubits) for v in visits):
+                    sites.append(Site(tuple(gap.operands[k] for k in places), visits, forms, [gap]))
+        return sites
+
+    def _guards(self, index: int) -> dict[str, tuple[Condition, ...]]:
+        """Return the tests of measured bits that a missing correction could stand under."""
+        measured, start = self.timeline.measured_bits(index), 0
+        guards: dict[str, tuple[Condition, ...]] = {}
+        for register in self.program.classical_registers:
+            bits = tuple(range(start, start := start + register.size))
+            if self.program.version == 3:
+                for bit, name in zip(bits, register.bit_names(), strict=True):
+                    guards |= {f"if ({name}) ": (Condition((bit,), 1),)} if bit in measured else {}
+            elif not measured.isdisjoint(bits) and len(bits) <= min(MAX_TESTED_BITS, 2):
+                for value in range(1, 2 ** len(bits)):
+                    guards[f"if ({register.name} == {value}) "] = (Condition(bits, value),)
+        return guards
+
+    def weight(self, edit: Edit) -> float:
+        """Return how likely the bug is that this edit undoes, against that of a stray gate.
+
+        The fewer choices an edit makes, of a gate, of qubits or of angles, the likelier it is.
+        Gates that the program and its assertions use are likelier than others.
+        """
+        form, weight = edit.form, 1.0
+        qubits = len(edit.site.gaps[0].operands) if edit.site.gaps else 0
+        if form.kind in ("add", "replace"):
+            weight = (self._used[form.name] + 0.5) / (self._used.total() + 12)
+            weight *= (
+                2
+                if form.kind == "replace"
+                else min(qubits, len(self.timeline.qubits)) ** -len(form.order)
+            )
+        elif form.kind == "operands" and max(form.order) == len(form.order):
+            weight = 1 / len(self.timeline.qubits)
+        for angle in edit.angles:
+            is_round = re.fullmatch(r"0|-?(\d\*)?pi(/[2348])?", write_angle(angle))
+            weight *= _ROUND_ANGLE if is_round else _ODD_ANGLE
+        scaled = any(param and param.factor != 1 for param in form.params)
+        return weight * (_SCALED_ANGLE if scaled else 1) * (0.5 if edit.site.guard else 1)
+
+    def write(self, edit: Edit, gap: Gap | None = None) -> tuple[Splice, str]:
+        """Return an edit's change to the text, and the edit in words. An addition needs its gap."""
+        site, form = edit.site, edit.form
+        call = read_call(site.statement) if site.statement else None
+        given = iter(edit.angles)
+        params = [
+            write_angle(next(given))
+            if param is None or not call
+            else _scale(call.params[param.number], param.factor)
+            for param in form.params
+        ]
+        new = site.guard + write_call(form.name, params, [site.operands[k] for k in form.order])
+        if gap:
+            return self.source.insertion(gap, new + ";"), f"add {new}"
+        assert site.statement and site.owner
+        old, place = site.statement.head, site.statement.location
+        if form.kind == "remove":
+            return self.source.removal(site.owner), f"remove {old}"
+        return Splice(place.start, place.end, new + ";"), f"replace {old} with {new}"
+
+
+def _is_call_of(op: Operation, statement: Statement, call: Call) -> bool:
+    shape = len(op.params), len(op.qubits)
+    same = op.name == call.name.lower() and shape == (len(call.params), len(call.operands))
+    return same and op.origin[-1] == statement.location
+
+
+def _are_distinct(visits: Sequence[Visit]) -> bool:
+    return all(len(set(visit.qubits)) == len(visit.qubits) for visit in visits)
+
+
+def _scale(expression: str, factor: float) -> str:
+    """Return an expression times -1, 1, 2 or a half.
+
+    Examples:
+        >>> _scale("-pi/4", -1), _scale("a + b", -1), _scale("theta/2", 2), _scale("pi/2", 0.5)
+        ('pi/4', '-(a + b)', 'theta', 'pi/4')
+    """
+    if factor == 1:
+        return expression
+    term = expression if re.fullmatch(r"-?[\w.*/ ]+", expression) else f"({expression})"
+    if factor == -1:
+        return term[1:] if term.startswith("-") else f"-{term}"
+    over = re.fullmatch(r"(.*[^/ ]) ?/ ?(\d+)", term)
+    if over and (divisor := int(over[2]) / factor).is_integer():
+        return over[1] if divisor == 1 else f"{over[1]}/{divisor:.0f}"
+    return f"{term}*2" if factor == 2 else f"{term}/2"

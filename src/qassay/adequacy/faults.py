@@ -1,0 +1,116 @@
+"""The fault that best explains a run's counts, where the program itself is right."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from qassay.adequacy.engine import Family, Place, read, read_original, work_of
+from qassay.adequacy.timeline import Timeline
+from qassay.adequacy.watches import Outcomes, Values
+from qassay.adequacy.writing import write_gate, written_at
+from qassay.circuits.convert import GATES
+from qassay.circuits.model import Counts, Operation
+from qassay.slicing.probes import make_probe
+from qassay.verdicts.results import Verdict
+
+_TURNS = [k * math.pi / 8 for k in (8, 4, -4, 2, -2, 6, -6, 1, -1, 3, -3, 5, -5, 7, -7)]
+_MAX_WORK, _MAX_READINGS = 1e10, 2**26
+_FAULTY_SHARES = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7])
+# A fault is listed only if it accounts for this share of what the calibration cannot.
+_LEAST_EXPLAINED = 0.5
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What a run saw of one assertion.
+
+    Attributes:
+        counts: For an equality that was undone: by outcome on its targets, all zeros being right.
+        floor: The share of shots that the calibration leaves free of faults.
+    """
+
+    verdict: Verdict
+    counts: Counts | None = None
+    floor: float = 1.0
+
+
+class Fault(BaseModel):
+    """Something that the device may have done in place of what the program says.
+
+    Attributes:
+        explains: How much of the gap between the counts and a correct run it closes, from 0 to 1,
+            in log-likelihood.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    line: int
+    edit: str
+    explains: float
+
+
+def likely_faults(
+    timeline: Timeline, measured: Mapping[int, Measured], limit: int
+) -> tuple[Fault, ...]:
+    """Return the lost gates and stray rotations that make the counts likeliest, one a line."""
+    program = timeline.program
+    watches, seen = [], []
+    for number, found in measured.items():
+        if found.counts:
+            assertion = program.assertions[number - 1]
+            undo = [op for block in make_probe(program, assertion).blocks for op in block.undo]
+            watches.append(Outcomes(timeline, assertion, undo))
+            seen.append(found)
+    families, names = [], []
+    for index, op in enumerate(timeline.operations):
+        if op.name not in GATES:
+            continue
+        line, gate, after = (
+            written_at(op, program).line,
+            write_gate(op, program),
+            timeline.assertions_before(index),
+        )
+        lost = timeline.substitution(index, None)
+        families.append(Family([Place(index, after, lost.wires)], [lost.matrix[None]]))
+        names.append((line, f"{gate} had no effect"))
+        for qubit in op.qubits:
+            strays = [
+                Operation(axis, (qubit,), (turn,)) for turn in _TURNS for axis in ("rz", "rx", "ry")
+            ]
+            matrices = np.array([timeline.gate_step(index, stray).matrix for stray in strays])
+            families.append(Family([Place(index + 1, after, timeline.wires([qubit]))], [matrices]))
+            names += [(line, f"a stray {write_gate(s, program)} after {gate}") for s in strays]
+    readings = len(names) * sum(2 ** len(watch.wires) for watch in watches)
+    if not readings or readings > _MAX_READINGS or work_of(timeline, families, watches) > _MAX_WORK:
+        return ()
+    gains, gap = np.zeros(len(names)), 0.0
+    ideal, faulty = read_original(timeline, watches), read(timeline, families, watches)
+    for found, right, wrong in zip(seen, ideal, faulty, strict=True):
+        shots = np.array(list((found.counts or {}).values()))
+        correct = _log_likelihoods(right, found)[0]
+        gains += _log_likelihoods(wrong, found) - correct
+        gap += float(shots @ np.log(shots / shots.sum())) - correct
+    faults: dict[int, Fault] = {}
+    for row in np.argsort(-gains.round(6), kind="stable"):
+        if len(faults) == limit or gains[row] <= _LEAST_EXPLAINED * gap:
+            break
+        line, edit = names[row]
+        faults.setdefault(line, Fault(line=line, edit=edit, explains=round(gains[row] / gap, 3)))
+    return tuple(faults.values())
+
+
+def _log_likelihoods(ideal: Values, measured: Measured) -> Values:
+    """Return the log-likelihood of the counts for each row of ideal outcomes.
+
+    The calibrated faults flip one bit or scramble all, in as many shots as fits best, up to the
+    share that the floor allows.
+    """
+    outcomes, shots = np.array(list((measured.counts or {}).items())).T
+    flips = [ideal[:, outcomes ^ 1 << bit] for bit in range(ideal.shape[1].bit_length() - 1)]
+    noise = 0.7 * np.mean(flips, axis=0) + 0.3 / ideal.shape[1]
+    shares = np.unique(_FAULTY_SHARES.clip(max=max(1 - measured.floor, _FAULTY_SHARES[0])))
+    fits = [np.log((1 - share) * ideal[:, outcomes] + share * noise) @ shots for share in shares]
+    return np.asarray(np.max(fits, axis=0), float)

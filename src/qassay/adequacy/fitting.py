@@ -1,0 +1,200 @@
+"""Finding the edits, and their open angles, under which assertions hold.
+
+A fidelity is a short Fourier series in one angle, and a quadratic form in the quaternion of a
+general one-qubit gate. So a few trial values give the best angles exactly.
+"""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+
+import numpy as np
+
+from qassay.adequacy.edits import Edit, Form, Site
+from qassay.adequacy.engine import Family, Place, read, work_of
+from qassay.adequacy.timeline import Step, Timeline, product
+from qassay.adequacy.watches import Deciding, Fidelity, Sketch, Values
+from qassay.mutation.matrices import gate_matrix
+from qassay.slicing.states import Amplitudes
+
+Angles = tuple[float, ...]
+
+_MAX_SCREENS = 10
+_MAX_DEGREE = 24
+# A sketch overstates a loss by more than this twice in a thousand times.
+_SKETCH_MARGIN = 3
+_HALF_ANGLED = frozenset({"crx", "cry", "crz", "cu", "cu3"})
+_PAIRS = list(itertools.combinations_with_replacement(range(4), 2))
+
+
+def family_of(timeline: Timeline, site: Site, choices: tuple[tuple[Form, Angles], ...]) -> Family:
+    """Return some edits at one site as insertions into the timeline."""
+    places: list[Place] = []
+    stacks = []
+    for visit in site.visits:
+        if visit.after == len(timeline.program.assertions) and places:
+            break
+        width = len(visit.qubits)
+        if site.statement is None:
+            stack = _stack(choices, (), width)
+        else:
+            old = timeline.operations[visit.index]
+            undo = _placed(old.name, old.params, tuple(range(len(old.qubits))), width).conj().T
+            stack = undo @ _stack(choices, old.params, width)
+        step = timeline.under(
+            visit.conditions, visit.index, Step(timeline.wires(visit.qubits), stack)
+        )
+        places.append(Place(visit.index, visit.after, step.wires))
+        stacks.append(step.matrix)
+    return Family(places, stacks)
+
+
+@lru_cache(maxsize=1024)
+def _stack(choices: tuple[tuple[Form, Angles], ...], old: Angles, width: int) -> Amplitudes:
+    return np.array([_placed(f.name.lower(), f.values(a, old), f.order, width) for f, a in choices])
+
+
+@lru_cache(maxsize=8192)
+def _placed(name: str, params: Angles, order: tuple[int, ...], width: int) -> Amplitudes:
+    steps = [Step(order, gate_matrix(name, params))] if name else []
+    return product(steps, tuple(range(width))).matrix
+
+
+def _euler(quaternion: Values) -> Angles:
+    """Return the angles of `u` for the rotation a - i(bX + cY + dZ)."""
+    a, b, c, d = quaternion
+    total, apart = math.atan2(d, a), math.atan2(-b, c)
+    theta = 2 * math.atan2(math.hypot(b, c), math.hypot(a, d))
+    return theta, math.remainder(total + apart, math.tau), math.remainder(total - apart, math.tau)
+
+
+@cache
+def _trials(
+    forms: tuple[Form, ...], visits: int, guarded: bool
+) -> list[tuple[Form, float, list[Angles]]]:
+    """Return each form that can be fitted, with its angle's period and the values to try."""
+    found: list[tuple[Form, float, list[Angles]]] = []
+    for form in forms:
+        if None not in form.params:
+            found.append((form, 0.0, [()]))
+        elif form.params.count(None) == 1:
+            turns = 2 if guarded or form.name in _HALF_ANGLED else 1
+            count = 2 * min(turns * visits, _MAX_DEGREE) + 1
+            period = turns * math.tau
+            found.append((form, period, [(period * k / count,) for k in range(count)]))
+        elif visits == 1 and not guarded:
+            found.append((form, 0.0, [_euler(np.eye(4)[[i, j]].sum(axis=0)) for i, j in _PAIRS]))
+    return found
+
+
+class Screen:
+    """A quick test of edits against some `assert-eq`s, which lets every repair through."""
+
+    def __init__(self, timeline: Timeline, watches: Sequence[Deciding]) -> None:
+        """Screen by the first few equalities among `watches`."""
+        self.timeline = timeline
+        exact = [watch for watch in watches if isinstance(watch, Fidelity)][:_MAX_SCREENS]
+        self.watches = [w if w.size <= 4 else Sketch(timeline, w.assertion) for w in exact]
+        self._allowed = np.array([watch.allowed_loss for watch in exact])
+        # An angle is rounded off wherever that loses no more than the written digits explain.
+        digits = np.array([math.sin(watch.assertion.rounding) ** 2 + 1e-9 for watch in exact])
+        self._slack = float((digits / self._allowed).sum())
+
+    def _batches(self, sites: Sequence[Site]) -> Iterator[tuple[list[Site], list[Family]]]:
+        """Yield sites that run once apart from the others, since only they can be walked back."""
+        for once in True, False:
+            if chosen := [site for site in sites if (len(site.visits) == 1) == once]:
+                yield chosen, [family_of(self.timeline, s, _choices(*_shape(s))) for s in chosen]
+
+    def work(self, sites: Sequence[Site]) -> float:
+        """Return about how many amplitudes `run` would move, from a sample of the sites."""
+        sample = sites[:: len(sites) // 200 + 1]
+        work = sum(
+            work_of(self.timeline, batch, self.watches) for _, batch in self._batches(sample)
+        )
+        return work * len(sites) / max(len(sample), 1)
+
+    def run(self, sites: Sequence[Site]) -> Iterator[Edit]:
+        """Yield the edits that get through, with their best angles."""
+        for chosen, families in self._batches(sites):
+            starts = np.cumsum([0, *(family.size for family in families)])
+            readings = np.reshape(read(self.timeline, families, self.watches), (-1, starts[-1]))
+            # In units of what each assertion allows, so that a loose one gives way to a tight one.
+            losses = (1 - readings) / self._allowed[:, None]
+            alike = defaultdict(list)
+            for k, site in enumerate(chosen):
+                alike[_shape(site)].append(k)
+            for shape, members in alike.items():
+                first = starts[members]
+                for form, period, trials in _trials(*shape):
+                    tried = losses[:, first[:, None] + np.arange(len(trials))]
+                    first = first + len(trials)
+                    for row, angles in self._fit(tried, period):
+                        yield Edit(chosen[members[row]], form, angles)
+
+    def _fit(self, losses: Values, period: float) -> Iterator[tuple[int, Angles]]:
+        """Yield the sites that get through, given the losses by assertion, site and trial."""
+        total, limit = losses.sum(axis=0), _SKETCH_MARGIN * len(losses)
+        if period:
+            angles, least = _best_angles(total, period, self._slack)
+            yield from ((int(k), (float(angles[k]),)) for k in np.flatnonzero(least <= limit))
+        elif total.shape[1] == 1:
+            passing = (losses[..., 0] <= _SKETCH_MARGIN).all(axis=0)
+            yield from ((int(k), ()) for k in np.flatnonzero(passing))
+        elif len(losses):
+            forms = np.zeros((len(total), 4, 4))
+            alone = {i: total[:, _PAIRS.index((i, i))] for i in range(4)}
+            for column, (i, j) in enumerate(_PAIRS):
+                cross = total[:, column] - (alone[i] + alone[j]) / 2
+                forms[:, i, j] = forms[:, j, i] = alone[i] if i == j else cross
+            sizes, axes = np.linalg.eigh(forms)
+            for k in np.flatnonzero(sizes[:, 0] <= limit):
+                yield int(k), tuple(map(_tidy, _euler(axes[k, :, 0])))
+
+
+def _shape(site: Site) -> tuple[tuple[Form, ...], int, bool]:
+    return site.forms, len(site.visits), any(visit.conditions for visit in site.visits)
+
+
+@cache
+def _choices(
+    forms: tuple[Form, ...], visits: int, guarded: bool
+) -> tuple[tuple[Form, Angles], ...]:
+    return tuple(
+        (form, angles) for form, _, trials in _trials(forms, visits, guarded) for angles in trials
+    )
+
+
+def _tidy(angle: float) -> float:
+    near = round(angle * 24 / math.pi) * math.pi / 24
+    return near if abs(near - angle) < 1e-5 else round(angle, 6)
+
+
+def _best_angles(samples: Values, period: float, slack: float) -> tuple[Values, Values]:
+    """Return where each row's Fourier series is least, and its value there.
+
+    The roundest angle that comes within `slack` of the least value is taken.
+    """
+    terms = np.fft.rfft(samples) / samples.shape[1]
+    terms[:, 1:] *= 2
+    rates = 1j * np.arange(terms.shape[1]) * math.tau / period
+
+    def series(angles: Values, derivative: int = 0) -> Values:
+        return np.asarray(
+            (terms * rates**derivative * np.exp(np.outer(angles, rates))).sum(axis=1).real
+        )
+
+    grid = np.linspace(-period / 2, period / 2, 16 * terms.shape[1], endpoint=False)
+    best = grid[(terms @ np.exp(np.outer(rates, grid))).real.argmin(axis=1)]
+    for _ in range(4):
+        best = best - (series(best, 1) / np.maximum(series(best, 2), 1e-12)).clip(-0.1, 0.1)
+    least, chosen = series(best), best.round(6)
+    rounder = [
+        (best * parts / math.pi).round() * math.pi / parts for parts in (1024, 64, 12, 8, 4, 2)
+    ]
+    # Where the equalities do not care, a quarter turn does most for the other assertions.
+    for angles in *rounder, np.full(len(best), math.pi / 2):
+        chosen = np.where(series(angles) <= least + slack, angles, chosen)
+    return np.where(np.isclose(chosen, -period / 2), period / 2, chosen), least

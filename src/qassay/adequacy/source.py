@@ -1,0 +1,248 @@
+"""A program's text: the places where a statement could go, and changing it."""
+
+import difflib
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
+
+from qassay.circuits.model import Condition, Location
+from qassay.errors import InputError
+from qassay.language.parser import parse_program
+from qassay.language.program import Program
+from qassay.language.scanner import Statement, scan
+
+_CALL = re.compile(r"((?:[^@]*@ ?)*\w+) ?(?:\((.*)\))? ?(\$?\w.*)")
+_NOT_GATES = frozenset(
+    "OPENQASM include qreg creg qubit bit const let input output gate opaque barrier measure "  # noqa: SIM905
+    "reset delay gphase".split()
+)
+_REST_OF_LINE = re.compile(r"[ \t]*(//(?!%).*)?(?=\n|\Z)")
+
+
+class Splice(NamedTuple):
+    """Text to put in place of the characters from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Call(NamedTuple):
+    """A gate call as written."""
+
+    name: str
+    params: tuple[str, ...]
+    operands: tuple[str, ...]
+
+
+class Visit(NamedTuple):
+    """Execution passing a point of the text.
+
+    Attributes:
+        index: How many operations have run.
+        after: How many assertions have run.
+        qubits: The qubit that each operand there stands for.
+    """
+
+    index: int  # type: ignore[assignment]
+    after: int
+    qubits: tuple[int, ...]
+    conditions: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A place between two statements, or at either end of a block.
+
+    Attributes:
+        operands: The single qubits that a statement there can name.
+    """
+
+    previous: Statement | None
+    following: Statement | None
+    operands: tuple[str, ...]
+    visits: Sequence[Visit]
+
+
+def read_call(statement: Statement) -> Call | None:
+    """Return the parts of a statement, if it calls a gate."""
+    if statement.keyword in _NOT_GATES or statement.is_assertion or statement.body is not None:
+        return None
+    match = None if "=" in statement.head else _CALL.fullmatch(statement.head)
+    return Call(match[1], _split(match[2] or ""), _split(match[3])) if match else None
+
+
+def _split(text: str) -> tuple[str, ...]:
+    parts, depth = [""], 0
+    for mark in text:
+        depth += (mark in "([{") - (mark in ")]}")
+        if mark == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += mark
+    return tuple(part.strip() for part in parts if part.strip())
+
+
+class Source:
+    """The main file of a program. Included files are left as they are."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.text = program, program.text
+        self.statements = scan(program.text, program.name)
+        self._line_ends = [match.start() for match in re.finditer("\n", self.text)]
+
+    def line(self, offset: int) -> int:
+        return bisect_left(self._line_ends, offset) + 1
+
+    def blocks(self) -> Iterator[tuple[Statement | None, Sequence[Statement]]]:
+        """Yield every run of statements outside assertions, with the statement that holds it."""
+        waiting: list[tuple[Statement | None, Sequence[Statement]]] = [(None, self.statements)]
+        while waiting:
+            yield (found := waiting.pop())
+            for owner in (statement for statement in found[1] if not statement.is_assertion):
+                waiting += [(owner, block) for block in (owner.body, owner.otherwise) if block]
+
+    def top_gaps(self) -> list[Gap]:
+        """Return the gaps between top-level statements, in order."""
+        program = self.program
+
+        def offsets(places: Iterable[Location]) -> list[int]:
+            # What an included file runs at its top level counts with the statement before.
+            own = (place.start if place.file == program.name else 0 for place in places)
+            return list(accumulate(own, max))
+
+        operations = offsets(op.origin[0] for op in program.circuit.operations)
+        assertions = offsets((*a.calls, a.location)[0] for a in program.assertions)
+        declared = [s.location.start for s in self.statements if s.keyword in ("qreg", "qubit")]
+        gaps = []
+        for previous, following in zip(
+            (None, *self.statements), (*self.statements, None), strict=True
+        ):
+            offset = following.location.start if following else len(self.text)
+            count = len(program.registers) - (len(declared) - bisect_left(declared, offset))
+            names = program.qubit_names[: sum(r.size for r in program.registers[:count])]
+            index, after = bisect_left(operations, offset), bisect_left(assertions, offset)
+            visit = Visit(index, after, tuple(range(len(names))))
+            gaps.append(Gap(previous, following, names, [visit]))
+        return gaps
+
+    def nested_gaps(self) -> list[Gap]:
+        """Return the gaps inside gate definitions, loops and branches that execution reaches.
+
+        The parser knows best what an operand stands for, so it is given a copy of the program
+        with an idle gate on each operand in each gap.
+        """
+        gaps = [
+            Gap(previous, following, operands, [])
+            for owner, block in self.blocks()
+            if owner and (operands := self._operands(owner, block))
+            for previous, following in zip((None, *block), (*block, None), strict=True)
+        ]
+        if not gaps:
+            return []
+        probes = [self.insertion(g, " ".join(f"U(0,0,0) {o};" for o in g.operands)) for g in gaps]
+        order = sorted(range(len(gaps)), key=lambda k: probes[k].start)
+        shifts = accumulate((len(probes[k].text) for k in order), initial=0)
+        starts = [probes[k].start + shift for k, shift in zip(order, shifts, strict=False)]
+        try:
+            probed = self.parse(self.spliced(probes))
+        except InputError:
+            return []
+        positions = [assertion.position for assertion in probed.assertions]
+        seen: dict[int, list[Visit]] = defaultdict(list)
+        real = 0
+        for index, op in enumerate(probed.circuit.operations):
+            place = op.origin[-1]
+            found = bisect_right(starts, place.start) - 1
+            inside = found >= 0 and place.start < starts[found] + len(probes[order[found]].text)
+            if inside and place.file == probed.name:
+                after = bisect_right(positions, index)
+                seen[order[found]].append(Visit(real, after, op.qubits, op.conditions))
+            else:
+                real += 1
+        if real != len(self.program.circuit.operations):
+            return []
+        reached = []
+        for k, singles in seen.items():
+            gap, size = gaps[k], len(gaps[k].operands)
+            runs = [singles[first : first + size] for first in range(0, len(singles), size)]
+            visits = [run[0]._replace(qubits=tuple(v.qubits[0] for v in run)) for run in runs]
+            if len(singles) % size == 0:
+                reached.append(Gap(gap.previous, gap.following, gap.operands, visits))
+        return reached
+
+    def _operands(self, owner: Statement, block: Sequence[Statement]) -> tuple[str, ...]:
+        if owner.keyword == "gate":
+            return _split(re.sub(r"^gate \w+ ?(\(.*\))?", "", owner.head))
+        opening = re.sub(r"//[^\n]*", "", self.text[owner.location.start : block[0].location.start])
+        if not opening.rstrip().endswith("{"):
+            return ()
+        named = (operand for s in block if (call := read_call(s)) for operand in call.operands)
+        return tuple(dict.fromkeys(operand for operand in named if self.is_single(operand)))
+
+    def is_single(self, operand: str) -> bool:
+        """Return whether an operand outside a gate definition names one qubit."""
+        if "[" in operand:
+            return not re.search("[:{]", operand)
+        return operand[0] == "$" or any(
+            r.name == operand and r.size == 1 for r in self.program.registers
+        )
+
+    def insertion(self, gap: Gap, statement: str) -> Splice:
+        """Return the splice that puts a statement in a gap, on its own line if its neighbour is."""
+        if gap.following and (read_call(gap.following) or not gap.previous):
+            start = gap.following.location.start
+            before = self.text[self.text.rfind("\n", 0, start) + 1 : start]
+            if before.strip() not in ("", "//%"):
+                return Splice(start, start, f"{statement} ")
+            return Splice(
+                start - len(before), start - len(before), f"{self._indent(start)}{statement}\n"
+            )
+        assert gap.previous
+        return self.appending(gap.previous, [statement])
+
+    def appending(self, previous: Statement, lines: Sequence[str]) -> Splice:
+        """Return the splice that puts lines after a statement and its comment."""
+        end, indent = previous.location.end, self._indent(previous.location.start)
+        text = "".join(f"\n{indent}{line}" for line in lines)
+        if rest := _REST_OF_LINE.match(self.text, end):
+            return Splice(rest.end(), rest.end(), text)
+        inline = len(lines) == 1 and not lines[0].startswith("//")
+        return Splice(end, end, f" {lines[0]}" if inline else text + "\n")
+
+    def removal(self, place: Location) -> Splice:
+        """Return the splice that deletes a statement, with its line if nothing else is on it."""
+        start = self.text.rfind("\n", 0, place.start) + 1
+        rest = re.compile(r"[ \t]*(\n|\Z)?").match(self.text, place.end)
+        assert rest
+        if rest[1] is not None and not self.text[start : place.start].strip():
+            return Splice(start, rest.end(), "")
+        return Splice(place.start, place.end if rest[1] else rest.end(), "")
+
+    def _indent(self, offset: int) -> str:
+        line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
+        return line[: len(line) - len(line.lstrip())]
+
+    def spliced(self, splices: Iterable[Splice]) -> str:
+        """Return the text with splices that do not overlap."""
+        parts, done = [], 0
+        for splice in sorted(splices, key=lambda splice: splice.start):
+            parts += [self.text[done : splice.start], splice.text]
+            done = splice.end
+        return "".join([*parts, self.text[done:]])
+
+    def parse(self, text: str) -> Program:
+        """Return the program with another main file."""
+        name, includes = self.program.name, self.program.includes
+        return parse_program(text, name=name, includes=includes, require_assertions=False)
+
+    def diff(self, text: str) -> str:
+        """Return a unified diff from the main file to `text`."""
+        old, new = (re.findall(r"[^\n]*\n|[^\n]+", whole) for whole in (self.text, text))
+        lines = difflib.unified_diff(old, new, self.program.name, self.program.name, n=2)
+        unended = "\n\\ No newline at end of file\n"
+        return "".join(line if line.endswith("\n") else line + unended for line in lines)

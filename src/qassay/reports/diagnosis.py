@@ -1,0 +1,81 @@
+"""A diagnosis for a person at a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from qassay.adequacy.diagnosing import Diagnosis, Failure, Repair
+from qassay.reports.pages import one_line
+from qassay.reports.text import printable
+from qassay.verdicts.rules import percent
+
+_MAX_FAILURES = 10
+_DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
+
+
+def diff_lines(diff: str) -> Iterator[Text]:
+    """Yield a unified diff in colour, without its file names and with long lines cut."""
+    for line in diff.rstrip("\n").split("\n")[2:]:
+        if not line.startswith("\\"):
+            shown = printable(line if len(line) <= 100 else line[:99] + "…")
+            yield Text(f"    {shown}".rstrip(), _DIFF_STYLES.get(line[:1], "cyan"))
+
+
+def describe_diagnosis(found: Diagnosis) -> Iterator[Text]:
+    """Yield the lines that show the failures, and then the repairs."""
+    for note in found.notes:
+        yield Text(printable(f"Note: {note}"), "yellow")
+    if found.outcome == "holds":
+        yield Text(printable(f"Every assertion of {found.program} holds. Nothing to repair."))
+        return
+    for failure in found.failures[:_MAX_FAILURES]:
+        place = f"{failure.file}:{failure.line}  {one_line(failure.text, 70)}"
+        yield Text.assemble(("FAIL", "bold red"), "  ", printable(place))
+        yield Text(f"      {_evidence(failure)}", "dim")
+    if len(found.failures) > _MAX_FAILURES:
+        yield Text(f"... and {len(found.failures) - _MAX_FAILURES:,} more.")
+    yield Text()
+    if found.outcome == "repairable":
+        yield Text("Each of these edits makes every assertion hold, likeliest first:", "bold")
+        yield from _repairs(found.repairs, found.failures)
+    elif found.outcome == "no single edit":
+        yield Text("No single edit is enough.", "bold")
+        if found.partial:
+            yield Text("These repair a part. Make one, and diagnose again:")
+            yield from _repairs(found.partial, found.failures)
+        else:
+            yield Text(
+                "There are several bugs, or the assertion is wrong. An assertion earlier in the "
+                "program would tell the bugs apart."
+            )
+    else:
+        yield Text("The program is right in simulation, so the fault lies in the run.", "bold")
+        if not found.faults:
+            yield Text("Found no one fault that explains the counts. Check the calibration.")
+        for rank, fault in enumerate(found.faults, 1):
+            explains = f"explains {fault.explains:.0%} of the deviation"
+            yield Text(printable(f"{rank}. line {fault.line}: {fault.edit} ({explains})"))
+
+
+def _evidence(failure: Failure) -> str:
+    simulated = "Fails in simulation" if failure.simulated else "Holds in simulation"
+    if failure.simulated and failure.fidelity is not None:
+        simulated += f", with a fidelity of {percent(failure.fidelity)}"
+    return simulated + (f". In the run: {failure.measured}." if failure.measured else ".")
+
+
+def _repairs(repairs: Sequence[Repair], failures: Sequence[Failure]) -> Iterator[Text]:
+    lines = {failure.number: failure.line for failure in failures}
+    for rank, repair in enumerate(repairs, 1):
+        text = Text.assemble(
+            f"\n{rank}. ", (printable(f"line {repair.line}: {repair.edit}"), "bold")
+        )
+        if repair.also_lines:
+            text.append(" (or anywhere from line {} to {})".format(*repair.also_lines))
+        if repair.still_failing:
+            left = sorted({lines[number] for number in repair.still_failing if number in lines})
+            broken = len(set(repair.still_failing) - lines.keys())
+            parts = [f"line {', '.join(map(str, left))} still fails"] if left else []
+            text.append(f" ({'; '.join(parts + [f'{broken} more then fail'] * bool(broken))})")
+        yield text
+        yield from diff_lines(repair.diff)

@@ -1,0 +1,42 @@
+"""Suggested assertions for a person at a terminal."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from qassay.adequacy.suggesting import Suggestion
+from qassay.reports.diagnosis import diff_lines
+from qassay.reports.pages import one_line
+from qassay.reports.score import conditions, describe_survivors, share
+from qassay.reports.terminal import plural
+from qassay.reports.text import printable
+from qassay.verdicts.rules import percent
+
+
+def describe_suggestion(found: Suggestion, *, diff: bool = True) -> Iterator[Text]:
+    """Yield the lines that show the new assertions, and the score before and after."""
+    before, after = found.before, found.after
+    yield Text(printable(conditions(after)), "bold")
+    for note in after.notes:
+        yield Text(printable(f"  Note: {note}"), "yellow")
+    if diff and found.assertions:
+        yield from diff_lines(found.diff)
+    for assertion in found.assertions:
+        yield Text(printable(f"  line {assertion.line}: {one_line(assertion.text, 80)}"))
+        price = plural(assertion.two_qubit_gates, "two-qubit gate")
+        if after.noisy:
+            price += f", and {percent(assertion.floor)} of shots free of faults"
+        yield Text(f"      Kills {plural(assertion.kills, 'survivor')}, with {price}.", "dim")
+        if not assertion.can_pass:
+            yield Text("      Too noisy to pass on this device, though it can fail.", "yellow")
+    yield Text()
+    yield from describe_survivors(after)
+    if found.assertions:
+        yield Text.assemble(
+            (f"Score {share(before.score)} before, {share(after.score)} after", "bold"),
+            f", with {plural(len(found.assertions), 'new assertion')}.",
+        )
+        yield Text(found.caveat, "yellow")
+    else:
+        why = "Found no assertion that raises it." if after.survivors else "Nothing to add."
+        yield Text.assemble((f"Score {share(before.score)}", "bold"), f". {why}")
