@@ -10,6 +10,7 @@ from qassay.errors import InputError
 from qassay.providers.braket.simulator import BraketLocal
 from qassay.providers.conformance import CHECKS, ConformanceError, run_check
 from qassay.providers.local import LocalProvider
+from qassay.providers.registry import open_provider
 
 NOISY = Calibration(error_rate_1q=0.001, error_rate_2q=0.01, error_rate_measurement=0.02, t=0.001)
 every_check = pytest.mark.parametrize("check", CHECKS)
@@ -46,8 +47,9 @@ def test_real_braket_qpus(document, braket, shared):
     arn = f"arn:aws:braket:us-east-1::device/qpu/real/{document}"
     path = shared / "braket-devices" / f"{document}_device_capabilities.json"
     braket.devices[arn] = json.loads(path.read_text())
+    provider = open_provider(f"braket:{arn}")
     for check in CHECKS.keys() - {"every_gate"}:
-        run_check(check, f"braket:{arn}", allow_paid=True)
+        CHECKS[check](provider)
 
 
 def test_the_suite_spends_nothing_unasked(vendor):
