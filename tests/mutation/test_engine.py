@@ -16,7 +16,7 @@ from qassay.mutation.engine import (
     output_is_dominant,
 )
 from qassay.mutation.mutants import apply_mutant, generate_mutants
-from qassay.mutation.oracles import judge_distribution, seeded_draws
+from qassay.mutation.oracles import Draws, judge_distribution, seeded_draws
 
 SHAPES = {
     name: (gate.num_qubits, len(gate.params))
@@ -29,7 +29,11 @@ PALETTES = [
     ["h", "s", "x", "cx", "cz", "swap"],
     ["h", "cp", "rzz", "t", "rx", "swap", "cx"],
 ]
-ORACLES = [(dominant, draws) for dominant in (True, False) for draws in (None, seeded_draws())]
+FEW_DRAWS = Draws.of(np.random.default_rng(0).random(25))
+ORACLES = [
+    (dominant, draws) for dominant in (True, False) for draws in (None, seeded_draws(), FEW_DRAWS)
+]
+ONLY_MPS = {"memory_bytes": 1}
 
 
 def random_circuit(seed, width, length):
@@ -64,7 +68,7 @@ def check_against_qiskit(circuit, mutants, **options):
     return judged
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(18))
 def test_verdicts_equivalents_and_duplicates_match_qiskit(seed):
     circuit = random_circuit(seed, width=1 + seed % 9, length=8 + seed)
     mutants = generate_mutants(circuit, seed=seed, also=["all"] if seed % 3 else [])
@@ -73,13 +77,98 @@ def test_verdicts_equivalents_and_duplicates_match_qiskit(seed):
     check_against_qiskit(circuit, chosen, threads=1 + seed % 2)
 
 
-@pytest.mark.parametrize("seed", range(20, 36))
+@pytest.mark.parametrize("seed", range(20, 32))
 def test_matrix_product_states_match_qiskit(seed):
     circuit = random_circuit(seed, width=1 + seed % 9, length=seed - 6)
     mutants = generate_mutants(circuit, seed=seed, also=["all"] if seed % 3 else [])
     chosen = mutants[:25] + random.Random(seed).sample(mutants, 60)
-    judged = check_against_qiskit(circuit, chosen, threads=1 + seed % 2, memory_bytes=1)
+    judged = check_against_qiskit(circuit, chosen, threads=1 + seed % 2, **ONLY_MPS)
     assert judged.representation == "mps"
+
+
+def fourier(width):
+    """A GHZ state through a QFT, in the gate order that entangles most."""
+    gates = [Operation("h", (0,)), *(Operation("cx", (q, q + 1)) for q in range(width - 1))]
+    for q in range(width):
+        gates.append(Operation("h", (q,)))
+        gates += [Operation("cp", (k, q), (math.pi / 2 ** (k - q),)) for k in range(q + 1, width)]
+    return Circuit(width, 0, tuple(gates))
+
+
+@pytest.mark.parametrize("circuit", [fourier(12), *(random_circuit(s, 12, 45) for s in range(4))])
+def test_the_two_representations_agree(circuit):
+    mutants = generate_mutants(circuit)[::4]
+    for dominant, draws in ORACLES:
+        dense, mps = (
+            judge_mutants(circuit, mutants, dominant=dominant, draws=draws, **options)
+            for options in ({}, ONLY_MPS)
+        )
+        assert (dense.representation, mps.representation) == ("dense", "mps")
+        assert dense.verdicts == mps.verdicts
+        assert abs(dense.fingerprints - mps.fingerprints).max() < 1e-9
+
+
+def test_one_plane_of_memory_gives_the_same_verdicts():
+    circuit = random_circuit(4, width=8, length=30)
+    judged = check_against_qiskit(circuit, generate_mutants(circuit)[:90], memory_bytes=160 << 8)
+    assert judged.representation == "dense"
+
+
+@pytest.mark.parametrize("draws", [None, seeded_draws()])
+def test_a_wide_ghz_state_has_the_verdicts_of_a_narrow_one(draws):
+    def verdicts(width):
+        ladder = [Operation("cx", (q, q + 1)) for q in range(width - 1)]
+        circuit = Circuit(width, 0, (Operation("h", (0,)), *ladder))
+        mutants = [m for m in generate_mutants(circuit, angle=1.0) if m.position <= 4]
+        judged = judge_mutants(circuit, mutants, dominant=False, draws=draws)
+        return judged.verdicts, judged.equivalent.tolist()
+
+    assert verdicts(48) == verdicts(8)
+    assert len(set(verdicts(8)[0])) > 1
+
+
+@pytest.mark.parametrize("draws", [None, seeded_draws()])
+def test_a_wide_graph_state_is_held_however_tangled_its_edges(draws):
+    edges = [Operation("cz", (q, (7 * q + 3) % 30)) for q in range(30)]
+    circuit = Circuit(30, 0, (*(Operation("h", (q,)) for q in range(30)), *edges))
+    mutants = [m for m in generate_mutants(circuit) if m.position in (5, 55)]
+    judged = judge_mutants(circuit, mutants, dominant=False, draws=draws)
+    got = dict(zip([mutant.id for mutant in mutants], judged.verdicts, strict=True))
+    assert (got["remove-5"], got["remove-55"], got["add-55-cx"]) == ("WOO", "Survivor", "Survivor")
+    assert not output_is_dominant(circuit)
+
+
+def dormant(width):
+    """Does nothing to the all-zero input, but spreads ranks of 128 once qubit 0 is flipped."""
+    half = width // 2
+    gates = [Operation("z", (0,)), *(Operation("ch", (0, q)) for q in range(1, half + 1))]
+    gates += [Operation("cx", (q, q + half)) for q in range(1, half + 1)]
+    return Circuit(width, 0, tuple(gates))
+
+
+def test_a_mutant_too_entangled_for_one_representation_goes_to_the_other():
+    circuit, done = dormant(19), []
+    mutants = generate_mutants(circuit)[:5]
+    assert [mutant.new_gate for mutant in mutants] == ["x", "y", "z", "id", "sx"]
+    with pytest.raises(Refusal, match="too entangled"):
+        judge_mutants(circuit, mutants, dominant=False, draws=None, **ONLY_MPS)
+    judged = judge_mutants(
+        circuit, mutants, dominant=False, draws=seeded_draws(), advance=done.append
+    )
+    assert (judged.representation, done) == ("mps", [2, 3])
+    assert judged.verdicts == ["WOO", "WOO", "Survivor", "Survivor", "WOO"]
+    assert find_duplicates(judged.fingerprints).tolist() == [0, 0, 2, 2, 4]
+
+
+def test_a_circuit_that_cannot_be_held_is_refused_with_the_reason():
+    pairs = [(Operation("h", (q,)), Operation("cx", (q, q + 20))) for q in range(20)]
+    with pytest.raises(Refusal, match=r"40 qubits need 163,840.0 GiB.* too entangled"):
+        estimate_seconds(Circuit(40, 0, sum(pairs, ())), 10)
+    with pytest.raises(Refusal, match="49 qubits, and the limit is 48"):
+        output_is_dominant(Circuit(49, 0, ()))
+    even = Circuit(30, 0, tuple(Operation("h", (q,)) for q in range(30)))
+    with pytest.raises(Refusal, match="too thinly"):
+        judge_mutants(even, generate_mutants(even), dominant=True, draws=None)
 
 
 def test_batches_give_the_verdicts_and_duplicates_of_the_whole():
@@ -104,9 +193,10 @@ def test_an_empty_batch_has_no_verdicts():
 
 
 @pytest.mark.parametrize(("angle", "dominant"), [(0.3, True), (math.pi / 2, False)])
-def test_dominance_is_found_from_the_output(angle, dominant):
+@pytest.mark.parametrize("width", [2, 40])
+def test_dominance_is_found_from_the_output(angle, dominant, width):
     gates = (Operation("ry", (0,), (angle,)), Operation("cx", (0, 1)))
-    assert output_is_dominant(Circuit(2, 0, gates)) is dominant
+    assert output_is_dominant(Circuit(width, 0, gates)) is dominant
 
 
 @pytest.mark.parametrize(

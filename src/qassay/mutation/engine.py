@@ -68,7 +68,7 @@ class Judgement:
             oracle can kill such a mutant.
         fingerprints: Three floats a mutant, which stand for its final state. Keep them as 64-bit
             floats, and compare them only through `find_duplicates`.
-        representation: How the states were held: `dense` or `mps`.
+        representation: `dense` or `mps`. Under `mps`, a few mutants may still have run as `dense`.
     """
 
     verdicts: list[MutantVerdict]
@@ -97,8 +97,8 @@ def _check(circuit: Circuit) -> None:
 def _refusal(circuit: Circuit, memory_bytes: int, obstacle: TooHard) -> Refusal:
     return Refusal(
         f"As full vectors its {circuit.num_qubits} qubits need "
-        f"{least_bytes(circuit.num_qubits) / 2**30:,.3g} GiB, and the budget is "
-        f"{memory_bytes / 2**30:.3g} GiB. As a matrix product it has a state that {obstacle}."
+        f"{least_bytes(circuit.num_qubits) / 2**30:,.1f} GiB, and the budget is "
+        f"{memory_bytes / 2**30:.1f} GiB. As a matrix product it has a state that {obstacle}."
     )
 
 

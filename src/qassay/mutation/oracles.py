@@ -20,6 +20,8 @@ TOLERANCE = 1e-9
 IMPOSSIBLE = 1e-16
 """An output with a smaller probability counts as one that cannot occur."""
 
+_EDGE = 1e-11
+
 
 class MutantVerdict(StrEnum):
     """What the oracles made of a mutant."""
@@ -51,7 +53,8 @@ class Draws:
         given = np.asarray(values, dtype=np.float64)
         if given.ndim != 1 or not given.size or not np.all((given >= 0) & (given < 1)):
             raise InputError("Draws must be a list of numbers, each at least 0 and below 1.")
-        return cls(np.sort(given))
+        # A draw of 0 would yield an output whose only probability is rounding error.
+        return cls(np.sort(given).clip(_EDGE, 1 - _EDGE))
 
     @cached_property
     def fenced(self) -> NDArray[np.float64]:

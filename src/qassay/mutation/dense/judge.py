@@ -22,6 +22,7 @@ _PLANE_BYTES, _REFERENCE_BYTES = 64, 32
 """For each basis state."""
 
 _MOST_PLANES = 5
+_CACHED_QUBITS = 18
 _AMPLITUDES_PER_JOB = 1 << 14
 
 
@@ -34,6 +35,8 @@ def dense_seconds_per_mutant(lowered: Lowered) -> float:
     """Return a rough cost on one core, fitted to the study's circuits."""
     sweeps = np.count_nonzero(lowered.steps["b"][lowered.steps["kind"] != CNOT])
     per_amplitude = 1e-9 + sweeps * (5e-11 if lowered.is_real() else 1.5e-10)
+    if lowered.circuit.num_qubits > _CACHED_QUBITS:
+        per_amplitude *= 1.6
     return float(4e-6 + per_amplitude * 2.0**lowered.circuit.num_qubits)
 
 
