@@ -63,6 +63,12 @@ def add_circuits(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=arguments.whole_number(0), help="for angles, samples and shots (default 42)"
+    )
+
+
 def add_selection(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "which mutants", "Filters take lists such as h,cx. A gate is the added or the original one."
@@ -93,7 +99,7 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         metavar="RADIANS",
         help="for new rotations (default: pi/2, pi or 3pi/2, drawn from the seed)",
     )
-    arguments.add_seed(parser)
+    add_seed(parser)
 
 
 def given_selection(args: argparse.Namespace) -> Selection:

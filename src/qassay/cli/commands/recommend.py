@@ -53,7 +53,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="DIR",
         help="take the rates from your own study (default: a study of MQT Bench)",
     )
-    arguments.add_seed(parser)
+    mutating.add_seed(parser)
     arguments.add_json(parser)
     writing = parser.add_argument_group("writing mutants")
     source = writing.add_mutually_exclusive_group()
