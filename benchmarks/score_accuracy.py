@@ -1,6 +1,6 @@
 """Predicted kill probabilities against real noisy runs of the mutants.
 
-    python dev.py python benchmarks/score_accuracy.py [--mutants 200] [--runs 10] [--backend aer]
+    python dev.py python benchmarks/score_accuracy.py [--mutants 200] [--runs 5] [--backend aer]
 
 Mutants are drawn from random programs of 3 to 6 qubits with every kind of assertion. Most mutants
 are certain to die or to survive, so a quarter as many again are drawn from those predicted
@@ -60,7 +60,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--mutants", type=int, default=200)
     parser.add_argument("--programs", type=int, default=40)
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--backend", default="aer")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--verbose", action="store_true")

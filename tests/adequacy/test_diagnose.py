@@ -182,3 +182,17 @@ def test_the_command_writes_the_first_repair_and_its_diff_applies(qassay, tmp_pa
     subprocess.run(["patch", "p.qasm"], input=diff, text=True, check=True)
     assert (tmp_path / "p.qasm").read_text() == (tmp_path / "fixed.qasm").read_text()
     assert "Nothing to repair" in qassay("diagnose", "p.qasm")[1]
+
+
+def test_entanglement_with_a_measurement_is_not_taken_to_hold():
+    found = diagnosed(BELL + "creg c[1]; measure q[0] -> c[0];\nassert-ent q;")
+    assert found.outcome != "holds"
+    assert "mixed" in found.notes[0]
+
+
+def test_the_shared_cases_hold_exactly_where_they_should(shared):
+    for path in sorted((shared / "cases").glob("*.qasm")):
+        text = path.read_text(encoding="utf-8")
+        if not path.name.startswith(("err_", "ghz20")):
+            holds = diagnosed(text, limit=1).outcome == "holds"
+            assert holds == text.startswith("// expect: pass"), path.name

@@ -168,7 +168,7 @@ def test_idle_qubits_do_not_count_towards_the_limit():
 
 
 def test_a_failing_program_gets_no_score():
-    with pytest.raises(FailingProgramError, match=r"program\.qasm:4: this assertion fails"):
+    with pytest.raises(FailingProgramError, match=r"program\.qasm:4: this assertion does not hold"):
         scored(BELL + "assert-eq q {1, 0, 0, -1}")
 
 

@@ -14,7 +14,7 @@ from qassay.adequacy.faults import Fault, Measured, likely_faults
 from qassay.adequacy.fitting import Screen, family_of
 from qassay.adequacy.source import Gap, Source
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import Commonest, Deciding, Fidelity, Values, watch_of
+from qassay.adequacy.watches import Commonest, Deciding, Entanglement, Fidelity, Values, watch_of
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.verdicts.results import Verdict
@@ -80,6 +80,7 @@ class Diagnosis(BaseModel):
         partial: Where there is none: edits that repair the failures which the run measured, or
             else the first failure.
         faults: For `device`: the faults that best explain the counts.
+        complete: Whether every edit was tried. If not, `notes` say which were left out.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -91,6 +92,7 @@ class Diagnosis(BaseModel):
     repairs: tuple[Repair, ...] = ()
     partial: tuple[Repair, ...] = ()
     faults: tuple[Fault, ...] = ()
+    complete: bool = True
     notes: tuple[str, ...] = ()
 
 
@@ -100,10 +102,13 @@ def diagnose_program(
     """Return the `limit` best repairs, given what a run measured of each assertion, by number."""
     timeline, measured = Timeline(program), measured or {}
     watches = [watch_of(timeline, assertion) for assertion in program.assertions]
-    failures = []
+    failures, notes = [], program.notes()
     for watch, values in zip(watches, read_original(timeline, watches), strict=True):
         assertion, simulated = watch.assertion, bool(watch.shortfall(values)[0])
         verdict = measured[assertion.number].verdict if assertion.number in measured else None
+        if isinstance(watch, Entanglement) and values[0] == watch.MIXED:
+            cause = "a measurement or a reset leaves the targets mixed, so no run can pass this."
+            notes += (f"{assertion.location}: {cause}",)
         if simulated or verdict is Verdict.FAIL:
             failures.append(
                 Failure(
@@ -116,9 +121,7 @@ def diagnose_program(
                     measured=verdict,
                 )
             )
-    found = Diagnosis(
-        program=program.name, outcome="holds", failures=tuple(failures), notes=program.notes()
-    )
+    found = Diagnosis(program=program.name, outcome="holds", failures=tuple(failures), notes=notes)
     failing = [failure.number for failure in failures if failure.simulated]
     if not failures:
         return found
@@ -142,7 +145,8 @@ def diagnose_program(
                 ]
                 partial = search.run(kept, goal)
         update = {"outcome": "no single edit", "partial": partial}
-    return found.model_copy(update=update | {"notes": (*found.notes, *search.notes)})
+    update |= {"complete": not search.notes, "notes": (*notes, *search.notes)}
+    return found.model_copy(update=update)
 
 
 class _Option(NamedTuple):

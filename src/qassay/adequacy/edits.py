@@ -132,6 +132,11 @@ class Edits:
         self.source, self.timeline, self.program = source, timeline, source.program
         self._top, self._nested = source.top_gaps(), source.nested_gaps()
         bodies = (op for a in self.program.assertions for op in a.preparation or ())
+        self._asserted = {
+            (op.name, tuple(assertion.targets[k] for k in op.qubits))
+            for assertion in self.program.assertions
+            for op in assertion.preparation or ()
+        }
         self._used = Counter(op.name for op in (*timeline.operations, *bodies) if op.name in GATES)
 
     def changes(self) -> tuple[list[Site], list[Site]]:
@@ -247,6 +252,11 @@ class Edits:
             )
         elif form.kind == "operands" and max(form.order) == len(form.order):
             weight = 1 / len(self.timeline.qubits)
+        if (
+            form.name,
+            tuple(edit.site.visits[0].qubits[k] for k in form.order if edit.site.gaps),
+        ) in self._asserted:
+            weight *= 3
         for angle in edit.angles:
             is_round = re.fullmatch(r"0|-?(\d\*)?pi(/[2348])?", write_angle(angle))
             weight *= _ROUND_ANGLE if is_round else _ODD_ANGLE

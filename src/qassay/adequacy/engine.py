@@ -21,6 +21,7 @@ from qassay.slicing.states import Amplitudes
 MAX_WORK = 1e11
 """Amplitudes moved through memory in one analysis: about ten minutes' worth."""
 
+_MAX_READINGS = 2**26
 _MAX_BRAS = 48
 _MAX_AMPLITUDES = 2**24
 _BATCH_AMPLITUDES = 2**18
@@ -161,10 +162,13 @@ def read(
             f"limit of about ten minutes' work. {advice}".strip()
         )
     starts = np.cumsum([0, *(family.size for family in families)])
-    found = {
-        watch: np.repeat(values, starts[-1], axis=0)
-        for watch, values in zip(watches, read_original(timeline, watches), strict=True)
-    }
+    originals = read_original(timeline, watches)
+    if starts[-1] * sum(values.size for values in originals) > _MAX_READINGS:
+        raise InputError(
+            f"{timeline.program.name}: {starts[-1]:,} edits are too many to hold what every "
+            f"assertion reads of each. {advice}".strip()
+        )
+    found = {w: np.repeat(v, starts[-1], axis=0) for w, v in zip(watches, originals, strict=True)}
     back = _walked_back(timeline, families, watches)
     ahead = sorted((watch for watch in watches if watch not in back), key=lambda w: w.moment)
     total = len(families) * (bool(back) + 4 * bool(ahead))

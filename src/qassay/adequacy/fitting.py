@@ -21,7 +21,7 @@ from qassay.slicing.states import Amplitudes
 
 Angles = tuple[float, ...]
 
-_MAX_SCREENS = 10
+_MAX_SCREENS, _MAX_SCREENED_AMPLITUDES = 10, 2**21
 _MAX_DEGREE = 24
 # A sketch overstates a loss by more than this twice in a thousand times.
 _SKETCH_MARGIN = 3
@@ -95,7 +95,8 @@ class Screen:
     def __init__(self, timeline: Timeline, watches: Sequence[Deciding]) -> None:
         """Screen by the first few equalities among `watches`."""
         self.timeline = timeline
-        exact = [watch for watch in watches if isinstance(watch, Fidelity)][:_MAX_SCREENS]
+        most = min(_MAX_SCREENS, _MAX_SCREENED_AMPLITUDES >> timeline.width)
+        exact = [watch for watch in watches if isinstance(watch, Fidelity)][:most]
         self.watches = [w if w.size <= 4 else Sketch(timeline, w.assertion) for w in exact]
         self._allowed = np.array([watch.allowed_loss for watch in exact])
         # An angle is rounded off wherever that loses no more than the written digits explain.
@@ -131,15 +132,21 @@ class Screen:
                 for form, period, trials in _trials(*shape):
                     tried = losses[:, first[:, None] + np.arange(len(trials))]
                     first = first + len(trials)
-                    for row, angles in self._fit(tried, period):
+                    for row, angles in self._fit(tried, period, len(form.params) > 1):
                         yield Edit(chosen[members[row]], form, angles)
 
-    def _fit(self, losses: Values, period: float) -> Iterator[tuple[int, Angles]]:
-        """Yield the sites that get through, given the losses by assertion, site and trial."""
+    def _fit(self, losses: Values, period: float, several: bool) -> Iterator[tuple[int, Angles]]:
+        """Yield the sites that get through, given the losses by assertion, site and trial.
+
+        Args:
+            several: Whether the gate has more than one parameter.
+        """
         total, limit = losses.sum(axis=0), _SKETCH_MARGIN * len(losses)
         if period:
             angles, least = _best_angles(total, period, self._slack)
-            yield from ((int(k), (float(angles[k]),)) for k in np.flatnonzero(least <= limit))
+            # A rotation by nothing is a removal, which is tried under its own name.
+            hopeful = (least <= limit) & ((angles != 0) | several)
+            yield from ((int(k), (float(angles[k]),)) for k in np.flatnonzero(hopeful))
         elif total.shape[1] == 1:
             passing = (losses[..., 0] <= _SKETCH_MARGIN).all(axis=0)
             yield from ((int(k), ()) for k in np.flatnonzero(passing))

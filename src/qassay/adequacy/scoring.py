@@ -189,8 +189,8 @@ def require_holding(timeline: Timeline) -> None:
     for watch, values in zip(watches, read_original(timeline, watches), strict=True):
         if watch.shortfall(values)[0]:
             raise FailingProgramError(
-                f"{watch.assertion.location}: this assertion fails on the program as it is, so "
-                "it would fail every mutant too. Repair that first: `qassay diagnose` can help."
+                f"{watch.assertion.location}: this assertion does not hold on the program as it "
+                "is, so it says nothing about mutants. `qassay diagnose` can help."
             )
 
 

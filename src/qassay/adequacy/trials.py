@@ -91,7 +91,7 @@ class Trial:
         """Return by how much each reading breaks the assertion, noise aside. Else 0 or less."""
         check = self.check
         if check.kind == "ent":
-            return 1 - values
+            return np.asarray(values == 0, float)
         if check.kind == "sup":
             return values - (1 - NUMERICAL)
         if check.method == "distribution":
@@ -102,7 +102,7 @@ class Trial:
         """Return the chance of a fail and of a pass, for each reading."""
         check, shots = self.check, shots or self.shots
         if check.kind == "ent":
-            return 1 - values, values
+            return self.is_broken_by(values), np.asarray(values == 1, float)
         never = np.zeros(len(values))
         if not shots:
             return never, never
@@ -229,6 +229,8 @@ class Forecast:
         advice = "Score a sample of the mutants with --sample."
         readings = read(timeline, families, list(watches.values()), advice=advice)
         self._values = dict(zip(watches, readings, strict=True))
+        originals = read_original(timeline, list(watches.values()))
+        self._originals = dict(zip(watches, originals, strict=True))
         self._size = sum(family.size for family in families)
         self._pulls = self._measure_pulls(watches) if setting.is_noisy else {}
 
@@ -237,7 +239,7 @@ class Forecast:
         found = np.zeros((len(self._timeline.program.assertions), self._size))
         for trial in self.trials:
             check = trial.check
-            (original,) = read_original(self._timeline, [_watch(self._timeline, check)])
+            original = self._originals[_key(check)]
             already = max(float(trial.is_broken_by(original)[0]) + NUMERICAL, 0.0)
             found[check.number - 1] += trial.is_broken_by(self._values[_key(check)]) > already
         return found.clip(max=1)
@@ -295,10 +297,9 @@ class Forecast:
             share = calibration.fault_rate(operations[index]) / 4 ** len(wires)
             shares.append(np.full(families[-1].size, share))
         faulty = read(timeline, families, list(measured.values()))
-        originals = read_original(timeline, list(measured.values()))
         pulls = {}
-        for (key, watch), values, original in zip(measured.items(), faulty, originals, strict=True):
-            assertion = watch.assertion
+        for (key, watch), values in zip(measured.items(), faulty, strict=True):
+            assertion, original = watch.assertion, self._originals[key]
             cone = set(light_cone(operations[: assertion.position], qubits=assertion.targets))
             faults = sum(calibration.fault_rate(operations[k]) for k in gates if k in cone)
             moved = np.concatenate(shares) @ (original - values)

@@ -61,13 +61,6 @@ class LinearWatch(Watch):
     def combine(self, overlaps: Amplitudes) -> Values:
         """Return the readings, given a row for each bra and a column for each state."""
 
-    @cached_property
-    def _bra_rows(self) -> Amplitudes:
-        return self.bras().reshape(-1, self.size).T
-
-    def read(self, states: Amplitudes) -> Values:
-        return self.combine(self._bra_rows @ states.reshape(-1, states.shape[-1]))
-
 
 class Fidelity(LinearWatch):
     """The fidelity of the targets with the asserted state."""
@@ -121,34 +114,55 @@ class Sketch(Fidelity):
     def combine(self, overlaps: Amplitudes) -> Values:
         return np.asarray(1 - weights(overlaps).mean(axis=0), float)
 
-    read = LinearWatch.read
+    @cached_property
+    def _bra_rows(self) -> Amplitudes:
+        return self.bras().reshape(-1, self.size).T
+
+    def read(self, states: Amplitudes) -> Values:
+        return self.combine(self._bra_rows @ states.reshape(-1, states.shape[-1]))
 
 
 class Entanglement(LinearWatch):
     """1 if the targets are in one entangled group, and 0 if not.
 
-    Two qubits share a group exactly if projecting all others on a random product state leaves
+    It is `MIXED` if that group holds a measurement's record, which no run can pass or fail.
+    Two wires share a group exactly if projecting all others on a random product state leaves
     them entangled, which four overlaps tell.
     """
 
+    MIXED = 0.5
+
+    def __init__(self, timeline: Timeline, assertion: Assertion) -> None:
+        super().__init__(timeline, assertion)
+        partners = (*self.wires[1:], *range(len(timeline.qubits), self.width))
+        self._pairs = [(self.wires[0], wire) for wire in partners]
+
     @property
     def size(self) -> int:
-        return 4 * (len(self.wires) - 1)
+        return 4 * len(self._pairs)
+
+    @cached_property
+    def _others(self) -> Amplitudes:
+        others = np.ones(1, complex)
+        for turn in np.random.default_rng(0).random(self.width - 2):
+            others = np.concatenate([others, others * np.exp(2j * np.pi * turn)])
+        return others
 
     def bras(self) -> Amplitudes:
-        turns = np.random.default_rng(0).random(self.width - 2)
-        others = np.ones(1, complex)
-        for turn in turns:
-            others = np.concatenate([others, others * np.exp(2j * np.pi * turn)])
-        block = np.einsum("ik,r->irk", np.eye(4, dtype=np.complex128), others)
-        pairs = ((self.wires[0], wire) for wire in self.wires[1:])
-        return np.concatenate([from_rows(block, pair, self.width) for pair in pairs], axis=-1)
+        block = np.einsum("ik,r->irk", np.eye(4, dtype=np.complex128), self._others)
+        return np.concatenate([from_rows(block, p, self.width) for p in self._pairs], axis=-1)
+
+    def read(self, states: Amplitudes) -> Values:
+        shape = 4, -1, states.shape[-1]
+        overlaps = [self._others @ rows(states, pair).reshape(shape) for pair in self._pairs]
+        return self.combine(np.concatenate(overlaps))
 
     def combine(self, overlaps: Amplitudes) -> Values:
         left = overlaps.reshape(-1, 4, overlaps.shape[-1])
         determinant = abs(left[:, 0] * left[:, 3] - left[:, 1] * left[:, 2])
         linked = determinant > _LEAST_CONCURRENCE * weights(left).sum(axis=1)
-        return np.asarray(linked.all(axis=0), float)
+        targets, records = np.split(linked, [len(self.wires) - 1])
+        return np.asarray(targets.all(axis=0) * np.where(records.any(axis=0), self.MIXED, 1.0))
 
     def shortfall(self, values: Values) -> Values:
         return 1 - values

@@ -39,7 +39,8 @@ def describe_diagnosis(found: Diagnosis) -> Iterator[Text]:
         yield Text("Each of these edits makes every assertion hold, likeliest first:", "bold")
         yield from _repairs(found.repairs, found.failures)
     elif found.outcome == "no single edit":
-        yield Text("No single edit is enough.", "bold")
+        tried = "" if found.complete else " among those tried"
+        yield Text(f"No single edit is enough{tried}.", "bold")
         if found.partial:
             yield Text("These repair a part. Make one, and diagnose again:")
             yield from _repairs(found.partial, found.failures)
@@ -66,11 +67,15 @@ def _evidence(failure: Failure) -> str:
 
 def _repairs(repairs: Sequence[Repair], failures: Sequence[Failure]) -> Iterator[Text]:
     lines = {failure.number: failure.line for failure in failures}
+    seen: dict[object, int] = {}
     for rank, repair in enumerate(repairs, 1):
         text = Text.assemble(
             f"\n{rank}. ", (printable(f"line {repair.line}: {repair.edit}"), "bold")
         )
-        if repair.also_lines:
+        first = seen.setdefault((repair.edit, repair.also_lines or repair.line), rank)
+        if first < rank:
+            text.append(f" (as {first}, in another place)")
+        elif repair.also_lines:
             text.append(" (or anywhere from line {} to {})".format(*repair.also_lines))
         if repair.still_failing:
             left = sorted({lines[number] for number in repair.still_failing if number in lines})
