@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from adequacy import making
 from exact import circuit_of, random_gate, vector_text
 from qiskit.quantum_info import (
     Operator,
@@ -122,3 +123,15 @@ def test_interleaved_factors_are_found(seed):
     states.append(terms(3, [0, 7], 0.5**0.5))
     whole = Factor.of(join(map(Factor.of, states, groups)).vector(range(9)), range(9))
     assert sorted(sorted(f.qubits) for f in factorise(whole)) == sorted(map(sorted, groups))
+
+
+@pytest.mark.parametrize("seed", [1, 5, 7])
+def test_a_vector_whose_amplitudes_nearly_repeat_is_undone(seed):
+    random = np.random.default_rng(seed)
+    state = making.state_after([making.random_gate(random, 6) for _ in range(36)], 6)
+    assert undo(state, digits=9) < 2**6
+
+
+def test_a_vector_is_undone_where_qiskit_cannot_prepare_it(monkeypatch):
+    monkeypatch.setattr("qassay.slicing.synthesis._undo_generic", lambda vector, loss: None)
+    assert undo(random_statevector(64, seed=0)) < 2**7

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.exceptions import QiskitError
 
 from qassay.circuits.convert import append_operation, gates_from_qiskit, invert
 from qassay.circuits.model import Operation
@@ -51,6 +52,7 @@ def synthesise(state: Factor, *, loss: float, budget: float = math.inf) -> Gates
         (_undo_chain, count),
         (_undo_sparse, count),
         (_undo_generic, 0.5 * 2**count),
+        (_undo_by_rotations, 1.5 * 2**count),
     ]
     best = None
     for method, least_cost in methods:
@@ -242,12 +244,37 @@ def _merges(keys: Sequence[int], count: int) -> Iterator[_Merge]:
 def _undo_generic(vector: Amplitudes, loss: float) -> Gates | None:
     """Any state at all, in about 2^n two-qubit gates."""
     from qiskit.circuit.library import StatePreparation
+    from qiskit.quantum_info import Statevector
 
     if _width(vector) > MAX_GENERIC_QUBITS:
         return None
-    circuit = QuantumCircuit(_width(vector))
-    circuit.append(StatePreparation(vector / np.linalg.norm(vector)), circuit.qubits)
-    return invert(_simplify(circuit))
+    # Qiskit often errs on amplitudes that nearly repeat, so each qubit is first turned askew.
+    turns, circuit = QuantumCircuit(_width(vector)), QuantumCircuit(_width(vector))
+    for qubit in range(_width(vector)):
+        turns.u(1 + qubit / 7, 2 + qubit / 5, 3, qubit)
+    turned = Statevector(vector / np.linalg.norm(vector)).evolve(turns)
+    circuit.append(StatePreparation(turned.data), circuit.qubits)
+    try:
+        return invert(_simplify(circuit.compose(turns.inverse())))
+    except QiskitError:
+        return None
+
+
+def _undo_by_rotations(vector: Amplitudes, loss: float) -> Gates | None:
+    """Twice the gates of the generic way, but nothing in it is numerically delicate."""
+    from qiskit.circuit.library import UCRYGate, UCRZGate
+
+    if (count := _width(vector)) > MAX_GENERIC_QUBITS:
+        return None
+    circuit = QuantumCircuit(count)
+    for first in range(count):
+        low, high = vector[::2], vector[1::2]
+        circuit.append(UCRZGate((np.angle(low) - np.angle(high)).tolist()), range(first, count))
+        circuit.append(
+            UCRYGate((-2 * np.arctan2(abs(high), abs(low))).tolist()), range(first, count)
+        )
+        vector = np.hypot(abs(low), abs(high)) * np.exp(0.5j * (np.angle(low) + np.angle(high)))
+    return _simplify(circuit)
 
 
 def _simplify(circuit: QuantumCircuit) -> Gates:
