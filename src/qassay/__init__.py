@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from qassay.api.adequacy import Diagnosis, Score, Suggestion, diagnose, score, suggest
     from qassay.api.assertions import assert_ent, assert_eq, assert_sup
     from qassay.api.export import to_qasm
     from qassay.api.verification import Verification, verify
@@ -21,24 +22,31 @@ __all__ = [
     "AssertionResult",
     "BackendError",
     "Calibration",
+    "Diagnosis",
     "InputError",
     "QassayError",
     "Report",
     "Result",
+    "Score",
+    "Suggestion",
     "Thresholds",
     "Verdict",
     "Verification",
     "assert_ent",
     "assert_eq",
     "assert_sup",
+    "diagnose",
     "load_calibration",
     "load_program",
     "parse_program",
+    "score",
+    "suggest",
     "to_qasm",
     "verify",
 ]
 
 _MODULES = {
+    "api.adequacy": ("Diagnosis", "Score", "Suggestion", "diagnose", "score", "suggest"),
     "api.assertions": ("assert_ent", "assert_eq", "assert_sup"),
     "api.export": ("to_qasm",),
     "api.verification": ("Verification", "verify"),

@@ -34,3 +34,8 @@ class BackendError(QassayError):
     """A backend or the orchestrator failed."""
 
     status = ExitStatus.BACKEND_FAILED
+
+
+def sentence(cause: str) -> str:
+    """Return `cause` with a full stop, unless it has its ending already."""
+    return cause if cause.endswith((".", "?")) else cause + "."

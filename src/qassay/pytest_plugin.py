@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from qassay.api.sources import Source
     from qassay.api.verification import Verification
 
-_ASSERTION = re.compile(r"^(?:[^/\n]|/(?!/)|//%)*?\bassert-", re.M)
-_INCLUDE = re.compile(r"""\binclude\s*["']([^"'\n]{1,200})["']""")
+_WORTH_READING = re.compile(rb"assert-|include\s*[\"'](?!qelib1\.inc|stdgates\.inc)")
+_LIBRARY_WORDS = ("OPENQASM", "include", "gate", "opaque", "const")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -108,19 +108,37 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
         return None
     if any((folder / "run.json").is_file() for folder in file_path.parents[:2]):
         return None  # A run folder's copy of a program.
-    return QasmFile.from_parent(parent, path=file_path) if _asserts(file_path, set()) else None
+    words = _keywords(file_path, set())
+    # A library of gates has its assertions checked where it is included.
+    if "assert" in words and "code" in words:
+        return QasmFile.from_parent(parent, path=file_path)
+    return None
 
 
-def _asserts(path: Path, seen: set[Path]) -> bool:
-    """Return whether a file, or one that it includes, holds an assertion."""
+def _keywords(path: Path, seen: set[Path]) -> set[str]:
+    """Return "assert" if a file or its includes assert, and "code" if it is more than gates."""
+    from qassay.files import read_text
+    from qassay.language.scanner import scan, walk
+
     if not path.is_file() or path.resolve() in seen:
-        return False
+        return set()
     seen.add(path.resolve())
-    # Without its zero bytes a UTF-16 file matches too, and is then refused rather than missed.
-    text = path.read_text(encoding="utf-8", errors="replace").replace("\0", "")
-    return bool(_ASSERTION.search(text)) or any(
-        _asserts(path.parent / name, seen) for name in _INCLUDE.findall(text)
-    )
+    # Without its zero bytes a UTF-16 file shows its words too.
+    if not _WORTH_READING.search(raw := path.read_bytes().replace(b"\0", b"")):
+        return set()
+    try:
+        top = scan(read_text(path), str(path))
+    except QassayError:
+        return {"assert", "code"} if b"assert-" in raw else set()  # Its test will say why.
+    words = set()
+    for statement in walk(top):
+        if statement.is_assertion:
+            words.add("assert")
+        elif statement.keyword == "include":
+            words |= _keywords(path.parent / statement.head[7:].strip(" \"'"), seen)
+    if any(statement.keyword not in _LIBRARY_WORDS for statement in top):
+        words.add("code")
+    return words
 
 
 class QasmFile(pytest.File):

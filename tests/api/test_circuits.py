@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, qasm2, qpy, transpile
 from qiskit.circuit import Parameter
-from qiskit.circuit.library import MCXGate, QFTGate, UnitaryGate
+from qiskit.circuit.library import MCXGate, PermutationGate, QFTGate, UnitaryGate
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, Statevector, random_clifford, random_unitary
 from running import EXAMPLES, NOISY
@@ -63,6 +63,7 @@ def test_export_keeps_the_unitary_and_the_asserted_state(seed):
         random_clifford(3, seed=seed),
         QFTGate(3).control(1, annotated=True),
         MCXGate(3, ctrl_state=2),
+        PermutationGate([1, 2, 0]),
         random_circuit(2, 2, seed=seed).to_gate().control(1, annotated=False),
     ]
     for extra in extras:
@@ -100,13 +101,14 @@ def test_assertions_follow_composition_and_binding():
     angle = Parameter("angle")
     part = QuantumCircuit(1)
     part.ry(angle, 0)
+    assert_eq(part, part)
     assert_sup(part)
     whole = QuantumCircuit(QuantumRegister(1, "Left"), QuantumRegister(1, "h"))
     whole.append(part.assign_parameters([1.0]).to_gate(), [1])
     whole.compose(part, [0], inplace=True)
     with pytest.raises(InputError, match="angle"):
         verify(whole)
-    assert verdicts(whole.assign_parameters([0])) == ["pass", "fail"]
+    assert verdicts(whole.assign_parameters([0])) == ["pass", "pass", "pass", "fail"]
 
 
 def test_branches_and_loops():
@@ -138,9 +140,13 @@ def test_no_assertion_is_lost_in_silence():
     part = bell()
     assert_ent(part)
     assert "inverted" in repr(verify(part.compose(part.inverse()), seed=1))
-    for annotated in (False, True):
+    looping = part.copy()
+    with looping.for_loop(range(0)):
+        assert_sup(looping)
+    assert "never runs" in repr(verify(looping, seed=1))
+    for source, annotated in ((part, False), (part, True), (part.inverse(), False)):
         controlled = QuantumCircuit(3)
-        controlled.append(part.to_gate().control(1, annotated=annotated), range(3))
+        controlled.append(source.to_gate().control(1, annotated=annotated), range(3))
         with pytest.raises(InputError, match="cannot be controlled"):
             verify(controlled)
     stream = io.BytesIO()
@@ -192,9 +198,41 @@ def test_an_unkept_run_leaves_nothing_and_errors_are_raised(tmp_path, monkeypatc
         verify(EXAMPLES / "bell.qasm", backend="nowhere")
     with pytest.raises(InputError, match="shots"):
         verify(EXAMPLES / "bell.qasm", shots=0)
+    with pytest.raises(InputError, match="by its name"):
+        verify(EXAMPLES / "bell.qasm", backend=object())
+    with pytest.raises(InputError, match="calibration"):
+        verify(EXAMPLES / "bell.qasm", calibration={"error_rate_1q": 2})
+    with pytest.raises(InputError, match="not a list"):
+        verify([bell()])
     assert not list(tmp_path.iterdir())
 
 
 def test_a_name_stays_text_in_a_notebook():
     program = parse_program("qreg q[1]; h q; assert-sup q;", name="<script>.qasm")
     assert "<script>" not in verify(program, seed=1)._repr_html_()
+
+
+def test_a_circuit_is_scored_and_strengthened():
+    circuit = bell()
+    assert_sup(circuit)
+    weak = qassay.score(circuit)
+    assert 0 < weak.score < 0.5
+    assert {survivor.reason for survivor in weak.survivors} == {"unobserved"}
+    assert "Score" in repr(weak)
+    better = qassay.suggest(circuit)
+    assert (better.before.score, better.after.score) == (weak.score, 1)
+    assert verify(parse_program(better.source), seed=1)
+    assert "assert-eq" in better._repr_html_()
+
+
+def test_a_circuit_is_diagnosed_from_its_run(tmp_path):
+    circuit = QuantumCircuit(2)
+    circuit.h(0)
+    circuit.cx(1, 0)
+    assert_eq(circuit, bell())
+    run = verify(circuit, seed=1, out=tmp_path)
+    found = qassay.diagnose(circuit, run=run.folder)
+    assert verify(parse_program(found.repairs[0].source), seed=1)
+    assert found.repairs[0].edit in str(found)
+    named = parse_program(run.source, name="<b>.qasm")
+    assert "&lt;b&gt;.qasm" in qassay.diagnose(named)._repr_html_()

@@ -46,6 +46,9 @@ def test_asserted_files_and_circuits_are_tests(tmp_path):
         "plain.qasm": BELL + "// assert-sup q;\n",
         "including.qasm": 'include "lib.inc";\nqreg q[1];\nplus q[0];\n',
         "lib.inc": "gate plus a { h a; assert-sup a; }\n",
+        "library.qasm": "gate plus a { h a; assert-sup a; }\n",
+        "off.qasm": BELL + "/* assert-sup q; */\n",
+        "after.qasm": BELL + "/* see a://b */ assert-sup q;\n",
         "old/run.json": "{}",
         "old/good/program.qasm": GOOD,
         "test_circuits.py": CIRCUIT_TEST,
@@ -54,6 +57,7 @@ def test_asserted_files_and_circuits_are_tests(tmp_path):
     assert outcomes == {
         "good.qasm::aer": "PASSED",
         "comment.qasm::aer": "PASSED",
+        "after.qasm::aer": "PASSED",
         "including.qasm::aer": "PASSED",
         "phase.qasm::aer": "FAILED",
         "broken.qasm::aer": "FAILED",

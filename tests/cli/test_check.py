@@ -77,6 +77,15 @@ def test_each_header_of_mqt_debugger_is_judged(check, state, status):
     assert check([RIGHT] * 200, text=text)[0] == status
 
 
+@pytest.mark.parametrize(("ones", "status"), [(87_000, 0), (75_000, 1)])
+def test_their_probabilities_of_rounded_amplitudes_allow_for_the_rounding(check, ones, status):
+    text = "// ASSERT: (test_q0,test_q1) {0.9216,0.09,0,0} 1\n" + THEIR_CODE
+    rates = {"error_rate_1q": 0, "error_rate_2q": 0, "error_rate_measurement": 0}
+    Path("ideal.json").write_text(json.dumps(rates))
+    results = {"0 0": 1_000_000 - ones, "0 1": ones}
+    assert check(results, "--calibration", "ideal.json", text=text)[0] == status
+
+
 def test_their_slices_share_one_false_alarm_budget(check):
     results = [RIGHT] * 188 + [{"test_q0": 0, "test_q1": 0}] * 12
     text = "// ASSERT: (test_q1,test_q0) {zero}\n" + THEIR_CODE
@@ -147,8 +156,9 @@ def test_plain_counts_need_a_bit_order_only_where_it_matters(check):
         ({"measurementProbabilities": {"10": 1}, "measuredQubits": [0, 1]}, "cannot be made up"),
         ({"counts": {"1": 9}, "measured_qubits": [0]}, "test_q1 is missing"),
         ({"test_q0": {"1": 9}, "test_q1": {"0": 9}}, "joint counts"),
+        ({"counts": {"01": 9}, "measured_qubits": [0, 1], "bit_order": "qiskit"}, "is stated"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_doubtful_results_are_errors_never_zeros(check, results, cause):
     status, out, err = check(results)

@@ -131,19 +131,44 @@ def test_a_failure_points_to_the_lines_since_the_last_assertion_that_held():
 
 
 def test_an_assertion_that_leant_on_a_failed_one_gets_its_own_slice():
-    text = BELL + "z q[0];\n" + IS_BELL + "assert-sup q[0];\nz q[0];\n" + IS_BELL
+    text = BELL + "z q[0];\n" + IS_BELL + "assert-sup q[0];"
     assert len(Slicer(NOISELESS).cut(parse_program(text))) == 1
     result = run_on_aer(text)
-    assert [a.verdict for a in result.assertions] == ["fail", "pass", "pass"]
-    assert result.slices == 3
+    assert [a.verdict for a in result.assertions] == ["fail", "pass"]
+    assert result.slices == 2
 
 
-def test_a_slightly_wrong_chained_test_cannot_make_a_superposition():
-    text = "qreg q[1]; ry(1.4) q; assert-eq q { ry(1.6) q; } ry(-1.4) q; assert-sup q;"
+def test_a_chained_test_that_the_device_gets_slightly_wrong_cannot_make_a_superposition():
+    text = "qreg q[1]; ry(1.4) q; assert-eq q { ry(1.4) q; } ry(-1.4) q; assert-sup q;"
     (found,) = Slicer(NOISY).cut(parse_program(text))
     # The first passes within the noise, and its measurement spreads the second's outcomes.
     result = check_slice(found, {0b00: 9_320, 0b01: 80, 0b10: 450, 0b11: 150}, NOISY)
     assert [a.verdict for a in result.assertions] == ["pass", "inconclusive"]
+
+
+def test_a_chain_of_measurements_cannot_repair_small_bugs_that_add_up():
+    def program(angle):
+        steps = (f"ry({angle}) q; assert-eq q {{ ry({0.3 * k}) q; }}" for k in range(1, 13))
+        return "qreg q[1];" + "".join(steps)
+
+    device = Calibration(error_rate_1q=1e-4, error_rate_2q=1e-3, error_rate_measurement=5e-3)
+    assert len(Slicer(device).cut(parse_program(program(0.3)))) == 1
+    # Each step loses 0.1% of fidelity, which the noise hides, and all twelve lose 12%.
+    found = verdicts(program(0.36), calibration=device)
+    assert (found[0], found[-1]) == ("pass", "fail")
+
+
+def test_past_simulation_only_a_body_that_repeats_the_program_is_chained():
+    ladder = "h q[0];" + "".join(f"cx q[{k}], q[{k + 1}];" for k in range(23))
+    for slip, slices in (("", 1), ("rz(0.01) q[0];", 2)):
+        text = f"qreg q[24]; {ladder} {slip} assert-eq q {{ {ladder} }} h q; assert-sup q[3];"
+        assert len(Slicer(NOISELESS).cut(parse_program(text))) == slices
+
+
+@pytest.mark.parametrize("equality", ["undo", "distribution"])
+def test_faults_alone_cannot_pass_a_low_similarity(equality):
+    text = "qreg q[1]; x q; assert-eq 0.1, q {1, 0}"
+    assert verdicts(text, calibration=NOISY, equality=equality) == ["inconclusive"]
 
 
 def test_the_optimiser_at_least_halves_the_slices_of_each_example():

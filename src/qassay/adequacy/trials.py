@@ -123,7 +123,7 @@ class Trial:
             fails = _at_most(min(others, shots - passing - 1), shots, 1 - rate)
             return fails, _at_most(passing, shots, rate)
         most = binomial.most_that_is_rare(shots, least, self.levels.fail)
-        needed = check.similarity**2 * self.thresholds.min_fidelity
+        needed = check.needed_fidelity(self.floor, self.thresholds)
         enough = binomial.least_that_is_common(shots, needed, self.levels.passing) if needed else 0
         passes = 1 - _at_most(max(most, enough - 1), shots, rate)
         return _at_most(most, shots, rate), passes if self.floor >= MIN_FLOOR else never

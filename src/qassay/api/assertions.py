@@ -38,7 +38,9 @@ class AssertionGate(Gate):  # type: ignore[misc]
         similarity: float,
         written_at: str,
     ) -> None:
-        super().__init__(f"assert_{kind}", num_qubits, [], label=f"assert-{kind}")
+        # As the gate's own, the state's parameters are bound when the circuit's are.
+        params = list(state.parameters) if isinstance(state, QuantumCircuit) else []
+        super().__init__(f"assert_{kind}", num_qubits, params, label=f"assert-{kind}")
         self.kind, self.state, self.similarity = kind, state, similarity
         self.written_at = written_at
 

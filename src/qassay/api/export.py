@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import AnnotatedOperation, Instruction
+from qiskit.circuit import AnnotatedOperation
 from qiskit.transpiler.passes import HighLevelSynthesis
 
 from qassay.api.assertions import AssertionGate
@@ -59,10 +59,9 @@ def listing_of(circuit: QuantumCircuit) -> Listing:
     for index, gate in flat.assertions.items():
         targets = lines[first + index].removeprefix("barrier ").removesuffix(";")
         similarity = f"{gate.similarity!r}, " if gate.similarity < 1 else ""
-        lines[first + index] = f"//% assert-{gate.kind} {similarity}{targets}{_body(gate.state)}"
+        lines[first + index] = f"//% assert-{gate.kind} {similarity}{targets}{_body(gate)}"
     written_at = {first + index + 1: gate.written_at for index, gate in flat.assertions.items()}
-    notes = ("an assertion within an inverted circuit is not checked.",) * flat.inverted
-    return Listing("\n".join(lines) + "\n", written_at, notes)
+    return Listing("\n".join(lines) + "\n", written_at, tuple(sorted(flat.notes)))
 
 
 def _registers(registers: Sequence[Any], bits: Sequence[Any]) -> list[Register] | None:
@@ -72,14 +71,14 @@ def _registers(registers: Sequence[Any], bits: Sequence[Any]) -> list[Register] 
     return [Register(register.name, register.size) for register in registers]
 
 
-def _body(state: "QuantumCircuit | Sequence[complex] | None") -> str:
-    if state is None:
+def _body(gate: AssertionGate) -> str:
+    if (state := gate.state) is None:
         return ";"
     if not isinstance(state, QuantumCircuit):
         return f" {{ {', '.join(map(_amplitude, state))} }}"
     statements = [f"qreg r[{state.num_qubits}];"]
     touched: set[int] = set()
-    for op in _Flattening.of(state).operations:
+    for op in _Flattening.of(state.assign_parameters(gate.params)).operations:
         # `initialize` begins with resets, which change nothing on a fresh qubit.
         if op.name == "barrier" or (op.name == "reset" and not touched & set(op.qubits)):
             continue
@@ -95,14 +94,13 @@ def _amplitude(value: complex) -> str:
 
 
 def _holds_assertion(operation: Any) -> bool:
-    if isinstance(operation, AssertionGate):
+    if operation.name.removesuffix("_dg") in _NAMES:
         return True
     if base := _modified(operation):
         return _holds_assertion(base)
-    body = getattr(operation, "definition", None)
-    return body is not None and any(
-        not item.is_standard_gate() and _holds_assertion(item.operation) for item in body.data
-    )
+    bodies = getattr(operation, "blocks", None) or [getattr(operation, "definition", None)]
+    items = (item for body in bodies if body is not None for item in body.data)
+    return any(not item.is_standard_gate() and _holds_assertion(item.operation) for item in items)
 
 
 def _modified(operation: Any) -> Any:
@@ -118,7 +116,7 @@ class _Flattening:
 
     operations: list[Operation] = field(default_factory=list)
     assertions: dict[int, AssertionGate] = field(default_factory=dict)
-    inverted: bool = False
+    notes: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, circuit: QuantumCircuit) -> "_Flattening":
@@ -175,7 +173,8 @@ class _Flattening:
         name = operation.name
         if name in _NAMES:
             raise InputError(f"{name} has lost what it asserts, as in QPY. Save with to_qasm.")
-        self.inverted |= name.removesuffix("_dg") in _NAMES
+        if name.removesuffix("_dg") in _NAMES:
+            self.notes.add("an assertion within an inverted circuit is not checked.")
         if (base := _modified(operation)) and _holds_assertion(base):
             raise InputError(f"{name}: an assertion cannot be controlled or annotated.")
         if name == "box":
@@ -184,15 +183,17 @@ class _Flattening:
             values, variable, body = operation.params
             if len(values) * len(body.data) > MAX_OPERATIONS:
                 raise InputError(f"This expands past the limit of {MAX_OPERATIONS:,} operations.")
+            if not values and _holds_assertion(operation):
+                self.notes.add("an assertion within a loop that never runs is not checked.")
             if variable not in body.parameters:
                 return [body] * len(values)
             return [body.assign_parameters({variable: value}) for value in values]
-        if not isinstance(operation, Instruction):
+        if getattr(operation, "definition", None) is not None:
+            return [operation.definition]
+        if not operation.num_clbits and not hasattr(operation, "blocks"):
             alone = QuantumCircuit(operation.num_qubits)
             alone.append(operation, alone.qubits)
             built = HighLevelSynthesis(qubits_initially_zero=False)(alone)
             if all(item.name != name for item in built.data):
                 return [built]
-        elif operation.definition is not None:
-            return [operation.definition]
         raise InputError(f"{name} is not supported: it is not made of gates, measure and reset.")

@@ -6,10 +6,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from qassay.api.sources import CalibrationSource, Source, calibration_of, program_of
-from qassay.configs.options import Equality, RunOptions, Thresholds
+from qassay.api.sources import CalibrationSource, Source, options_of, program_of
+from qassay.configs.options import Equality, Thresholds
 from qassay.errors import BackendError, InputError
-from qassay.files import validate
 from qassay.pipeline.create import create_run, new_folder
 from qassay.pipeline.drive import run_directly
 from qassay.reports.pages import render
@@ -78,17 +77,11 @@ def verify(
         BackendError: The backend failed.
     """
     parsed, listing = program_of(program)
-    chosen = {
-        "shots": shots,
-        "seed": seed,
-        "thresholds": thresholds or Thresholds(),
-        "calibration": calibration_of(calibration),
-        "equality": equality,
-        "max_cost": max_cost,
-        "max_qpu_seconds": max_qpu_seconds,
-    }
-    options = validate(RunOptions, chosen, name="verify")
-    may_pay = max_cost is not None or max_qpu_seconds is not None
+    caps = {"max_cost": max_cost, "max_qpu_seconds": max_qpu_seconds}
+    options = options_of(
+        backend, calibration, thresholds, shots=shots, seed=seed, equality=equality, **caps
+    )
+    may_pay = any(cap is not None for cap in caps.values())
     kept = Path(out) if out is not None else new_folder() if may_pay else None
     with ExitStack() as stack:
         root = kept or Path(stack.enter_context(tempfile.TemporaryDirectory()))

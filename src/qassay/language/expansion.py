@@ -12,7 +12,7 @@ from qassay.circuits.convert import GATES, branch_cases, check_branch, read_cond
 from qassay.circuits.model import Circuit, Condition, Location, Operation
 from qassay.errors import InputError
 from qassay.language.limits import MAX_OPERATIONS
-from qassay.language.marking import ASSERT, AT, MarkedSource, Written
+from qassay.language.marking import ASSERT, AT, OWN, MarkedSource, Written
 from qassay.language.reader import Marker, read
 from qassay.language.scanner import error_at
 
@@ -100,12 +100,13 @@ class _Expansion:
     def _call(
         self, gate: Any, qubits: Sequence[int], frame: Frame, origin: tuple[Location, ...]
     ) -> None:
+        name = gate.name.removeprefix(OWN)
         try:
             definition = gate.definition
         except (QiskitError, ArithmeticError, ValueError) as error:
-            raise error_at(origin[-1], f"cannot expand {gate.name}: {error}") from error
+            raise error_at(origin[-1], f"cannot expand {name}: {error}") from error
         if definition is not None:
-            params = _numbers(gate.params, origin) if gate.name in self.source.gates else ()
+            params = _numbers(gate.params, origin) if name in self.source.gates else ()
             self.add(definition, Frame(qubits, params, origin, frame.conditions))
         elif gate.name != "delay":
             raise error_at(origin[-1], f"{gate.name} has no definition, so it cannot be run.")

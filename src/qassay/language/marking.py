@@ -13,12 +13,14 @@ from qassay.circuits.model import Location, Register
 from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
 from qassay.language.limits import MAX_ASSERTIONS, MAX_BITS, MAX_NESTING, MAX_OPERATIONS
-from qassay.language.numbers import Number, whole_number
-from qassay.language.scanner import Statement, error_at
+from qassay.language.scanner import Statement, error_at, walk
 
 AT, ASSERT, TARGET = "qassay_at", "qassay_assert", "qassay_target"
 ANCHOR = "qassay_anchor"
 """The register, declared first, on which markers outside gates act."""
+
+OWN = "qassay_own_"
+"""Begins Qiskit's name for an own gate in OpenQASM 3, so that no standard gate stands in for it."""
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _OLD_DECLARATION = re.compile(r"[qc]reg (?P<name>\w+) ?(?:\[(?P<size>.*)\])?")
@@ -192,17 +194,33 @@ class MarkedSource:
             self._emit(f"{head} {self._call(body[0], scope)}", body[0], scope)
             return
         self._emit(head + " {", statement, scope)
-        self._block(body, scope)
+        self._local(body, scope, {})
         if statement.otherwise:
             self._emit("} else {", statement)
-            self._block(statement.otherwise, scope)
+            self._local(statement.otherwise, scope, {})
         self._emit("}", statement)
 
-    def _evaluate(self, text: str, statement: Statement, scope: _Scope) -> int:
+    def _local(self, body: Iterable[Statement], scope: _Scope, values: Mapping[str, str]) -> None:
+        """Add a block, with whose end `values` and its own constants end too."""
+        outer, scope.values = scope.values, {**scope.values, **values}
+        self._block(body, scope)
+        scope.values = outer
+
+    def _number(self, text: str, statement: Statement, scope: _Scope, *, whole: bool) -> float:
+        text = substitute(text, scope.values)
+        if plain := re.fullmatch(r" ?\(?(\d{1,30})\)? ?", text, re.ASCII):
+            return int(plain[1]) if whole else float(plain[1])
+        if self.version == 2:
+            raise error_at(statement.location, f"{text!r:.60} is not a whole number.")
+        from qassay.language.arithmetic import constant  # Loads the OpenQASM 3 parser.
+
         try:
-            return whole_number(substitute(text, scope.values))
+            return constant(text, whole=whole)
         except InputError as error:
             raise error_at(statement.location, str(error)) from error
+
+    def _evaluate(self, text: str, statement: Statement, scope: _Scope) -> int:
+        return int(self._number(text, statement, scope, whole=True))
 
     def _declaration(self, statement: Statement, scope: _Scope) -> None:
         is_old = statement.keyword.endswith("reg")
@@ -253,17 +271,8 @@ class MarkedSource:
         match = _CONSTANT.fullmatch(statement.head)
         if not match:
             raise error_at(statement.location, "a constant must be an int, uint, float or angle.")
-        if match["type"].endswith("int"):
-            scope.values[match[2]] = f"({self._evaluate(match[3], statement, scope)})"
-            return
-        if re.search(r"(?<![\w.])\d+ ?/ ?\d+(?![\w.])", match[3]):
-            cause = "dividing two integers is ambiguous here. Write one with a decimal point."
-            raise error_at(statement.location, cause)
-        try:
-            value = Number(substitute(match[3], scope.values)).value
-        except InputError as error:
-            raise error_at(statement.location, str(error)) from error
-        scope.values[match[2]] = f"({value.real!r})"
+        value = self._number(match[3], statement, scope, whole=match["type"].endswith("int"))
+        scope.values[match[2]] = f"({value!r})"
 
     def _loop(self, statement: Statement, scope: _Scope) -> None:
         match = _LOOP.fullmatch(statement.head)
@@ -276,17 +285,15 @@ class MarkedSource:
             step = numbers[1] if len(numbers) == 3 else 1
             self._check_size(statement, (numbers[-1] - numbers[0]) // step)
             numbers = range(numbers[0], numbers[-1] + (1 if step > 0 else -1), step)
-        body, outer = statement.body or (), scope.values
+        body = statement.body or ()
         if not numbers:
             self.skipped.extend(s.location for s in walk(body) if s.is_assertion)
         for done, number in enumerate(numbers):
             before = scope.size
-            scope.values = {**outer, match[1]: f"({number})"}
-            self._block(body, scope)
+            self._local(body, scope, {match[1]: f"({number})"})
             scope.size = max(scope.size, before + 1)
             if not done:
                 self._check_size(statement, (scope.size - before) * len(numbers))
-        scope.values = outer
 
     def _assertion(self, statement: Statement, scope: _Scope) -> None:
         kind, similarity, targets = _read_head(statement, scope.values)
@@ -298,13 +305,6 @@ class MarkedSource:
         self.assertions.append(
             Written(statement, kind, similarity, dict(scope.values), scope.gate, context)
         )
-
-
-def walk(statements: Iterable[Statement]) -> Iterable[Statement]:
-    """Yield `statements` and all that stand inside them."""
-    for statement in statements:
-        yield statement
-        yield from walk((*(statement.body or ()), *statement.otherwise))
 
 
 def _read_head(statement: Statement, values: Mapping[str, str]) -> tuple[str, float, list[str]]:

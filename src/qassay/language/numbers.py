@@ -104,14 +104,6 @@ def decimals(literal: str) -> int:
     return -int(Decimal(literal).as_tuple().exponent)
 
 
-def whole_number(text: str) -> int:
-    """Return the value of an expression that must be an integer."""
-    value = Number(text).value
-    if value.imag or not value.real.is_integer():
-        raise InputError(f"{text.strip()!r} is not a whole number.")
-    return int(value.real)
-
-
 def read_vector(text: str, num_targets: int) -> tuple[tuple[complex, ...], float]:
     """Return comma-separated amplitudes, normalised, and the angle that rounding explains."""
     items = [item.strip() for item in text.split(",")]

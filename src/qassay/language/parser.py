@@ -12,10 +12,10 @@ from qassay.errors import InputError
 from qassay.files import read_text
 from qassay.language.expansion import Reached, expand
 from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
-from qassay.language.marking import MarkedSource, substitute, walk
+from qassay.language.marking import MarkedSource, substitute
 from qassay.language.numbers import read_vector
 from qassay.language.program import Assertion, Kind, Program
-from qassay.language.scanner import Statement, error_at, scan
+from qassay.language.scanner import Statement, error_at, scan, walk
 
 _STANDARD_INCLUDES = ("qelib1.inc", "stdgates.inc")
 _PHYSICAL = re.compile(r"\$(\d{1,9})\b")

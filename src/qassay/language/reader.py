@@ -1,9 +1,6 @@
 """Having Qiskit read marked OpenQASM."""
 
-import contextlib
-import io
 import re
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -29,10 +26,6 @@ class Marker(Gate):  # type: ignore[misc]
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(1)
-
-
-# Two threads that swap standard error at once would leave it swapped for good.
-_redirecting = threading.Lock()
 
 
 def _library(source: MarkedSource) -> _Library:
@@ -68,34 +61,9 @@ def _read_version_2(text: str, library: _Library) -> QuantumCircuit:
 
 
 def _read_version_3(text: str, library: _Library) -> QuantumCircuit:
-    import openqasm3
-    from qiskit_qasm3_import.converter import ConvertVisitor
-    from qiskit_qasm3_import.exceptions import ConversionError
+    from qassay.language import version3  # Slow to load, and most programs are OpenQASM 2.
 
-    class Visitor(ConvertVisitor):  # type: ignore[misc]
-        def visit_Program(self, node: Any, context: Any) -> Any:
-            for name, entry in library.items():
-                self._define_gate(name, *entry, node, context)
-            for statement in node.statements:
-                try:
-                    context = self.visit(statement, context)
-                except Exception as error:
-                    # Faults such as an index out of range come without a position.
-                    if _POSITION.match(str(error)):
-                        raise
-                    raise ConversionError(str(error), statement) from error
-            return context
-
-    try:
-        with _redirecting, contextlib.redirect_stderr(io.StringIO()):
-            tree = openqasm3.parse(text)
-    except openqasm3.parser.QASM3ParsingError as error:
-        causes = getattr(error.__cause__, "args", ())
-        token = getattr(causes[0], "offendingToken", None) if causes else None
-        if token is None:
-            raise
-        raise ConversionError(f"{token.line},0: unexpected {token.text!r}") from error
-    return Visitor().convert(tree, source=text).circuit
+    return version3.read(text, library)
 
 
 def read(source: MarkedSource, name: str) -> QuantumCircuit:

@@ -2,6 +2,7 @@
 
 import bisect
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from qassay.circuits.model import Location
@@ -9,10 +10,12 @@ from qassay.errors import InputError
 from qassay.language.limits import MAX_NESTING, MAX_OPERATIONS
 
 _HIDDEN = re.compile(r'"[^"\n]*"|(?P<live>//%(?![%\n]))|//[^\n]*|/\*.*?\*/|(?P<open>/\*)', re.S)
+_NEAR_MISS = re.compile(r"//\s*%[%\s]*assert-")
 _START = re.compile(r"[^\s;]")
 _WORD = re.compile(r"assert-\w*|\w*")
 _PUNCTUATION = re.compile(r'"[^"\n]*"|[;{}()\[\]]')
 _LINE_STATEMENT = re.compile(r"(#?pragma\b|@)[^\n]*")
+_ACTIVE_PRAGMA = re.compile(r"#?pragma\s+braket\s+(?!result|verbatim)(\w+)")
 _LOOP_HEAD = re.compile(r"for\b[^;{}]*?\bin\s*(\[[^\]]*\]|\{[^}]*\})")
 _ELSE = re.compile(r"\s*else\b")
 _PLAIN = re.compile(r'[^;{}()\["]*(?:(?:\[[^;{}()\[\]"]*\]|\([^;{}()"]*\))[^;{}()\["]*)*+;')
@@ -46,6 +49,13 @@ class Statement:
         return self.keyword.startswith("assert-")
 
 
+def walk(statements: Iterable[Statement]) -> Iterable[Statement]:
+    """Yield `statements` and all that stand inside them."""
+    for statement in statements:
+        yield statement
+        yield from walk((*(statement.body or ()), *statement.otherwise))
+
+
 def scan(text: str, file: str) -> tuple[Statement, ...]:
     """Return the statements of a file. A comment that starts with `//%` holds an assertion."""
     return _Scanner(text, file).block(depth=0, opened=None)
@@ -66,6 +76,9 @@ class _Scanner:
         """Replace a comment with as many spaces, so that offsets keep their meaning."""
         if match["open"]:
             raise error_at(self.locate(match.start()), "this comment is never closed with */.")
+        if _NEAR_MISS.match(match[0]):
+            cause = "write //% to check this assertion, or a plain // to leave it out."
+            raise error_at(self.locate(match.start()), cause)
         if match["live"]:
             self.live_comments[self.locate(match.start()).line] = match.start()
         return match[0] if match[0].startswith('"') else " " * len(match[0])
@@ -83,12 +96,22 @@ class _Scanner:
                 self.at += 1
                 return tuple(statements)
             if directive := _LINE_STATEMENT.match(self.text, self.at):
-                self.at = directive.end()
+                self.skip(directive)
             else:
                 statements.append(self.statement(depth))
         if opened is not None:
             raise error_at(opened, "the { of this statement is never closed.")
         return tuple(statements)
+
+    def skip(self, directive: re.Match[str]) -> None:
+        """Pass over a pragma or an annotation, up to any assertion in a comment after it."""
+        here = self.locate(self.at)
+        end = self.live_comments.get(here.line, -1)
+        self.at = end if end > self.at else directive.end()
+        if active := _ACTIVE_PRAGMA.match(directive[0]):
+            raise error_at(here, f"pragma braket {active[1]} acts on qubits, and is not supported.")
+        if "assert-" in self.text[here.start : self.at]:
+            raise error_at(here, "put the assertion after this directive on a line of its own.")
 
     def governed(self, depth: int, owner: Location) -> tuple[Statement, ...]:
         """Read the block, or the single statement, that follows a head."""

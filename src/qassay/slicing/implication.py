@@ -1,13 +1,17 @@
-"""When one assertion's pass settles another."""
+"""When one assertion can lean on another."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from qassay.circuits.cone import light_cone
 from qassay.language.program import Program
 from qassay.slicing.entanglement import rival_fidelity
 from qassay.slicing.probes import Probe, resting_since
-from qassay.slicing.states import fidelity, join
+from qassay.slicing.states import Simulation, TooWideError, fidelity, join
+from qassay.slicing.undoing import body_gates
 
 _MAX_COMPARED_QUBITS = 16
 
@@ -44,3 +48,26 @@ def best_rival(program: Program, strong: Probe, weak: Probe) -> float | None:
     apart = math.acos(np.sqrt(fidelity(join(factors), join(weak.factors))))
     reach = math.acos(strong.check.similarity) + apart
     return 0.0 if reach <= weak.check.allowed_angle + 1e-6 else None
+
+
+def known_to_hold(program: Program, probes: Sequence[Probe]) -> set[int]:
+    """Return the numbers of those equalities, given in order of position, that are surely true.
+
+    Simulation decides for as long as it can. After that, a body must repeat the program's gates.
+    """
+    operations, found, done = program.circuit.operations, set(), 0
+    simulation, left = Simulation((), max_qubits=_MAX_COMPARED_QUBITS), list(probes)
+    with suppress(TooWideError):
+        while left:
+            probe = left[0]
+            simulation.run(operations[done : (done := probe.assertion.position)])
+            undo = [op for block in probe.blocks for op in block.undo]
+            if simulation.chance_of_zeros(undo, probe.measured) >= probe.check.least_fidelity:
+                found.add(probe.check.number)
+            del left[0]
+    for probe in left:
+        before = operations[: probe.assertion.position]
+        cone = [before[index] for index in light_cone(before, qubits=probe.measured)]
+        if probe.assertion.vector is None and cone == body_gates(probe.assertion):
+            found.add(probe.check.number)
+    return found

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from qassay.configs.calibration import ONE_PERCENT, Calibration
 from qassay.configs.options import Equality, Thresholds
 from qassay.language.program import Assertion, Program
 from qassay.progress import progress
-from qassay.slicing.implication import best_rival
+from qassay.slicing.implication import best_rival, known_to_hold
 from qassay.slicing.layout import disturbances, lay_out
-from qassay.slicing.probes import Probe, describe, distribution_probe, make_probe
+from qassay.slicing.probes import Block, Probe, describe, distribution_probe, make_probe
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import MIN_FLOOR
 from qassay.verdicts.floor import noise_floor
@@ -19,6 +20,9 @@ _OPEN_SLICES = 8
 _NEARBY_ASSERTIONS = 32
 _MAX_PROBES = 64
 _MAX_MERGED_QUBITS = 16
+
+# What rounding may add to the allowance of a chained assertion, in radians.
+_MAX_CHAIN_ANGLE = 0.04
 
 _MAX_BACKUP_QUBITS = 10
 _BACKUP_GAIN = 1.25
@@ -70,6 +74,7 @@ class _Packing:
     def __init__(self, slicer: Slicer, program: Program) -> None:
         self.slicer, self.program = slicer, program
         self.groups: list[list[Probe]] = []
+        self.candidates: list[Probe] = []
         self.alone: dict[tuple[int, str], tuple[float, set[int]]] = {}
 
     def lay_out(self, probes: Sequence[Probe]) -> Slice:
@@ -115,6 +120,7 @@ class _Packing:
             )
 
         measured = sorted((probe for probe in probes if probe.check.is_measured), key=strength)
+        self.candidates = [probe for probe in measured if probe.is_restorable]
         weaker = []
         kept: list[Probe] = []
         for index, probe in enumerate(measured):
@@ -179,8 +185,7 @@ class _Packing:
         *others, reached = disturbances(self.program, [*group, probe])
         if others != disturbances(self.program, group):
             return False
-        restorable = {block for p in group if p.is_restorable for block in p.blocks}
-        if reached and not (chain and reached <= restorable and not probe.check.auxiliary):
+        if reached and not (chain and not probe.check.auxiliary and self.harmless(reached, group)):
             return False
         if reached or any(p.check.method == "witness" for p in (*group, probe)):
             joined = self.lay_out([*group, probe])
@@ -190,6 +195,23 @@ class _Packing:
                 return False
         group.append(probe)
         return True
+
+    def harmless(self, reached: set[Block], group: Sequence[Probe]) -> bool:
+        """Return whether measuring and redoing these blocks leaves the program's state as it is.
+
+        A pass does not show that. Each measurement would turn a slightly wrong state into the
+        right one, so a chain would repair small bugs before they add up to a visible one.
+        """
+        bases = [p for p in group if p.is_restorable and not reached.isdisjoint(p.blocks)]
+        if sum(base.check.allowed_angle for base in bases) > _MAX_CHAIN_ANGLE:
+            return False
+        return bool(bases) and reached <= {
+            block for base in bases if base.check.number in self.true for block in base.blocks
+        }
+
+    @cached_property
+    def true(self) -> set[int]:
+        return known_to_hold(self.program, self.candidates)
 
     def is_worth_chaining(self, probe: Probe, floor: float) -> bool:
         """The extra faults must be rarer than the bugs looked for, and leave room to pass."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TextIO
 
 from qassay.circuits.model import Counts
-from qassay.errors import InputError
+from qassay.errors import InputError, sentence
 from qassay.files import parse_json
 
 _CHUNK = 2**20
@@ -43,8 +43,8 @@ def tally_records(stream: TextIO, name: str, outcome_of: Callable[[Any], int]) -
                 where += piece.count("\n", 0, start.end()) + syntax.lineno - 1
             else:
                 where += piece.partition("{")[0].count("\n")
-            cause = re.sub(r"^\0(:\d+)?: ", "", str(error)).rstrip(".")
-            raise InputError(f"{name}:{where}: shot {shots + index + 1:,}: {cause}.") from error
+            cause = re.sub(r"^\0(:\d+)?: ", "", sentence(str(error)))
+            raise InputError(f"{name}:{where}: shot {shots + index + 1:,}: {cause}") from error
 
     rest = ""
     while chunk := stream.read(_CHUNK):

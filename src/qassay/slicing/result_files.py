@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from qassay.circuits.model import Counts
-from qassay.errors import InputError
+from qassay.errors import InputError, sentence
 from qassay.files import parse_json, read_text, reading
 from qassay.slicing.per_shot import tally_records
 from qassay.slicing.slices import Slice
@@ -40,7 +40,7 @@ def load_counts(path: Path | str, found: Slice, *, bit_order: BitOrder | None = 
         if not sum(counts.values()):
             raise InputError("it holds no shots")
     except InputError as error:
-        raise InputError(f"{path}: {error}.") from error
+        raise InputError(f"{path}: {sentence(str(error))}") from error
     return {outcome: shots for outcome, shots in counts.items() if shots}
 
 
@@ -95,6 +95,8 @@ class _Reader:
 
         if "bits" in document:
             return self._named(document, counts)
+        if qubits is not None and stated == "qiskit":
+            raise InputError("measured qubits imply Braket's bit order, but Qiskit's is stated")
         if qubits is not None or stated == "braket":
             return _gather(counts, self._braket_columns(qubits))
         if stated == "qiskit" or any(key.startswith("0x") or " " in key for key in counts):

@@ -15,6 +15,7 @@ from qassay.circuits.qasm import to_qasm
 from qassay.configs.options import Thresholds
 from qassay.errors import InputError
 from qassay.files import parse_json, validate
+from qassay.language.numbers import read_vector
 from qassay.verdicts.checks import Check
 from qassay.verdicts.judging import Experiment
 
@@ -170,8 +171,19 @@ def _read_assert_line(text: str, number: int, name: str, line: int) -> Check:
         return validate(Check, {**fields, "kind": kind, "method": method}, name=f"{name}:{line}")
     if len(shares) != 2 ** len(bits) or min(shares) < 0 or not 0 < sum(shares) < math.inf:
         raise InputError(f"{name}:{line}: expected {2 ** len(bits)} probabilities, not all zero.")
-    fields |= {"kind": "eq", "method": "distribution", "slack": _SIX_DIGITS_SLACK}
+    fields |= {"kind": "eq", "method": "distribution", "slack": _rounding(shares)}
     return validate(Check, {**fields, "probabilities": shares}, name=f"{name}:{line}")
+
+
+def _rounding(shares: Sequence[float]) -> float:
+    """Return the angle that rounding explains, if `shares` are the squares of short decimals."""
+    amplitudes = [math.sqrt(share) for share in shares]
+    if abs(math.fsum(shares) - 1) > 1e-5:
+        for places in (1, 2, 3, 4):
+            if all(math.isclose(a, round(a, places), rel_tol=5e-6) for a in amplitudes):
+                written = ",".join(f"{a:.{places}f}" if a else "0" for a in amplitudes)
+                return _SIX_DIGITS_SLACK + read_vector(written, len(shares).bit_length() - 1)[1]
+    return _SIX_DIGITS_SLACK
 
 
 def _merge(checks: Sequence[Check], plain: Sequence[Check], name: str) -> Iterator[Check]:

@@ -1,6 +1,7 @@
 """State vectors, held as tensor factors so that wide but simple states stay small."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -144,8 +145,22 @@ class Simulation:
         self._records: dict[int, int] = {}
         self._environment = itertools.count(-1, -1)
         self._work = 0
+        self.run(operations)
+
+    def run(self, operations: Iterable[Operation]) -> None:
+        """Go on with more operations."""
         for op in operations:
             self._run(op)
+
+    def chance_of_zeros(self, gates: Iterable[Operation], qubits: Sequence[int]) -> float:
+        """Return how often `qubits` would read all zeros after `gates`, leaving the state as is."""
+        kept = dict(self._factors)
+        try:
+            self.run(gates)
+            rows = (f.matrix([q for q in f.qubits if q in qubits])[0] for f in self.factors(qubits))
+            return math.prod(float(np.vdot(row, row).real) for row in rows)
+        finally:
+            self._factors = kept
 
     def factors(self, qubits: Iterable[int]) -> list[Factor]:
         """Return the factors that hold `qubits`. They may split further."""

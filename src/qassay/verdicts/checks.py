@@ -73,6 +73,11 @@ class Check(BaseModel):
         """The lowest fidelity with the tested state at which the assertion still holds."""
         return math.cos(self.allowed_angle) ** 2 * (1 - _NUMERICAL_LOSS)
 
+    def needed_fidelity(self, floor: float, thresholds: Thresholds) -> float:
+        """Return the measured fidelity that a pass must exceed, which faults alone cannot give."""
+        wanted = self.similarity**2 * thresholds.min_fidelity
+        return max(wanted, 1 - floor) if wanted else 0.0
+
 
 class Levels(BaseModel):
     """The significance levels of one check.

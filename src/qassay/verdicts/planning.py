@@ -101,7 +101,7 @@ class _Undo(Model):
         return fidelity * self.clean + (1 - fidelity) * (1 - self.clean) / len(self.check.bits)
 
     def passes_correct(self, shots: int, size: float) -> bool:
-        needed = self.check.similarity**2 * self.thresholds.min_fidelity
+        needed = self.check.needed_fidelity(self.floor.total, self.thresholds)
         enough = binomial.least_that_is_common(shots, needed, self.levels.passing) if needed else 0
         # False alarms are bounded by -p at any count, so only the lack of evidence is planned for.
         missed = min(1 - self.thresholds.accuracy, self.levels.fail)
@@ -182,7 +182,7 @@ class _Distribution(Model):
         means = shots * self.check.least_fidelity * self.floor.total * self.asserted
         typical = float(np.sqrt(self.asserted / shots) @ (means / np.sqrt(1 + means)))
         unlucky = typical - special.ndtri(self.thresholds.accuracy) / (2 * math.sqrt(shots))
-        needed = self.check.similarity * math.sqrt(self.thresholds.min_fidelity)
+        needed = math.sqrt(self.check.needed_fidelity(self.floor.total, self.thresholds))
         chance = distribution.chance_of_overlap(min(max(unlucky, 0), 1), shots, true_at_most=needed)
         return self.floor.total >= MIN_FLOOR and (needed == 0 or chance < self.levels.passing)
 

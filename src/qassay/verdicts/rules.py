@@ -72,7 +72,7 @@ def judge_undo(
     """Judge an equality whose state was undone, so that a fault-free shot reads all zeros."""
     hits, shots, seen = _all_zero(counts)
     rate, least = hits / shots, check.least_fidelity * floor
-    needed = check.similarity**2 * thresholds.min_fidelity
+    needed = check.needed_fidelity(floor, thresholds)
     p_value = binomial.at_most(hits, shots, least)
     expected = "the asserted state in " + (
         "every shot" if percent(least) == "100%" else f"at least {percent(least)} of shots"
@@ -98,7 +98,7 @@ def judge_undo(
     # The rate that would have failed with probability `accuracy`, even on a perfect device.
     most = binomial.most_that_is_rare(shots, least, levels.fail)
     caught = binomial.lower_bound(most + 1, shots, 1 - thresholds.accuracy)
-    loss = 1 - caught / check.similarity**2 if caught else None
+    loss = 1 - caught if caught else None
     reason = f"Within the calibration, and the measured fidelity is above {percent(needed)}."
     return replace(found.concluding(Verdict.PASS, reason), detectable_loss=loss)
 
@@ -120,7 +120,10 @@ def judge_witness(
     if binomial.at_most(hits, shots, check.least_fidelity * floor) < levels.fail:
         reason = "The program entangles the targets, but the device is worse than its calibration."
     else:
-        reason = _more_shots(shots, passes, _too_noisy(floor))
+        weak = f"Too weakly entangled to show: an unentangled state gives {percent(bound)}."
+        reason = _more_shots(
+            shots, passes, weak if check.rival_fidelity > 0.99 else _too_noisy(floor)
+        )
     return found.concluding(Verdict.INCONCLUSIVE, reason)
 
 
@@ -161,7 +164,7 @@ def judge_distribution(
     shots = sum(counts.values())
     test = distribution.RarityTest(asserted, floor=floor, angle=check.allowed_angle, shots=shots)
     p_value, overlap = test.p_value(measured), distribution.overlap(asserted, measured)
-    needed = check.similarity * math.sqrt(thresholds.min_fidelity)
+    needed = math.sqrt(check.needed_fidelity(floor, thresholds))
 
     shown = sorted(np.argsort(-np.abs(asserted - measured / shots), kind="stable")[:4])
     expected, seen = (
