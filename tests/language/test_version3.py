@@ -111,6 +111,14 @@ def test_conditions_as_people_write_them():
         assert verdicts(text, shots=50) == ["pass"] * len(conditions)
 
 
+def test_a_condition_on_a_loop_variable_is_decided_at_once():
+    text = """OPENQASM 3; qubit[4] q;
+    for int i in [0:3] { if (i % 2 == 1 && i < 3) { x q[i]; assert-sup q; } else h q[i]; }"""
+    program = parse_program(text)
+    assert [op.name for op in program.circuit.operations] == ["h", "x", "h", "h"]
+    assert [assertion.position for assertion in program.assertions] == [2]
+
+
 def test_an_assertion_may_follow_a_pragma():
     text = "OPENQASM 3; qubit q;\n#pragma braket result probability //% assert-sup q;\n"
     assert len(parse_program(text).assertions) == 1
@@ -126,6 +134,7 @@ def test_an_assertion_may_follow_a_pragma():
         ("ry(sqrt(-1)) q;", "no value"),
         ("ry(9**9**9) q;", "too large"),
         ("ry(nothing) q;", "not a constant"),
+        ("rx(1, 2) q;", "takes 1 parameter"),
         ("x q[0:5];", "out of range"),
         ("x q[1:0];", "selects nothing"),
         ("x q[0.5];", "whole number"),

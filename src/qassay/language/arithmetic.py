@@ -1,10 +1,7 @@
-"""Parsing OpenQASM 3, and the values of its expressions."""
+"""The values of OpenQASM 3 expressions."""
 
-import contextlib
-import io
 import math
 import operator
-import threading
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -13,6 +10,7 @@ import openqasm3
 from openqasm3 import ast
 
 from qassay.errors import InputError
+from qassay.language.syntax import parse
 
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau}
 _CONSTANTS |= {"euler": math.e, "ℇ": math.e}
@@ -34,26 +32,18 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "^": operator.xor,
     "<<": operator.lshift,
     ">>": operator.rshift,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "&&": lambda left, right: bool(left and right),
+    "||": lambda left, right: bool(left or right),
 }
 _MAX_BITS = 4096
 
 Lookup = Callable[[str], Any]
-
-# Two threads that swap standard error at once would leave it swapped for good.
-_redirecting = threading.Lock()
-
-
-def parse(text: str) -> Any:
-    """Return the syntax tree of `text`, without the parser's own complaints on standard error."""
-    try:
-        with _redirecting, contextlib.redirect_stderr(io.StringIO()):
-            return openqasm3.parse(text)
-    except openqasm3.parser.QASM3ParsingError as error:
-        causes = getattr(error.__cause__, "args", ())
-        token = getattr(causes[0], "offendingToken", None) if causes else None
-        if token is None:
-            raise
-        raise InputError(f"{token.line},0: unexpected {token.text!r}") from error
 
 
 def real(node: Any, lookup: Lookup) -> Any:
@@ -62,9 +52,9 @@ def real(node: Any, lookup: Lookup) -> Any:
     return float(value) if isinstance(value, int) and value.bit_length() < 1000 else value
 
 
-def integer(node: Any, lookup: Lookup = lambda name: None) -> int:
+def integer(node: Any) -> int:
     """Return an index, a size or a bound. Here alone, dividing integers rounds toward zero."""
-    value = _value(node, lookup, whole=True)
+    value = _value(node, lambda name: None, whole=True)
     if not (isinstance(value, int) or (isinstance(value, float) and value.is_integer())):
         raise InputError(f"{openqasm3.dumps(node)!r:.60} is not a whole number.")
     return int(value)
@@ -81,7 +71,7 @@ def constant(text: str, *, whole: bool) -> float:
     try:
         (statement,) = parse(f"({text});").statements
         node = statement.expression
-    except (InputError, ValueError, AttributeError, openqasm3.parser.QASM3ParsingError) as error:
+    except (InputError, ValueError, AttributeError) as error:
         raise InputError(f"{text.strip()!r:.60} is not a number.") from error
     return integer(node) if whole else float(real(node, lambda name: None))
 
@@ -124,6 +114,8 @@ def _combine(symbol: str, left: Any, right: Any, *, whole: bool) -> Any:
     # Tools disagree on both of these within an angle, so neither reading is safe.
     if symbol == "^" and not whole:
         raise InputError("in OpenQASM 3, ^ is not a power. Write **.")
+    if symbol in ("==", "!=", "&&", "||") and not whole:
+        raise InputError(f"{symbol} cannot stand in an angle.")
     if symbol == "/" and integers:
         if left % right and not whole:
             cause = f"dividing the integers {left} and {right} is ambiguous here."

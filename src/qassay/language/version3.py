@@ -5,7 +5,8 @@ gate of its name, truncates 3/2 in an angle, and takes q[0:-1] and q[2:-1:0] for
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -20,8 +21,9 @@ from qiskit_qasm3_import.expression import ValueResolver
 from qiskit_qasm3_import.state import GateScope
 
 from qassay.errors import InputError
-from qassay.language.arithmetic import integer, parse, real
+from qassay.language.arithmetic import integer, real
 from qassay.language.marking import OWN
+from qassay.language.syntax import parse
 
 Library = Mapping[str, tuple[Callable[..., Any], int, int]]
 """For each gate that needs no definition: its constructor, parameter count and qubit count."""
@@ -33,6 +35,11 @@ _MAX_REPEATS = 4096
 def read(text: str, library: Library) -> QuantumCircuit:
     """Return `text` as a circuit. The message of an error starts with its line."""
     return _Converter(library).convert(parse(text), source=text).circuit
+
+
+def _check_count(name: str, wanted: int, given: Sized) -> None:
+    if len(given) != wanted:
+        raise InputError(f"{name} takes {wanted} parameter(s), not {len(given)}.")
 
 
 class _Resolver(ValueResolver):  # type: ignore[misc]
@@ -83,6 +90,11 @@ class _Converter(ConvertVisitor):  # type: ignore[misc]
             self._define_gate(name, *entry, node, context)
         return super().visit_Program(node, context)
 
+    def visit_QuantumGate(self, node: Any, context: Any) -> Any:
+        if (name := node.name.name) in self.library:
+            _check_count(name, self.library[name][1], node.arguments)
+        return super().visit_QuantumGate(node, context)
+
     def visit_QuantumGateDefinition(self, node: Any, context: Any) -> Any:
         name = node.name.name
         parameters = [Parameter(f"{name}.{argument.name}") for argument in node.arguments]
@@ -98,8 +110,7 @@ class _Converter(ConvertVisitor):  # type: ignore[misc]
                 self.visit(statement, inner)
 
         def build(*values: Any) -> Gate:
-            if len(values) != len(parameters):
-                raise InputError(f"{name} takes {len(parameters)} parameter(s), not {len(values)}.")
+            _check_count(name, len(parameters), values)
             gate = Gate(OWN + name, len(node.qubits), values)
             bound = dict(zip(parameters, values, strict=True))
             gate.definition = inner.circuit.assign_parameters(bound, strict=False)
@@ -108,7 +119,13 @@ class _Converter(ConvertVisitor):  # type: ignore[misc]
         return self._define_gate(name, build, len(parameters), len(node.qubits), node, context)
 
     def visit_BranchingStatement(self, node: Any, context: Any) -> Any:
-        condition = node.condition
+        condition, known = node.condition, None
+        with suppress(InputError):  # It may depend on no bit, as with a loop's variable.
+            known = node.if_block if integer(condition) else node.else_block
+        if known is not None:
+            for statement in known:
+                self.visit(statement, context)
+            return context
         if isinstance(condition, ast.BinaryExpression) and condition.op.name == "!=":
             opposite = replace(condition, op=ast.BinaryOperator["=="])
             node = ast.BranchingStatement(opposite, node.else_block, node.if_block)
