@@ -16,6 +16,7 @@ from prefect.settings import get_current_settings
 from qassay.errors import BackendError
 
 START_SECONDS = 300
+LOG_NAME = "qassay-server.log"
 
 # Storing task runs in batches costs a fraction of storing them one by one.
 _DEFAULTS = {
@@ -26,6 +27,8 @@ _DEFAULTS = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "0.5",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
 }
+# The terminal is kept quiet, but a scheduler that fails must say so somewhere.
+_WITH_LOG = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING"}
 # Block types serve only the UI. Remembering that they are registered would hide them from it.
 _WITHOUT_UI = {
     "PREFECT_SERVER_UI_ENABLED": "false",
@@ -51,13 +54,16 @@ def own_server(*, port: int = 0, full: bool = False) -> Iterator[Callable[[], st
         **_DEFAULTS,
         **os.environ,
         **settings.to_environment_variables(exclude_unset=True),
-        **({} if full else _WITHOUT_UI),
+        **(_WITH_LOG if full else _WITHOUT_UI),
     }
     # -P keeps the user's folder, which may have a flows/ of its own, off the import path.
     command = [sys.executable, "-P", "-m", "qassay.flows.server_process", str(port)]
     with ExitStack() as stack:
         starting = stack.enter_context(_start_lock(settings.home))
-        log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
+        if full:
+            log = stack.enter_context((settings.home / LOG_NAME).open("w+", errors="replace"))
+        else:
+            log = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
         process = subprocess.Popen(
             [*command, "full" if full else "embedded"],
             stdin=subprocess.PIPE,
