@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
+from prefect.runtime import flow_run
 from prefect.states import Cancelled
 from pydantic import Field
 
@@ -19,7 +20,12 @@ from qassay.tasks.outcomes import announce, final_state, state_for
 from qassay.verdicts.results import Result, Verdict
 
 
-@flow(name="qassay-campaign", persist_result=False, retries=0)
+def _first_name() -> str:
+    """Name a run for its file, until it is known what it runs. A skipped one keeps this name."""
+    return printable(Path(flow_run.parameters["file"]).name)
+
+
+@flow(name="qassay-campaign", flow_run_name=_first_name, persist_result=False, retries=0)
 def campaign_flow(
     file: str,
     runs: str,

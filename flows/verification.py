@@ -65,7 +65,7 @@ def _take_over(run: Run, name: str) -> None:
     context = FlowRunContext.get()
     assert context and context.flow_run and isinstance(context.client, SyncPrefectClient)
     client, current, tag = context.client, context.flow_run, f"run-{run.manifest.id}"
-    running = {"type": {"any_": [StateType.RUNNING]}}
+    running = {"type": {"any_": [StateType.RUNNING]}, "name": None}
     earlier = FlowRunFilter.model_validate({"tags": {"all_": [tag]}, "state": running})
     for left in client.read_flow_runs(flow_run_filter=earlier):
         killed: State[Any] = Crashed(message="Its process ended, and another flow run went on.")

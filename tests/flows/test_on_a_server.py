@@ -112,6 +112,7 @@ def the_schedule_fires_and_nothing_piles_up(api, lab):
     assert (run["auto_scheduled"], run["name"]) == (True, "night: p0.qasm on aer, lab:night")
     api.call("POST", f"/deployments/{deployment['id']}/pause_deployment")
     assert run_from_the_ui(api, deployment)["name"] == "Skipped"
+    assert api.find("flow_runs", flow_runs={"name": {"any_": ["night.toml"]}})
     assert len(lab.calls("night", "submit")) == 1
 
     lab.unmark("night.queued")
