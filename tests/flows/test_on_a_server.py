@@ -9,8 +9,10 @@ import json
 import os
 import re
 import signal
+import time
 from xml.etree import ElementTree
 
+import psutil
 from campaigns.processes import alive, family, started, wait_for
 from campaigns.stand_in import BELL, BUGGY
 
@@ -41,6 +43,7 @@ def test_runs_schedules_and_workers(lab, tmp_path, api_at):
         a_large_campaign_is_killed_and_resumed(start, api, lab)
 
         members = family(serving)
+        an_idle_server_sleeps(members)
         serving.terminate()
         out, err = serving.communicate(timeout=120)
     assert (serving.returncode, err, alive(members)) == (0, "", [])
@@ -180,6 +183,16 @@ def a_large_campaign_is_killed_and_resumed(start, api, lab):
         "prepare bug.qasm on lab:down": "Broken",
     }
     wait_for(lambda: states(resumed) == expected, 60)
+
+
+def an_idle_server_sleeps(members):
+    (server,) = [m for m in alive(members) if "qassay.flows.server_process" in m.cmdline()]
+
+    def asleep():
+        return server.status() == psutil.STATUS_SLEEPING
+
+    # One that spins is runnable nearly always, however loaded the machine is.
+    wait_for(lambda: all(time.sleep(0.02) or asleep() for _ in range(8)), 60)
 
 
 def run_from_the_ui(api, deployment, **parameters):
