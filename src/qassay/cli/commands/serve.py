@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,6 +60,8 @@ def execute(args: argparse.Namespace) -> int:
         raise InputError("--port is for a server that qassay starts, but one is configured.")
     port = 0 if configured else _free_port(args.port)
 
+    # Prefect takes SIGTERM over only once it polls, which is after the address is printed.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with prefect_session(preload=["qassay.flows.serve"], port=port, full=True) as api_url:
             from qassay.flows.serve import deploy, serve
@@ -83,6 +86,8 @@ def execute(args: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         if args.work_pool:
             raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
     return ExitStatus.OK
 
 
