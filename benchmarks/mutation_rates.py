@@ -76,21 +76,25 @@ def main(out):
     needed = "circuit operator position new_gate gate dominance group verdict equivalent"
     for row in rows(folder.mutants_path, needed.split()):
         survives = row["verdict"] == "Survivor"
-        ours[identity(row)] = survives
+        ours[identity(row)] = survives, row["equivalent"]
         for key in slices(row, row["gate"]):
             everything[key].append(survives)
             if not row["equivalent"]:
                 faults[key].append(survives)
 
     theirs, matched, causes = defaultdict(list), defaultdict(list), defaultdict(list)
+    wrongly_killed = []
     for row in rows(PUBLISHED):
-        if (survives := ours.get(identity(row))) is not None:
+        if identity(row) in ours:
+            survives, equivalent = ours[identity(row)]
             published = row["verdict"] == "Survivor"
             for key in slices(row, row["old_gate"] or row["new_gate"]):
                 theirs[key].append(published)
                 matched[key].append(survives)
             cause = next(name for name, applies in CAUSES.items() if applies(row))
             causes[cause].append((published, survives))
+            if cause == "graphstate" and equivalent and not row["random_angle"]:
+                wrongly_killed.append(not published)
 
     shared = len(theirs[0, "All"])
     print(f"{summary.mutants:,} mutants of {len(summary.circuits)} circuits, of which")
@@ -118,6 +122,10 @@ def main(out):
         shift = f"{100 * (sum(mine) - sum(published)) / shared:+.2f}"
         lines.append([name, f"{len(mine):,}", rate(published), rate(mine), rate(agree), shift])
     table(["Cause", "Mutants", "Published, %", "Ours, %", "Agree, %", "Moves the total by"], lines)
+    print(
+        f"\nOf graphstate's {len(wrongly_killed):,} equivalent mutants with no random angle, "
+        f"the published verdicts kill {sum(wrongly_killed):,}."
+    )
 
     tallies = [circuit.tally for circuit in summary.circuits]
     lines = []

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from itertools import combinations
 from pathlib import Path
@@ -60,10 +61,21 @@ def test_a_kinds_filters_make_mutate_write_it(qassay, recommend, finished, circu
 
 def test_the_shipped_table_answers_for_every_algorithm(recommend):
     assert Evidence.load(None).values("algorithm") == sorted(ALGORITHMS)
+    assert len(Evidence.load(None).about["circuits"]) == 382
     for rate in (0.1, 0.5, 0.8):
         kinds = recommend("-g", "vqe", "-sr", rate, "-n", 3)["recommendations"]
         assert [kind["survival_rate"] for kind in kinds] == pytest.approx([rate] * 3, abs=0.03)
     assert recommend("-a", "vqe_su2")["subject"] == {"algorithm": "su2random"}
+
+
+def test_the_manuals_examples_run(qassay):
+    root = Path(__file__).parents[2]
+    page = (root / "docs/mutation.md").read_text(encoding="utf-8")
+    shutil.copytree(root / "examples", "examples")
+    for command in page.split("```")[1].splitlines()[1:]:
+        assert qassay(*command.split()[1:])[0] == 0
+    command, shown = page.split("```text\n$ qassay ")[1].split("```")[0].split("\n", 1)
+    assert qassay(*command.split())[1].startswith(shown)
 
 
 def test_the_shipped_table_is_what_the_engine_computes(qassay, shared):

@@ -8,7 +8,7 @@ from typing import Any
 
 from qassay.cli import mutating, reporting
 from qassay.errors import ExitStatus, InputError
-from qassay.files import write_text
+from qassay.files import reading, write_text
 from qassay.language.parser import parse_program
 from qassay.mutation import engine
 from qassay.mutation.algorithms import algorithm_of
@@ -98,8 +98,9 @@ def _write_mutants(args: argparse.Namespace, evidence: Evidence) -> None:
     selection = Selection() if args.seed is None else Selection(seed=args.seed)
     options = mutating.given_options(args, selection, None)
     if args.circuit is not None:
-        if args.circuit.is_dir():
-            raise InputError(f"{args.circuit} is a folder, and --circuit takes one file.")
+        with reading(args.circuit):
+            if args.circuit.is_dir():
+                raise InputError(f"{args.circuit} is a folder, and --circuit takes one file.")
         (source,) = find_sources([args.circuit])
         program = source.load()
     else:
