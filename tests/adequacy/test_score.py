@@ -215,3 +215,15 @@ def test_bad_options_exit_2_and_lose_nothing(qassay, tmp_path, flags):
     (tmp_path / "p.qasm").write_text(BELL)
     assert qassay("score", "p.qasm", *flags)[0] == 2
     assert (tmp_path / "p.qasm").read_text() == BELL
+
+
+def test_on_a_device_snapshot_it_uses_the_compiled_slice_and_its_shots(qassay, tmp_path):
+    (tmp_path / "p.qasm").write_text(
+        "qreg q[3]; h q; ccx q[0], q[1], q[2]; t q; assert-eq q { h q; t q; }"
+    )
+    flags = "p.qasm", "--backend", "ibm:fake_manila", "--seed", "1", "--json"
+    found = json.loads(qassay("score", *flags)[1])
+    (result,) = json.loads(qassay("run", *flags, "--direct")[1])["results"]
+    assert (found["noisy"], found["shots"]) == (True, result["shots"])
+    assert found["two_qubit_gates"] >= 6
+    assert "noise" in {survivor["reason"] for survivor in found["survivors"]}
