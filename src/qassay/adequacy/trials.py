@@ -259,12 +259,18 @@ class Forecast:
 
         spared = np.ones((len(self._timeline.program.assertions), len(picked)))
         passes: dict[int, Values] = {}
+        intact: dict[int, NDArray[np.bool_]] = {}
         for trial in (trial for trial in self.trials if not trial.check.auxiliary):
             check = trial.check
             if check.method == "implied" and check.kind != "ent":
                 fail, passing = np.zeros(len(picked)), np.ones(len(picked))
             else:
                 fail, passing = chances(trial)
+            if check.method != "implied":
+                # A run chains only behind equalities that its own simulation finds to hold.
+                passing = reduce(np.multiply, (intact[base] for base in check.rests_on), passing)
+            if check.method == "undo":
+                intact[check.number] = trial.is_broken_by(self._values[_key(check)][picked]) <= 0
             if check.number in self._retrials:
                 passing = reduce(np.multiply, (passes[base] for base in check.rests_on), passing)
                 fail = (1 - passing) * chances(self._retrials[check.number])[0]
