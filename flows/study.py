@@ -114,7 +114,7 @@ def _spread(
     if failures:
         raise BackendError(
             f"{len(failures)} of {len(shards)} shards failed on the Dask cluster "
-            f"({type(failures[0]).__name__}: {failures[0]}). Its workers need this version of "
-            "qassay, and a Prefect server that they can reach: set PREFECT_API_URL. "
+            f"({type(failures[0]).__name__}: {failures[0]}). Check that the cluster is up, "
+            "that its workers have this qassay, and that they can reach PREFECT_API_URL. "
             "The same command judges what is missing."
         ) from failures[0]
