@@ -31,6 +31,7 @@ from qassay.slicing.states import Amplitudes
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import MIN_FLOOR, Check, Levels
 from qassay.verdicts.distribution import RarityTest
+from qassay.verdicts.floor import noise_floor
 from qassay.verdicts.planning import ShotPlan, plan_shots
 
 NUMERICAL = 1e-9
@@ -70,7 +71,7 @@ class Trial:
 
     Attributes:
         floor: The one that it is judged by.
-        faults: How many faults to expect in a shot, besides misread bits.
+        faults: How many faults of gates to expect in a shot.
         misread: For each bit, the chance of reading 1 from a 0.
         two_qubit_gates: In the whole slice, as it runs.
         slice: Tells the slices of one plan apart.
@@ -170,14 +171,19 @@ def trials_of(found: Slice, setting: Setting, number: int = 0) -> list[Trial]:
     shots, operations = setting.shots(needs), experiment.circuit.operations
     measurement = {op.clbits[0]: op for op in operations if op.name == "measure"}
     gates = sum(len(op.qubits) > 1 and op.name != "barrier" for op in operations)
+    ageless = {"t1_seconds": None, "t2_seconds": None}
+    lasting = {k: qubit.model_copy(update=ageless) for k, qubit in calibration.qubits.items()}
+    # The floor allows for the worst idle decay and drift. A device that does better hides more.
+    gates_only = calibration.model_copy(update={**ageless, "drift_margin": 0.0, "qubits": lasting})
     for need in needs:
         floor, check = need.model.floor, need.model.check
-        clean = max(floor.total, 1e-300) / max(floor.readout, 1e-300)
+        sure = noise_floor(experiment.circuit, experiment.clbits(check), gates_only)
+        clean = max(sure.total, 1e-300) / max(sure.readout, 1e-300)
         trials[found.checks.index(check)] = replace(
             trials[found.checks.index(check)],
             shots=shots,
             floor=floor.total,
-            faults=-math.log(clean) / (1 + calibration.drift_margin),
+            faults=-math.log(clean),
             misread=tuple(
                 _misread(measurement[bit], calibration) for bit in experiment.clbits(check)
             ),
