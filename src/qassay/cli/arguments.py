@@ -48,6 +48,10 @@ def add_seed(parser: argparse.ArgumentParser, default: int | None = None) -> Non
     )
 
 
+def add_shots(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--shots", type=whole_number(1, 10_000_000), metavar="N", help=meaning)
+
+
 def add_direct(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--direct", action="store_true", help="run in this process, with no Prefect server"

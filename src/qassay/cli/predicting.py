@@ -22,12 +22,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="whose noise to predict for; nothing is submitted (default: aer)",
     )
-    parser.add_argument(
-        "--shots",
-        type=arguments.whole_number(1, 10_000_000),
-        metavar="N",
-        help="per slice (default: as many as `run` would take)",
-    )
+    arguments.add_shots(parser, "per slice (default: as many as `run` would take)")
     parser.add_argument(
         "--sample",
         type=arguments.whole_number(1),

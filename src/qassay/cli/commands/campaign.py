@@ -28,9 +28,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
             metavar="GLOB",
             help=f"only these of the file's {noun}s; may be repeated",
         )
-    parser.add_argument(
-        "--shots", type=arguments.whole_number(1, 10_000_000), metavar="N", help="per slice"
-    )
+    arguments.add_shots(parser, "per slice")
     conducting.add_spending(parser)
     arguments.add_direct(parser)
     arguments.add_seed(parser)

@@ -16,11 +16,8 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="NAME",
         help="aer (default), ibm:NAME, braket:ARN or braket:local; may be repeated",
     )
-    parser.add_argument(
-        "--shots",
-        type=arguments.whole_number(1, 10_000_000),
-        metavar="N",
-        help="per slice (default: what each needs, and at least 4,000 where shots are free)",
+    arguments.add_shots(
+        parser, "per slice (default: what each needs, and at least 4,000 where shots are free)"
     )
     parser.add_argument(
         "--out",

@@ -18,12 +18,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="N",
         help="simulated runs that confirm the estimate (default 1,000)",
     )
-    parser.add_argument(
-        "--shots",
-        type=arguments.whole_number(1, 10_000_000),
-        metavar="N",
-        help="also say what this many shots would catch",
-    )
+    arguments.add_shots(parser, "also say what this many shots would catch")
     arguments.add_seed(parser, default=0)
     arguments.add_slicing(parser)
     arguments.add_calibration(parser)
