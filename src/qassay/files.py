@@ -82,7 +82,7 @@ def read_model(path: Path, model: type[Model], *, max_bytes: int = MAX_TEXT_BYTE
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` if the block ends well."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = path.parent / f".{uuid.uuid4().hex}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

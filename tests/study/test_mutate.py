@@ -155,3 +155,28 @@ def test_the_index_matches_the_saved_sample(mutate):
     mutate(BELL, "--sample", 3)
     sample = Path(__file__).parents[1] / "samples" / "mutant_index.json"
     assert json.loads(Path("out/index.json").read_text()) == json.loads(sample.read_text())
+
+
+def test_no_added_gate_follows_a_closing_measurement(qassay):
+    text = "qreg q[2]; creg c[2]; x q[0]; measure q[0] -> c[0]; x q[1]; measure q[1] -> c[1];"
+    Path("early.qasm").write_text(text)
+    assert qassay("mutate", "early.qasm", "--output", "made")[0] == 0
+    paths = list(Path("made/early").iterdir())
+    assert paths
+    for path in paths:
+        circuit = load_program(path, require_assertions=False).circuit
+        assert not circuit.is_dynamic()
+        assert sum(op.name == "measure" for op in circuit.operations) == 2
+
+
+def test_an_empty_folder_or_a_foreign_index_hides_no_circuit(qassay):
+    Path("empty").mkdir()
+    Path("mine/data").mkdir(parents=True)
+    Path("mine/data/index.json").write_text("{}")
+    Path("mine/data/x.qasm").write_text("qreg q[1]; x q;")
+    for command in (["mutate", "--output", "made"], ["study", "--direct", "--out", "judged"]):
+        status, out, err = qassay(command[0], "empty", "mine", *command[1:], "--sample", 2)
+        assert status == 2
+        assert "no .qasm files" in out + err
+    assert len(list(Path("made/x").iterdir())) == 2
+    assert Path("judged/mutants.parquet").exists()

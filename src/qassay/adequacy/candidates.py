@@ -2,7 +2,6 @@
 
 import cmath
 import math
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -44,9 +43,7 @@ class Candidate:
 def candidates(source: Source, timeline: Timeline) -> Iterator[Candidate]:
     """Yield, for a few points, an assertion on all qubits in a pure state, and on its parts."""
     program, gaps = source.program, _points(source)
-    own = re.findall(r"\bgate\s+(\w+)", "\n".join([program.text, *program.includes.values()]))
-    taken = {*own, *(r.name for r in program.registers + program.classical_registers)}
-    taken -= {op.name for op in program.circuit.operations}
+    taken = source.own_gates() | {r.name for r in program.registers + program.classical_registers}
     labels = (*timeline.qubits, *range(-1, len(timeline.qubits) - timeline.width - 1, -1))
     for gap, state in zip(
         gaps, states_at(timeline, [g.visits[0].index for g in gaps]), strict=True

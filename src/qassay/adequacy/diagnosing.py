@@ -14,7 +14,14 @@ from qassay.adequacy.faults import Fault, Measured, likely_faults
 from qassay.adequacy.fitting import Screen, family_of
 from qassay.adequacy.source import Gap, Source
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import Commonest, Deciding, Entanglement, Fidelity, Values, watch_of
+from qassay.adequacy.watches import (
+    Commonest,
+    Deciding,
+    Fidelity,
+    Values,
+    doubt_about,
+    watch_of,
+)
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.verdicts.results import Verdict
@@ -106,8 +113,7 @@ def diagnose_program(
     for watch, values in zip(watches, read_original(timeline, watches), strict=True):
         assertion, simulated = watch.assertion, bool(watch.shortfall(values)[0])
         verdict = measured[assertion.number].verdict if assertion.number in measured else None
-        if isinstance(watch, Entanglement) and values[0] == watch.MIXED:
-            cause = "a measurement or a reset leaves the targets mixed, so no run can pass this."
+        if cause := doubt_about(watch, values):
             notes += (f"{assertion.location}: {cause}",)
         if simulated or verdict is Verdict.FAIL:
             failures.append(
@@ -179,6 +185,8 @@ class _Search:
                 sites = edits.additions(width, first)
                 found += self._simulated(sites, screen, watches, f"new {width}-qubit gates")
         found += self._reparsed(compound, watches)
+        if not found and any(form.params for site in compound for form in site.forms):
+            self.notes["angles were not fitted in own gates' calls or on whole registers."] = None
         repairs: list[Repair] = []
         for option in self._ranked(found):
             repair = self._checked(option, watches)

@@ -274,7 +274,9 @@ class Edits:
             else _scale(call.params[param.number], param.factor)
             for param in form.params
         ]
-        new = site.guard + write_call(form.name, params, [site.operands[k] for k in form.order])
+        name = "U" if form.name == "u" and self.program.version == 3 else form.name
+        operands = [self.source.as_written(site.operands[k]) for k in form.order]
+        new = site.guard + write_call(name, params, operands)
         if gap:
             return self.source.insertion(gap, new + ";"), f"add {new}"
         assert site.statement and site.owner
@@ -309,4 +311,6 @@ def _scale(expression: str, factor: float) -> str:
     over = re.fullmatch(r"(.*[^/ ]) ?/ ?(\d+)", term)
     if over and (divisor := int(over[2]) / factor).is_integer():
         return over[1] if divisor == 1 else f"{over[1]}/{divisor:.0f}"
-    return f"{term}*2" if factor == 2 else f"{term}/2"
+    # OpenQASM 3 would take 1/2 for a division of integers.
+    half = "/2" if re.search(r"[^\W\d]|\.", term) else "/2.0"
+    return term + ("*2" if factor == 2 else half)

@@ -13,12 +13,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from qassay.adequacy.engine import Family, Place, overlaps_with_original, read_original
 from qassay.adequacy.timeline import Step, Timeline
 from qassay.adequacy.trials import NUMERICAL, Forecast, Setting
-from qassay.adequacy.watches import Values, watch_of
+from qassay.adequacy.watches import Values, doubt_about, watch_of
 from qassay.adequacy.writing import write_gate, written_at
 from qassay.circuits.convert import GATES
 from qassay.circuits.model import Circuit, Operation
 from qassay.configs.options import MAX_SHOTS
-from qassay.errors import ExitStatus, QassayError
+from qassay.errors import ExitStatus, InputError, QassayError
 from qassay.language.program import Program
 from qassay.mutation.mutants import Mutant, Operator, end_index, generate_mutants
 
@@ -187,6 +187,8 @@ def require_holding(timeline: Timeline) -> None:
     """Raise a `FailingProgramError` unless every assertion holds on a perfect device."""
     watches = [watch_of(timeline, assertion) for assertion in timeline.program.assertions]
     for watch, values in zip(watches, read_original(timeline, watches), strict=True):
+        if cause := doubt_about(watch, values):
+            raise InputError(f"{watch.assertion.location}: cannot be scored: {cause}")
         if watch.shortfall(values)[0]:
             raise FailingProgramError(
                 f"{watch.assertion.location}: this assertion does not hold on the program as it "

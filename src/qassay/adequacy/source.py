@@ -1,19 +1,22 @@
 """A program's text: the places where a statement could go, and changing it."""
 
 import difflib
+import posixpath
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple
 
 from qassay.circuits.model import Condition, Location
+from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
 from qassay.language.parser import parse_program
 from qassay.language.program import Program
-from qassay.language.scanner import Statement, scan
+from qassay.language.scanner import Statement, scan, walk
 
 _CALL = re.compile(r"((?:[^@]*@ ?)*\w+) ?(?:\((.*)\))? ?(\$?\w.*)")
 _NOT_GATES = frozenset(
@@ -106,18 +109,51 @@ class Source:
             for owner in (statement for statement in found[1] if not statement.is_assertion):
                 waiting += [(owner, block) for block in (owner.body, owner.otherwise) if block]
 
+    def _expanded(self, statement: Statement, folder: str) -> Iterator[Statement]:
+        """Yield a top-level statement, or for an `include`, those that it brings in."""
+        key = posixpath.normpath(posixpath.join(folder, statement.head[7:].strip(" \"'")))
+        if statement.keyword != "include" or key not in self.program.includes:
+            yield statement
+            return
+        for inner in scan(self.program.includes[key], str(Path(self.program.name).parent / key)):
+            yield from self._expanded(inner, posixpath.dirname(key))
+
+    def own_gates(self) -> set[str]:
+        """Return the names of the gates that the program defines as it pleases."""
+        statements = (inner for top in self.statements for inner in self._expanded(top, ""))
+        return {
+            re.split(r"\W+", s.head)[1]
+            for s in statements
+            if s.keyword in ("gate", "opaque")
+            and not is_library_definition(s.head, [inner.head for inner in s.body or ()])
+        }
+
+    def as_written(self, operand: str) -> str:
+        """Return an operand as this program would write it: `$2` if it names physical qubits."""
+        physical = re.fullmatch(r"physical\[(\d+)\]", operand)
+        if physical and any("$" in statement.head for statement in walk(self.statements)):
+            return f"${physical[1]}"
+        return operand
+
     def top_gaps(self) -> list[Gap]:
         """Return the gaps between top-level statements, in order."""
         program = self.program
 
+        # What an included file declares or runs counts as standing at its `include`.
+        declared: list[int] = []
+        included: dict[str, int] = {}
+        for statement in self.statements:
+            for inner in self._expanded(statement, ""):
+                included.setdefault(inner.location.file, statement.location.start)
+                if inner.keyword in ("qreg", "qubit"):
+                    declared.append(statement.location.start)
+
         def offsets(places: Iterable[Location]) -> list[int]:
-            # What an included file runs at its top level counts with the statement before.
-            own = (place.start if place.file == program.name else 0 for place in places)
+            own = (p.start if p.file == program.name else included[p.file] for p in places)
             return list(accumulate(own, max))
 
         operations = offsets(op.origin[0] for op in program.circuit.operations)
         assertions = offsets((*a.calls, a.location)[0] for a in program.assertions)
-        declared = [s.location.start for s in self.statements if s.keyword in ("qreg", "qubit")]
         gaps = []
         for previous, following in zip(
             (None, *self.statements), (*self.statements, None), strict=True

@@ -269,7 +269,11 @@ class Forecast:
         for trial in (trial for trial in self.trials if not trial.check.auxiliary):
             check = trial.check
             if check.method == "implied" and check.kind != "ent":
-                fail, passing = np.zeros(len(picked)), np.ones(len(picked))
+                # An edit that breaks it ends the implication, wherever the edit stands.
+                broken = self._retrials[check.number].is_broken_by(
+                    self._values[_key(check)][picked]
+                )
+                fail, passing = np.zeros(len(picked)), np.asarray(broken <= 0, float)
             else:
                 fail, passing = chances(trial)
             if check.method != "implied":

@@ -199,6 +199,15 @@ Deciding = Fidelity | Entanglement | Commonest
 """Their `shortfall` says how far a reading is from meeting the assertion: 0 where it holds."""
 
 
+def doubt_about(watch: Deciding, values: Values) -> str | None:
+    """Return why a reading that counts as a shortfall does not show the assertion to be false."""
+    if isinstance(watch, Entanglement) and values[0] == watch.MIXED:
+        return "a measurement or a reset leaves the targets mixed, so no run can pass this."
+    if isinstance(watch, Commonest) and 1e-12 < 1 - values[0] < _LEAST_SECOND_OUTCOME:
+        return f"its other outcomes weigh under {_LEAST_SECOND_OUTCOME:.1%}, which counts as none."
+    return None
+
+
 def watch_of(timeline: Timeline, assertion: Assertion) -> Deciding:
     """Return the reading that decides whether an assertion holds."""
     if assertion.kind == "eq":

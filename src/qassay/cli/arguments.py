@@ -48,7 +48,7 @@ def add_seed(parser: argparse.ArgumentParser, default: int | None = None) -> Non
     )
 
 
-def add_shots(parser: argparse.ArgumentParser, meaning: str) -> None:
+def add_shots(parser: argparse._ActionsContainer, meaning: str) -> None:
     parser.add_argument("--shots", type=whole_number(1, 10_000_000), metavar="N", help=meaning)
 
 

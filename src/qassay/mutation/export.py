@@ -14,8 +14,9 @@ from qassay.errors import InputError
 from qassay.files import reading, replacing
 from qassay.language.program import Program
 from qassay.mutation.gates import GATE_TYPES, gate_size
-from qassay.mutation.mutants import Mutant, Operator
+from qassay.mutation.mutants import Mutant, Operator, end_index
 from qassay.mutation.sources import INDEX_NAME
+from qassay.verdicts.floor import final_measurements
 
 _BLOCK_BYTES = 4096
 
@@ -62,10 +63,21 @@ def mutant_texts(program: Program, mutants: Sequence[Mutant]) -> Iterator[str]:
     end = len(lines) - len(extra)
     start = end - len(operations)
     line_of: dict[Operation | None, str] = {None: "", **dict(zip(extra, lines[end:], strict=True))}
+    last = end_index(program.circuit)
+    closing = sorted(k for k in final_measurements(operations) if k < last)
     for mutant, edit in zip(mutants, edits, strict=True):
         at = start + mutant.index
         rest = at + (mutant.operator is not Operator.ADD)
-        yield "".join([*lines[:at], line_of[edit], *lines[rest:end]])
+        # Mutants are judged as if each closing measurement came last, so none may precede the edit.
+        late = [
+            start + k
+            for k in closing
+            if k < mutant.index and operations[k].qubits[0] in mutant.qubits
+        ]
+        before = (
+            [line for k, line in enumerate(lines[:at]) if k not in late] if late else lines[:at]
+        )
+        yield "".join([*before, line_of[edit], *(lines[k] for k in late), *lines[rest:end]])
 
 
 class MutantFolder:

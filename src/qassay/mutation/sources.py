@@ -7,13 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qassay.errors import InputError
+from qassay.files import reading
 from qassay.language.parser import load_program
 from qassay.language.program import Program
 
 INDEX_NAME = "index.json"
 
-_OUR_FOLDERS = {INDEX_NAME, "run.json"}
-"""A folder with one of these holds mutants or slices, which nobody means to mutate again."""
+_EMPTY = "no .qasm files in this folder."
+
+_OUR_FOLDERS = (INDEX_NAME, "run.json")
+"""A folder with one of ours holds mutants or slices, which nobody means to mutate again."""
+
+_OUR_OPENING = re.compile(rb'\{\s*"format": \d+,\s*"(options|id)"')
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Source:
 
     def load(self) -> Program:
         """Return the program, which needs no assertions."""
+        if os.path.isdir(self.path):  # noqa: PTH112 - never raises
+            raise InputError(f"{self.path}: {_EMPTY}")
         program = load_program(self.path, require_assertions=False)
         if not program.circuit.num_qubits:
             raise InputError(f"{self.path}: declares no qubits, so there is nothing to mutate.")
@@ -53,9 +60,9 @@ def find_sources(paths: Sequence[Path]) -> list[Source]:
     files: dict[str, Path] = {}
     for path in paths:
         found = list(_below(path)) if os.path.isdir(path) else [path]  # noqa: PTH112 - never raises
-        if not found:
-            raise InputError(f"{path}: no .qasm files in this folder.")
-        for file in found:
+        if not found and len(paths) == 1:
+            raise InputError(f"{path}: {_EMPTY}")
+        for file in found or [path]:  # An empty folder is refused when loaded, and stops no other.
             files.setdefault(os.path.realpath(file), file)
     stems = [text_of(file.stem) for file in files.values()]
     # A name is also a folder's, on file systems that may ignore case.
@@ -77,12 +84,19 @@ def natural_order(name: str) -> list[str | int]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
+def _is_ours(path: Path) -> bool:
+    with reading(path), path.open("rb") as stream:
+        return bool(_OUR_OPENING.match(stream.read(100)))
+
+
 def _below(top: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}.") from error
 
     for folder, folders, names in os.walk(top, onerror=refuse):
-        if Path(folder) != top and _OUR_FOLDERS.intersection(names):
+        if Path(folder) != top and any(
+            _is_ours(Path(folder, n)) for n in _OUR_FOLDERS if n in names
+        ):
             folders.clear()
             continue
         folders[:] = sorted((name for name in folders if name[0] != "."), key=natural_order)

@@ -38,12 +38,12 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.pipeline.adequacy import diagnose, program_of_run
     from qassay.reports.diagnosis import describe_diagnosis
 
-    predicting.protect(args.program, [args.output])
     is_run = args.program.is_dir()
     run = args.run or (args.program if is_run else None)
     if args.backend and not run:
         raise InputError("--backend chooses among the results of a run. Name one with --run DIR.")
     program = program_of_run(args.program) if is_run else load_program(args.program)
+    predicting.protect(args, program, [args.output])
     found = diagnose(program, run=run, backend=args.backend, limit=args.limit)
     if args.output and found.repairs:
         write_text(args.output, found.repairs[0].source)

@@ -40,9 +40,10 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.pipeline.adequacy import score
     from qassay.reports.score import describe_score, share, write_page, write_stryker
 
-    predicting.protect(args.program, [args.html, args.stryker])
+    program = load_program(args.program, require_assertions=False)
+    predicting.protect(args, program, [args.html, args.stryker])
     found = score(
-        load_program(args.program, require_assertions=False),
+        program,
         backend=args.backend,
         options=predicting.given_run_options(args),
         sample=args.sample,

@@ -41,8 +41,8 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.pipeline.adequacy import suggest
     from qassay.reports.suggestion import describe_suggestion
 
-    predicting.protect(args.program, [args.output])
     program = load_program(args.program, require_assertions=False)
+    predicting.protect(args, program, [args.output])
     found = suggest(
         program,
         backend=args.backend,
