@@ -25,6 +25,10 @@ class RefusedError(BackendError):
     """The backend answered that it will not do what was asked, and did nothing."""
 
 
+class NotFoundError(RefusedError):
+    """The backend does not know the job, or no longer keeps what was asked for."""
+
+
 class UnusableResultsError(BackendError):
     """A job finished, but what it returned is not the counts that were asked for."""
 

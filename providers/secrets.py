@@ -19,6 +19,8 @@ def scrubbed(text: object, secrets: Iterable[str | None]) -> str:
         'key *** refused by https://***@proxy'
     """
     message = str(text)
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+    # By words, since a message may quote a secret with its stray line end escaped.
+    words = [word for secret in secrets for word in (secret or "").split()]
+    for secret in sorted(words, key=len, reverse=True):
         message = message.replace(secret, "***")
     return " ".join(_PATTERNS.sub("***", message).split())[:_MAX_LENGTH]

@@ -12,13 +12,14 @@ from botocore.parsers import ResponseParserError
 from braket.aws import AwsSession
 
 from qassay.errors import BackendError, InputError
-from qassay.providers.protocol import RefusedError, ThrottledError, TransientError
+from qassay.providers.protocol import NotFoundError, RefusedError, ThrottledError, TransientError
 from qassay.providers.secrets import scrubbed
 
 DEFAULT_REGION = "us-east-1"
 
 _REMEDY = "Run `aws configure`, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
 _THROTTLED = {"ThrottlingException", "Throttling", "SlowDown"}
+_BAD_TOKEN = {"ExpiredToken", "InvalidToken", "TokenRefreshRequired"}  # S3 sends these as 400.
 _NOT_SIGNED_IN = (
     aws.NoCredentialsError,
     aws.PartialCredentialsError,
@@ -48,10 +49,17 @@ class Account:
                 raise InputError(f"No AWS credentials were found. {_REMEDY}")
             # qassay does the retrying, so that it can look for a task before sending it again.
             once = Config(retries={"total_max_attempts": 1}, connect_timeout=10, read_timeout=120)
-            self._sessions[region] = AwsSession(boto_session=boto, config=once)
+            try:
+                self._sessions[region] = AwsSession(boto_session=boto, config=once)
+            except ValueError as error:  # A malformed region or endpoint.
+                raise InputError(f"AWS: {self.without_keys(error).rstrip('.')}.") from None
         session = self._sessions[region]
         keys = session.boto_session.get_credentials().get_frozen_credentials()
         self._secrets |= {keys.access_key, keys.secret_key, keys.token}
+        if any(
+            key and key.split() != [key] for key in (keys.access_key, keys.secret_key, keys.token)
+        ):
+            raise InputError("An AWS key or session token has a space or a line end in it.")
         return session
 
     def without_keys(self, text: object) -> str:
@@ -75,10 +83,12 @@ class Account:
                 raise ThrottledError(message) from None
             if code == "RequestTimeout" or status == 408 or status >= 500:
                 raise TransientError(message) from None
-            if status in (401, 403):
+            if code in _BAD_TOKEN or status in (401, 403):
                 raise InputError(f"{message} Check your AWS credentials and permissions.") from None
             if code == "ResourceNotFoundException" and error.operation_name == "GetDevice":
                 raise InputError(f"{message} Check the device's ARN.") from None
+            if status == 404:
+                raise NotFoundError(message) from None
             # A conflict may be with the very task that was asked for.
             raise (BackendError if status == 409 else RefusedError)(message) from None
         except aws.BotoCoreError as error:

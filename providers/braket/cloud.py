@@ -106,9 +106,12 @@ class BraketCloud:
             task = self._task(job_id)
             result = _download(self._account.session(job_id), task)
             successful = task.get("numSuccessfulShots")
+        try:
             if successful is None:
                 successful = result.get("taskMetadata", {}).get("numSuccessfulShots")
             return [read_counts(result, executable.circuit, successful=successful)]
+        except (AttributeError, TypeError, ValueError) as error:
+            raise UnusableResultsError("Its results.json is not a gate task's result.") from error
 
     def cancel(self, job_id: str) -> None:
         with self._account.translated():

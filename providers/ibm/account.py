@@ -14,7 +14,7 @@ from qiskit_ibm_runtime.api.utils import default_runtime_url_resolver
 from qiskit_ibm_runtime.exceptions import IBMInputValueError, IBMNotAuthorizedError
 
 from qassay.errors import BackendError, InputError, QassayError
-from qassay.providers.protocol import RefusedError, ThrottledError, TransientError
+from qassay.providers.protocol import NotFoundError, RefusedError, ThrottledError, TransientError
 from qassay.providers.secrets import scrubbed
 
 _REMEDY = (
@@ -97,6 +97,8 @@ def translated() -> Iterator[None]:
             isinstance(cause, IBMNotAuthorizedError) for cause in _causes(error)
         ):
             raise InputError(f"IBM Quantum refused the account: {message}. {_REMEDY}") from None
+        if statuses == {404}:
+            raise NotFoundError(f"IBM Quantum: {message}.") from None
         refused = statuses and statuses <= _REFUSALS
         raise (RefusedError if refused else BackendError)(f"IBM Quantum: {message}.") from None
 

@@ -10,11 +10,18 @@ from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
-from qassay.errors import InputError
+from qassay.errors import BackendError, InputError
 from qassay.providers.circuits import to_branching_qiskit
 from qassay.providers.ibm.account import backend_named, sign_in, translated, without_token
 from qassay.providers.ibm.device import IbmDevice
-from qassay.providers.protocol import Device, JobStatus, Request, UnusableResultsError
+from qassay.providers.protocol import (
+    Device,
+    JobStatus,
+    RefusedError,
+    Request,
+    TransientError,
+    UnusableResultsError,
+)
 from qassay.runs.records import Executable
 from qassay.verdicts.floor import start_times
 from qassay.verdicts.results import Cost
@@ -104,10 +111,17 @@ class IbmCloud:
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
         with translated():
-            result = self._service.job(job_id).result()
-            if result is None:
-                raise UnusableResultsError("IBM Quantum has no results for it.")
-            return [dict(item.data.c.get_int_counts()) for item in result]
+            job = self._service.job(job_id)
+        try:
+            with translated():
+                result = job.result()
+                if result is None:
+                    raise UnusableResultsError("IBM Quantum has no results for it.")
+                return [dict(item.data.c.get_int_counts()) for item in result]
+        except (TransientError, RefusedError):
+            raise
+        except BackendError as error:  # They arrived, and could not be decoded.
+            raise UnusableResultsError(str(error)) from None
 
     def cancel(self, job_id: str) -> None:
         with translated():

@@ -107,7 +107,8 @@ def _as_chain(circuit: Circuit) -> list[int] | None:
 
 def _noise_model(properties: Any, circuit: Circuit, index: Mapping[int, int]) -> Any:
     """Return the snapshot's noise on the renumbered circuit. The whole chip's takes seconds."""
-    used = {(op.name, op.qubits) for op in circuit.operations}
+    # Some snapshots list `measure` as a gate, whose error would count the readout's again.
+    used = {(op.name, op.qubits) for op in circuit.operations if op.name != "measure"}
     part = BackendProperties(
         properties.backend_name,
         properties.backend_version,

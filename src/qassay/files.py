@@ -1,9 +1,10 @@
 """Reading users' files, and writing ours so that a crash never leaves half of one."""
 
 import json
+import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -92,6 +93,16 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def flush(*paths: Path) -> None:
+    """Put these files, and their folders' entries for them, where a power cut cannot lose them."""
+    for path in (*paths, *dict.fromkeys(path.parent for path in paths)):
+        # Windows cannot do this for a folder, nor can some network file systems.
+        with suppress(OSError), ExitStack() as stack:
+            descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+            stack.callback(os.close, descriptor)
+            os.fsync(descriptor)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,6 +1,7 @@
 """Campaigns with --direct, on Aer and on stand-in devices."""
 
 import json
+import shutil
 import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -160,7 +161,11 @@ def test_jobs_do_not_pile_up_behind_those_of_a_run_that_timed_out(run, lab, qass
 )
 def test_nothing_is_submitted_above_a_cap(run, lab, top, own, named):
     lab.mark("a.paid", "b.paid")
-    status, results = run(lab.campaign([f"lab:a\n{own}", "lab:b", "aer"], programs=2, top=top))
+    file = lab.campaign([f"lab:a\n{own}", "lab:b", "aer"], programs=2, top=top)
+    if top:
+        status, estimates = run(file, "--dry-run")
+        assert (status, named in estimates[0]["message"]) == (2, True)
+    status, results = run(file)
     assert (status, verdicts(results)) == (2, ["error", "error", "pass"] * 2)
     assert named in results[0]["message"]
     assert lab.calls("a", "submit") == lab.calls("b", "submit") == []
@@ -168,10 +173,19 @@ def test_nothing_is_submitted_above_a_cap(run, lab, top, own, named):
 
 def test_a_dry_run_gives_the_price_and_leaves_nothing(lab, qassay, tmp_path):
     lab.mark("a.paid")
-    file = lab.campaign(["lab:a", "aer"], programs=3)
+    file = lab.campaign(["lab:a", "aer"], programs=3, top="max_cost_per_day = 3")
     status, out, _ = qassay("campaign", file, "--dry-run", "--json")
     assert (status, json.loads(out)["cost"]["usd"], lab.calls("a", "submit")) == (0, 3, [])
-    assert not (tmp_path / "qassay-runs").exists()
+    assert not [*tmp_path.glob("qassay-runs"), *tmp_path.glob("*spending*")]
+
+
+def test_a_refusal_on_resume_leaves_the_verdicts_already_paid_for(run, lab, qassay, tmp_path):
+    lab.mark("a.paid")
+    assert run(lab.campaign(["lab:a"], programs=2, top="max_cost = 9"), "--out", "out")[0] == 0
+    shutil.rmtree(tmp_path / "out/p1/lab-a")
+    status, out, _ = qassay("resume", "out", "--direct", "--json", "--max-cost", 1)
+    assert (status, verdicts(json.loads(out)["results"])) == (2, ["pass", "error"])
+    assert len(lab.calls("a", "submit")) == 2
 
 
 def test_the_daily_cap_counts_every_run_of_the_day_and_binds_resume(run, lab, qassay, tmp_path):

@@ -8,6 +8,7 @@ from standins.braket import QPU
 
 from qassay.circuits.model import Operation
 from qassay.configs.calibration import load_calibration
+from qassay.providers.secrets import scrubbed
 
 
 def one_line(result, status=2):
@@ -51,6 +52,27 @@ def test_refused_aws_keys_are_not_repeated(braket, qassay):
     assert "bad signature for *** and *** and ***" in one_line(
         qassay("calibration", braket.backend)
     )
+
+
+@pytest.mark.parametrize("ending", ["\r", "\n", " "])
+def test_a_token_saved_with_its_line_end_is_refused_unseen(braket, qassay, monkeypatch, ending):
+    monkeypatch.setenv("AWS_SESSION_TOKEN", braket.secrets[2] + ending)
+    message = one_line(qassay("calibration", braket.backend))
+    assert ("line end" in message, braket.secrets[2] in message) == (True, False)
+
+
+def test_a_secret_is_hidden_where_its_line_end_is_escaped():
+    assert scrubbed(repr("hunter2\r"), ["hunter2\r"]) == "'***\\r'"
+
+
+def test_an_expired_token_is_the_users_to_renew(braket, qassay):
+    braket.before["device"].append((400, {"__type": "ExpiredToken", "message": "expired"}))
+    assert "Check your AWS credentials" in one_line(qassay("calibration", braket.backend))
+
+
+def test_a_malformed_endpoint_is_named(braket, qassay, monkeypatch):
+    monkeypatch.setenv("BRAKET_ENDPOINT", "not an address")
+    assert "not an address" in one_line(qassay("calibration", braket.backend))
 
 
 @pytest.mark.parametrize(

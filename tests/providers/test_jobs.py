@@ -166,15 +166,43 @@ def test_a_reply_that_makes_no_sense_is_not_taken_for_a_refusal(vendor, planned,
     assert (len(vendor.jobs), pair.counts(1).counts) == (1, {"10": 100})
 
 
-@pytest.mark.parametrize(("reply", "message"), [(404, "is gone"), ((200, "<"), "is not JSON")])
-def test_a_job_whose_results_are_lost_can_be_replaced(braket, planned, reply, message):
-    pair = planned(braket.backend, 100)
-    braket.before["results"].append(reply)
-    with pytest.raises(BackendError, match=rf"results.json {message}.*--resubmit"):
+@pytest.mark.parametrize("reply", [(404, {}), (200, "<"), (200, "[1]"), (200, "{}")])
+@pytest.mark.parametrize("for_good", [True, False])
+def test_lost_results_stop_no_other_job_and_are_replaced_only_if_still_lost(
+    vendor, planned, reply, for_good
+):
+    pair, serve = planned(vendor.backend, 100, 200), vendor.results
+    vendor.results = lambda data, job: reply if job.endswith("0") else serve(data, job)
+    with pytest.raises(BackendError, match=r"slice 1\) is unusable.*--resubmit"):
         finish(pair)
+    assert pair.counts(2).counts == {"10": 200}
+    if not for_good:
+        vendor.results = serve
     release_failed(pair)
     finish(pair)
-    assert len(braket.jobs) == 2
+    assert (len(vendor.jobs), pair.counts(1).counts) == (2 + for_good, {"10": 100})
+
+
+def test_a_job_that_the_vendor_forgot_stops_no_other_and_is_replaced_when_asked(vendor, planned):
+    pair, serve = planned(vendor.backend, 100, 200), vendor.status
+    vendor.status = lambda data, job: (404, {}) if job.endswith("0") else serve(data, job)
+    for _ in range(2):
+        with pytest.raises(BackendError, match=r"slice 1\) is unknown to this account.*--resubmit"):
+            finish(pair)
+    assert (len(vendor.jobs), pair.counts(2).counts) == (2, {"10": 200})
+    release_failed(pair)
+    finish(pair)
+    assert (len(vendor.jobs), pair.counts(1).counts) == (3, {"10": 100})
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="names open files through /proc")
+def test_what_a_paid_job_rests_on_is_on_the_disk_before_it_is_sent(braket, planned, monkeypatch):
+    pair, flushed, before = planned(braket.backend, 100), set(), set()
+    monkeypatch.setattr("os.fsync", lambda n: flushed.add(Path(f"/proc/self/fd/{n}").readlink()))
+    braket.before["submit"].append(lambda: before.update(flushed))
+    finish(pair)
+    assert {pair.root / "run.json", pair.plan_path, pair.executable_path(1), pair.folder} <= before
+    assert pair.counts_path(1) in flushed
 
 
 def test_results_are_collected_from_an_ibm_device_that_has_been_retired(ibm, planned):

@@ -11,6 +11,8 @@ import pytest
 from standins.braket import QPU
 from standins.server import DROP
 
+from qassay.pipeline.batches import forget_providers
+
 HEADER = 'OPENQASM 2.0;\ninclude "qelib1.inc";\nqreg q[2];\ncreg c[2];\n'
 TWO_SLICES = HEADER + "h q[0];\nassert-sup q[0];\ncx q[0], q[1];\nassert-eq q {1, 0, 0, 1}\n"
 
@@ -203,6 +205,44 @@ def test_a_follow_up_past_the_cap_leaves_the_verdicts_already_paid_for(braket, q
     (result,) = json.loads(resume(qassay, "--max-cost", 1)[1])["results"]
     assert [a["verdict"] for a in result["assertions"]] == ["fail", "pass"]
     assert len(braket.jobs) == 2
+
+
+def test_a_follow_up_on_a_device_gone_offline_leaves_them_too(braket, qassay):
+    Path("p.qasm").write_text(HEADER + "h q[0];\nassert-eq q {1, 0, 0, 1}\nassert-sup q[0];\n")
+    braket.before["status"] += [500] * 4
+    assert qassay(*run_on(braket, "--shots", 200))[0] == 4
+    braket.device_status = "OFFLINE"
+    forget_providers()
+    status, out, _ = resume(qassay)
+    assert (status, "offline" in json.loads(out)["results"][0]["notes"][-1]) == (1, True)
+
+
+@pytest.mark.parametrize("obstacle", ["refusal", "cap", "offline"])
+def test_what_is_paid_for_is_collected_though_the_rest_cannot_be_sent(braket, qassay, obstacle):
+    braket.state = "done" if obstacle == "refusal" else "queued"
+    braket.before["submit"] += [None, 400]
+    assert qassay(*run_on(braket))[0] == 4
+    braket.state = "done"
+    if obstacle == "cap":
+        assert resume(qassay, "--max-cost", 0)[0] == 2
+    elif obstacle == "offline":
+        braket.device_status = "OFFLINE"
+        forget_providers()
+        assert resume(qassay)[0] == 4
+    assert [path.name for path in Path("run").glob("*/*/results/*")] == ["slice_1.json"]
+    assert len(braket.jobs) == 1
+
+
+@pytest.mark.parametrize("arrived", [True, False])
+@pytest.mark.parametrize("campaign", [True, False])
+def test_a_job_in_doubt_is_collected_but_not_sent_past_a_cap(braket, qassay, campaign, arrived):
+    Path("p.qasm").write_text(HEADER + "h q[0];\nassert-sup q[0];\n")
+    Path("c.toml").write_text(f'programs = ["p.qasm"]\nbackends = ["{braket.backend}"]\n')
+    (braket.after if arrived else braket.before)["submit"].append(DROP)
+    braket.before["search"] += [500] * 3
+    start = ["campaign", "c.toml", "--direct", "--out", "run", "--max-cost", 100]
+    assert qassay(*(start if campaign else run_on(braket)))[0] == 4
+    assert (resume(qassay, "--max-cost", 0)[0], len(braket.jobs)) == ((0, 1) if arrived else (2, 0))
 
 
 def test_a_slice_that_the_device_cannot_run_stops_its_program_unpaid(braket, qassay):

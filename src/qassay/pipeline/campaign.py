@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from qassay.errors import BackendError, QassayError
 from qassay.pipeline.campaign_budget import CampaignBudget, check_queue_is_clear
-from qassay.pipeline.drive import Steps, drive
+from qassay.pipeline.drive import Approver, Steps, drive
 from qassay.pipeline.jobs import spent
 from qassay.progress import progress
 from qassay.reports.html import write_html
@@ -135,6 +135,16 @@ class _Gate:
             raise self._refusals[backend]
 
 
+@dataclasses.dataclass(frozen=True)
+class _Refusing:
+    """Stands in for the budget of a backend that the gate has turned down."""
+
+    reason: Exception
+
+    def approve(self, pairs: Iterable[Pair]) -> None:
+        raise self.reason
+
+
 def _vendor(backend: str) -> str:
     return backend.partition(":")[0]
 
@@ -152,6 +162,7 @@ class _Lane:
     ) -> None:
         self.finished, self.stopped = threading.Event(), threading.Event()
         self._pairs, self._gate, self._advance = pairs, gate, advance
+        self._budget: Approver = gate.budget
         self._backend = pairs[0].entry.backend
         self._settings = record.lanes.get(self._backend, Lane())
         self._prepare = self._unless_stopped(steps.prepare)
@@ -208,10 +219,8 @@ class _Lane:
         try:
             self._gate.approve(self._backend, self._paid)
         except Exception as error:
-            for pair in self._paid:
-                self._keep(pair, _error(pair, error))
-        else:
-            self._each(self._paid, self._complete, self._settings.concurrency or PAID_CONCURRENCY)
+            self._budget = _Refusing(error)  # What the backend has already is still collected.
+        self._each(self._paid, self._complete, self._settings.concurrency or PAID_CONCURRENCY)
 
     def _begin(self, pair: Pair) -> None:
         """Prepare a pair. A free one runs at once; a paid one waits for the whole estimate."""
@@ -231,7 +240,7 @@ class _Lane:
             self._complete(pair)
 
     def _complete(self, pair: Pair) -> None:
-        (result,) = drive([pair], self._steps, self._gate.budget)
+        (result,) = drive([pair], self._steps, self._budget)
         self._keep(pair, result)
 
     def _keep(self, pair: Pair, result: Result) -> None:

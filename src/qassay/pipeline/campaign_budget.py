@@ -14,12 +14,13 @@ from filelock import FileLock
 from qassay.errors import BackendError, InputError
 from qassay.files import read_model, write_model
 from qassay.pipeline.batches import new_jobs
-from qassay.pipeline.budget import Budget, booked, describe
+from qassay.pipeline.budget import Budget, booked, cost_of, describe, unsent
 from qassay.pipeline.jobs import refresh
+from qassay.providers.protocol import NotFoundError
 from qassay.runs.campaign import Booking, CampaignRecord, Caps, DailyCaps, Lane, Spending
 from qassay.runs.folder import Pair, Run, driving
 from qassay.runs.history import find_runs
-from qassay.runs.ledger import read_jobs
+from qassay.runs.ledger import Job, read_jobs
 from qassay.verdicts.results import Cost
 
 _KEYS = {"usd": "max_cost", "qpu_seconds": "max_qpu_seconds"}
@@ -27,31 +28,37 @@ _BOOKINGS_KEPT = timedelta(days=7)
 
 
 class CampaignBudget(Budget):
-    """Approves what the run's caps, each backend's caps and the day's caps all allow."""
+    """Approves what the run's caps, each backend's caps and the day's caps all allow.
 
-    def __init__(self, run: Run, record: CampaignRecord) -> None:
+    Args:
+        books: Whether what is approved counts against the day. A dry run's does not.
+    """
+
+    def __init__(self, run: Run, record: CampaignRecord, *, books: bool = True) -> None:
         super().__init__(run)
-        self._record = record
+        self._record, self._books = record, books
         self._turn = threading.Lock()
         self._shares: dict[str, dict[str, Cost]] = defaultdict(dict)
         for pair in run.pairs:
             self._shares[pair.entry.backend][pair.entry.folder] = booked(pair)
 
     def approve(self, pairs: Iterable[Pair]) -> None:
-        paid = [pair for pair in pairs if pair.plan_path.exists() and pair.plan().paid]
-        unsent = {pair.entry.folder: new_jobs(pair) for pair in paid}
-        costs = {job.key: job.cost for jobs in unsent.values() for job in jobs}
+        paid = [p for p in pairs if p.plan_path.exists() and p.plan().paid and unsent(p)]
+        costs = {job.key: job.cost for pair in paid for job in unsent(pair)}
         if not costs:
             return
+        daily = self._record.daily
         with self._turn:
             shares = {name: dict(self._shares[name]) for name in {p.entry.backend for p in paid}}
             for pair in paid:
-                asked = sum((job.cost for job in unsent[pair.entry.folder]), booked(pair))
+                asked = booked(pair) + cost_of(new_jobs(pair))
                 shares[pair.entry.backend][pair.entry.folder] = asked
             for name, share in shares.items():
                 caps = self._record.lanes.get(name, Lane()).caps
                 _check(sum(share.values(), Cost()), caps, f"on {name}")
-            with _booking(costs, self._record.daily):
+            if daily and not self._books:
+                _check_day(costs, daily, datetime.now(UTC))
+            with _booking(costs, daily if self._books else None):
                 try:
                     super().approve(paid)
                 except InputError as error:
@@ -80,37 +87,51 @@ def _booking(costs: dict[str, Cost], daily: DailyCaps | None) -> Iterator[None]:
     if daily is None:
         yield
         return
-    path, now, zone = Path(daily.spending_file), datetime.now(UTC), ZoneInfo(daily.timezone)
+    path, now = Path(daily.spending_file), datetime.now(UTC)
     lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=600)
     try:
         lock.acquire()
     except OSError as error:
         raise InputError(f"Cannot keep the day's spending in {path}: {error}.") from error
     try:
-        stored = read_model(path, Spending).bookings if path.exists() else {}
-        others = {
-            key: booking
-            for key, booking in stored.items()
-            if key not in costs and now - booking.time < _BOOKINGS_KEPT
-        }
-        today = now.astimezone(zone).date()
-        spent = sum(
-            (b.cost for b in others.values() if b.time.astimezone(zone).date() >= today), Cost()
-        )
-        asked = sum(costs.values(), Cost())
-        for unit, key in _KEYS.items():
-            cap, more, before = (getattr(of, unit) for of in (daily.caps, asked, spent))
-            if cap is not None and more and before + more > cap + 1e-9:
-                raise InputError(
-                    f"This would cost about {describe(Cost(**{unit: more}))}, after "
-                    f"{describe(Cost(**{unit: before}))} today: above the cap of {cap:g} "
-                    f"set by {key}_per_day."
-                )
+        others = _check_day(costs, daily, now)
         yield
         added = {key: Booking(time=now, cost=cost) for key, cost in costs.items()}
         write_model(path, Spending(bookings=others | added))
     finally:
         lock.release()
+
+
+def _check_day(costs: dict[str, Cost], daily: DailyCaps, now: datetime) -> dict[str, Booking]:
+    """Raise if `costs` would pass the day's caps, and return the other jobs' recent bookings."""
+    path, zone = Path(daily.spending_file), ZoneInfo(daily.timezone)
+    stored = read_model(path, Spending).bookings if path.exists() else {}
+    others = {
+        key: booking
+        for key, booking in stored.items()
+        if key not in costs and now - booking.time < _BOOKINGS_KEPT
+    }
+    today = now.astimezone(zone).date()
+    spent = sum(
+        (b.cost for b in others.values() if b.time.astimezone(zone).date() >= today), Cost()
+    )
+    asked = sum(costs.values(), Cost())
+    for unit, key in _KEYS.items():
+        cap, more, before = (getattr(of, unit) for of in (daily.caps, asked, spent))
+        if cap is not None and more and before + more > cap + 1e-9:
+            raise InputError(
+                f"This would cost about {describe(Cost(**{unit: more}))}, after "
+                f"{describe(Cost(**{unit: before}))} today: above the cap of {cap:g} "
+                f"set by {key}_per_day."
+            )
+    return others
+
+
+def _is_queued(pair: Pair, job: Job) -> bool:
+    try:
+        return refresh(pair, job).state == "submitted"
+    except NotFoundError:
+        return False
 
 
 def check_queue_is_clear(run: Run, record: CampaignRecord, backend: str) -> None:
@@ -131,7 +152,7 @@ def check_queue_is_clear(run: Run, record: CampaignRecord, backend: str) -> None
         waiting = [(pair, job) for pair, job in jobs if job.state == "submitted"]
         try:
             with driving(root):
-                queued = sum(refresh(pair, job).state == "submitted" for pair, job in waiting)
+                queued = sum(_is_queued(pair, job) for pair, job in waiting)
         except InputError:
             queued = len(waiting)
         if queued:

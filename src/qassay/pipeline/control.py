@@ -7,8 +7,9 @@ from pathlib import Path
 from qassay.errors import QassayError
 from qassay.files import reading, write_model
 from qassay.pipeline.batches import forget_providers, provider_of
-from qassay.pipeline.jobs import look_up, refresh
+from qassay.pipeline.jobs import look_up, read_results, refresh
 from qassay.providers.local import LocalProvider
+from qassay.providers.protocol import NotFoundError
 from qassay.providers.retry import retrying
 from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
@@ -57,8 +58,12 @@ def release_failed(pair: Pair) -> None:
     """Let the next `submit` send new jobs in place of those that ended without counts."""
     for job in read_jobs(pair):
         if job.state == "submitted" and pair.plan().paid:
-            job = refresh(pair, job)
-        if job.has_failed:
+            try:
+                job = refresh(pair, job)
+            except NotFoundError as error:
+                record(pair, job, state="unusable", reason=str(error), replaced=True)
+                continue
+        if job.has_failed and (job.state != "unusable" or read_results(pair, job) is None):
             record(pair, job, replaced=True)
 
 

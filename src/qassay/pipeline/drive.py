@@ -2,16 +2,17 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
-from qassay.errors import BackendError, InputError, QassayError
+from qassay.errors import BackendError, QassayError
 from qassay.files import write_model
 from qassay.pipeline.budget import Budget, unsent
 from qassay.pipeline.estimates import estimate_of
-from qassay.pipeline.jobs import collect, spent, submit
+from qassay.pipeline.jobs import collect, find_arrived, spent, submit
 from qassay.pipeline.prepare import follow_up, prepare
 from qassay.pipeline.verify import verify
 from qassay.progress import progress
@@ -35,7 +36,14 @@ class Steps:
     verify: Callable[[Pair], Result] = verify
 
 
-def drive(pairs: Sequence[Pair], steps: Steps, budget: Budget) -> list[Result]:
+class Approver(Protocol):
+    """Says whether jobs may be sent, as a `Budget` does."""
+
+    def approve(self, pairs: Iterable[Pair]) -> None:
+        """Return if these prepared pairs may be submitted, and raise the reason if not."""
+
+
+def drive(pairs: Sequence[Pair], steps: Steps, budget: Approver) -> list[Result]:
     """Return the result of each pair. An error becomes its pair's result and stops no other.
 
     Everything is prepared and costed before anything is submitted, and submitted before anything
@@ -65,7 +73,10 @@ def drive(pairs: Sequence[Pair], steps: Steps, budget: Budget) -> list[Result]:
 
     def begin(pair: Pair) -> None:
         steps.prepare(pair)
-        if pair.plan().paid and unsent(pair):
+        if not pair.plan().paid:
+            return
+        find_arrived(pair)
+        if unsent(pair):
             _log.info("%s", estimate_of(pair).summary())
             spending[pair.entry.backend.partition(":")[0]].append(pair)
 
@@ -82,25 +93,38 @@ def drive(pairs: Sequence[Pair], steps: Steps, budget: Budget) -> list[Result]:
                 for pair in together:
                     give_up(pair, error)
         each(steps.submit, lambda: advance(1))
+        for pair in pairs:
+            if pair.entry.folder in results:
+                _salvage(pair)
         each(complete, lambda: advance(3))
     return [results[pair.entry.folder] for pair in pairs]
 
 
-def _complete(pair: Pair, steps: Steps, budget: Budget) -> Result:
+def _salvage(pair: Pair) -> None:
+    """Store the counts of the finished jobs of a pair that could not send the rest."""
+    try:
+        if pair.ledger_path.exists() and pair.plan().paid:
+            collect(pair, wait=False)
+    except Exception:  # The pair's result names the fault that came first.
+        _log.debug("%s on %s", pair.entry.program, pair.entry.backend, exc_info=True)
+
+
+def _complete(pair: Pair, steps: Steps, budget: Approver) -> Result:
     while True:
         steps.collect(pair)
         collected = pair.plan()
-        if not steps.follow_up(pair):
-            return steps.verify(pair)
         try:
+            if not steps.follow_up(pair):
+                break
             budget.approve([pair])
-        except InputError as refusal:
-            # The verdicts already paid for stand, and a resume with a higher cap adds the rest.
+        except QassayError as refusal:
+            # The verdicts already paid for stand, and a later resume adds the rest.
             write_model(pair.plan_path, collected)
             result = steps.verify(pair)
             note = f"Some assertions need slices of their own, which were not run. {refusal}"
             return result.model_copy(update={"notes": (*result.notes, note)})
         steps.submit(pair)
+    return steps.verify(pair)
 
 
 def finish(run: Run, results: Sequence[Result]) -> Report:

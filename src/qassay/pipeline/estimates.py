@@ -7,9 +7,11 @@ from pydantic import BaseModel, ConfigDict
 
 from qassay.errors import ExitStatus, QassayError
 from qassay.pipeline.budget import Budget, cost_of, describe, unsent
+from qassay.pipeline.campaign_budget import CampaignBudget
 from qassay.pipeline.jobs import spent
 from qassay.pipeline.prepare import prepare
 from qassay.reports.terminal import plural
+from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
 from qassay.verdicts.results import Cost
 
@@ -92,9 +94,10 @@ def dry_run(run: Run) -> tuple[Estimate, ExitStatus]:
             capped["usd"].append(pair)
         elif cost.qpu_seconds and options.max_qpu_seconds is not None:
             capped["qpu_seconds"].append(pair)
+    record = campaign_of(run.root)
     for together in capped.values():
         try:
-            Budget(run).approve(together)
+            (CampaignBudget(run, record, books=False) if record else Budget(run)).approve(together)
         except QassayError as error:
             for pair in together:
                 refuse(pair, error)

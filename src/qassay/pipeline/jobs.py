@@ -9,10 +9,17 @@ from functools import partial
 
 from qassay.circuits.model import Counts
 from qassay.errors import BackendError, InputError
+from qassay.files import flush
 from qassay.pipeline.batches import new_jobs, provider_of, request_for
 from qassay.pipeline.counts import check_counts, store_counts
 from qassay.providers.local import LocalProvider
-from qassay.providers.protocol import Provider, RefusedError, ThrottledError, UnusableResultsError
+from qassay.providers.protocol import (
+    NotFoundError,
+    Provider,
+    RefusedError,
+    ThrottledError,
+    UnusableResultsError,
+)
 from qassay.providers.retry import retrying
 from qassay.reports.terminal import plural
 from qassay.runs.folder import Pair
@@ -32,11 +39,24 @@ _log = logging.getLogger(__name__)
 
 def submit(pair: Pair) -> None:
     """Send each job that the plan needs and that the backend does not have yet."""
+    if pair.plan().paid:
+        # Without its plan and its program, a job's counts would be paid for and of no use.
+        shared = pair.program_path, pair.includes_path, *pair.root.glob("*.json")
+        flush(*pair.folder.rglob("*"), pair.folder, pair.folder.parent, *shared)
     for job in read_jobs(pair):
         if job.state == "sending":
             _send(pair, job)
     for job in new_jobs(pair):
         _send(pair, job)
+
+
+def find_arrived(pair: Pair) -> None:
+    """Record each job in doubt that the backend lists already. Nothing is sent."""
+    for job in read_jobs(pair):
+        if job.state != "sending":
+            continue
+        if job_id := retrying(partial(look_up, provider_of(pair), job, settle=False)):
+            record(pair, job, job_id=job_id, state="submitted")
 
 
 def _send(pair: Pair, job: Job) -> None:
@@ -84,13 +104,15 @@ def look_up(provider: Provider, job: Job, *, settle: bool = True) -> str | None:
         time.sleep(min(left, SETTLE_SECONDS / 6))
 
 
-def collect(pair: Pair) -> None:
+def collect(pair: Pair, *, wait: bool = True) -> None:
     """Wait for the pair's jobs, and store each slice's counts as soon as they are complete.
 
     Raises:
-        BackendError: If a job failed or was cancelled. The others' counts are stored first.
+        BackendError: If a job failed, was cancelled or is lost. The others' counts are stored
+            first.
     """
     fetched: dict[str, list[Counts]] = {}
+    problems = []
     waiting = [job for job in read_jobs(pair) if job.job_id and not job.replaced]
     delay, longest = POLL_SECONDS
     announced = 0
@@ -98,12 +120,16 @@ def collect(pair: Pair) -> None:
         looked_at, waiting = waiting, []
         for job in looked_at:
             if job.state == "submitted":
-                job = refresh(pair, job)
+                try:
+                    job = refresh(pair, job)
+                except NotFoundError as error:
+                    problems.append(f"Job {job.label} is unknown to this account. {error}")
+                    continue
             if job.state == "submitted":
                 waiting.append(job)
             elif job.state in ("done", "unusable"):
                 _fetch(pair, job, fetched)
-        if not waiting:
+        if not (waiting and wait):
             break
         if len(waiting) != announced:
             announced = len(waiting)
@@ -115,9 +141,10 @@ def collect(pair: Pair) -> None:
         time.sleep(delay)
         delay = min(delay * 1.5, longest)
 
-    if failed := [job for job in read_jobs(pair) if job.has_failed]:
+    problems += [_failure(job) for job in read_jobs(pair) if job.has_failed]
+    if problems:
         again = f"qassay resume {shlex.quote(str(pair.root))} --resubmit"
-        raise BackendError(f"{' '.join(map(_failure, failed))} To submit again, run: {again}")
+        raise BackendError(f"{' '.join(problems)} To submit again, run: {again}")
 
 
 def refresh(pair: Pair, job: Job) -> Job:
@@ -128,19 +155,24 @@ def refresh(pair: Pair, job: Job) -> Job:
     return record(pair, job, state=status.state, reason=status.reason)
 
 
-def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
-    wanted = [number for number in job.slices if not pair.counts_path(number).exists()]
-    if not wanted:
-        return
+def read_results(pair: Pair, job: Job) -> list[Counts] | None:
+    """Return a finished job's counts, or None if it has none, and record which it is."""
     request, job_id = request_for(pair, job), str(job.job_id)
     try:
         returned = retrying(partial(provider_of(pair).results, job_id, request))
         check_counts(returned, request)
-    except UnusableResultsError as error:
+    except (UnusableResultsError, NotFoundError) as error:
         record(pair, job, state="unusable", reason=str(error))
-        return
+        return None
     if job.state == "unusable":
         record(pair, job, state="done", reason="")
+    return returned
+
+
+def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
+    wanted = [number for number in job.slices if not pair.counts_path(number).exists()]
+    if not wanted or (returned := read_results(pair, job)) is None:
+        return
     fetched[job.key] = returned
 
     live = [entry for entry in read_jobs(pair) if not entry.replaced]

@@ -1,13 +1,12 @@
 """The job ledger: every submission of a pair, written down before it leaves."""
 
 import os
-from contextlib import ExitStack, suppress
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from qassay.files import read_model, replacing
+from qassay.files import flush, read_model, replacing
 from qassay.runs.folder import Pair
 from qassay.runs.records import Record
 from qassay.verdicts.results import Cost
@@ -84,9 +83,5 @@ def record(pair: Pair, job: Job, **changes: object) -> Job:
         file.write(text.encode())
         file.flush()
         os.fsync(file.fileno())  # A key that a power cut could lose might be paid for twice.
-    if os.name == "posix":  # There the rename is safe only once its folder is on the disk too.
-        with suppress(OSError), ExitStack() as stack:  # Some network file systems cannot.
-            folder = os.open(pair.folder, os.O_RDONLY)
-            stack.callback(os.close, folder)
-            os.fsync(folder)
+    flush(pair.ledger_path)
     return job
