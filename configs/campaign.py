@@ -3,9 +3,11 @@
 import difflib
 import fnmatch
 import glob
+import json
 import os
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -65,6 +67,9 @@ class Schedule(_Table):
         cron = _CRON_NAMES.get(cron, cron)
         if len(cron.split()) != 5:
             raise ValueError("a cron line has five fields: minute, hour, day, month and weekday")
+        day, _, weekday = cron.upper().split()[2:]
+        if "W" in day or "L" in weekday or ("#" in weekday and "," in weekday):
+            raise ValueError("Prefect cannot schedule W, L in a weekday, or # in a list")
         try:
             next(CronSim(cron, datetime.now(UTC)))
         except CronSimError as error:
@@ -201,22 +206,36 @@ def load_campaign(path: Path) -> Campaign:
         for pattern in backend.exclude:
             if not any(is_named(program, pattern) for program in programs):
                 raise InputError(f"{path}: exclude: {pattern!r} matches none of the programs.")
+        if not any(map(backend.runs, programs)):
+            raise InputError(f"{path}: {backend.name} excludes every program.")
     for program in programs:
         if not any(backend.runs(program) for backend in campaign.backends):
             raise InputError(f"{path}: every backend excludes {program}, so nothing checks it.")
     return campaign.model_copy(update={"programs": programs})
 
 
-def is_named(name: str, pattern: str) -> bool:
-    """Return whether `pattern` is a program's or backend's name, its last parts, or a glob of them.
+def is_named(program: str, pattern: str) -> bool:
+    """Return whether `pattern` is a program's path, its last parts, or a glob of them.
 
     Examples:
         >>> is_named("../examples/bell.qasm", "b*.qasm"), is_named("dumbbell.qasm", "bell.qasm")
         (True, False)
+        >>> is_named("big/small.qasm", "b*.qasm"), is_named("big/a/b/small.qasm", "big/**")
+        (False, True)
     """
-    parts = name.split("/")
-    endings = ("/".join(parts[start:]) for start in range(len(parts)))
-    return any(ending == pattern or fnmatch.fnmatchcase(ending, pattern) for ending in endings)
+    parts = program.split("/")
+    starts = set(range(len(parts)))
+    for wanted in pattern.split("/"):
+        if wanted == "**":
+            starts = set(range(min(starts, default=len(parts) + 1), len(parts) + 1))
+        else:
+            starts = {k + 1 for k in starts if k < len(parts) and is_like(parts[k], wanted)}
+    return len(parts) in starts
+
+
+def is_like(name: str, pattern: str) -> bool:
+    """Return whether `pattern` is `name` or a glob of it."""
+    return name == pattern or fnmatch.fnmatchcase(name, pattern)
 
 
 def beside(file: Path, name: str) -> Path:
@@ -226,27 +245,41 @@ def beside(file: Path, name: str) -> Path:
 
 def _expand(patterns: Sequence[str], file: Path) -> list[str]:
     """Return the files that `patterns` name, each once, as paths from the campaign's folder."""
-    found: dict[Path, str] = {}
+    found: dict[str, str] = {}
     for written in patterns:
         pattern = os.path.expanduser(written)  # noqa: PTH111
         # Unlike Path.glob, this takes absolute patterns and leaves out hidden files.
         matches = glob.glob(pattern, root_dir=file.parent, recursive=True)  # noqa: PTH207
         if glob.glob(glob.escape(pattern), root_dir=file.parent):  # noqa: PTH207
             matches = [pattern]
-        paths = sorted(Path(match) for match in matches if (file.parent / match).is_file())
+        paths = sorted(Path(match) for match in matches if _is_program(file.parent / match))
         if "**" in pattern:
-            # A run keeps copies of its programs and slices, which ** must not pick up.
-            paths = [p for p in paths if not _is_stored_copy(file.parent, p)]
+            paths = _without_copies(file.parent, paths)
         if not paths:
             hint = "Paths are relative to the campaign file"
             if matches and (file.parent / pattern).is_dir():
                 hint = f"It is a folder: write {written.rstrip('/') + '/*.qasm'!r}"
             raise InputError(f"{file}: programs: {written!r} matches no file. {hint}.")
         for path in paths:
-            found.setdefault((file.parent / path).resolve(), path.as_posix())
+            found.setdefault(os.path.realpath(file.parent / path), path.as_posix())
     return list(found.values())
 
 
-def _is_stored_copy(folder: Path, path: Path) -> bool:
-    inner = [parent for parent in path.parents if parent.name not in ("", "..")]
-    return any((folder / parent / "run.json").is_file() for parent in inner)
+def _is_program(path: Path) -> bool:
+    """A broken link counts, so that it is reported and not passed over."""
+    return path.is_file() or (path.is_symlink() and not path.exists())
+
+
+def _without_copies(folder: Path, paths: list[Path]) -> list[Path]:
+    """Leave out what a run has stored: copies of its programs, and their slices."""
+    stored = set()
+    for parent in {parent for path in paths for parent in path.parents}:
+        # Anything else called run.json is the user's own, and hides nothing.
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            manifest = json.loads((folder / parent / "run.json").read_bytes())
+            stored |= {(parent / pair["folder"]).parent for pair in manifest["pairs"]}
+    return [path for path in paths if not (_is_ours(path) and stored.intersection(path.parents))]
+
+
+def _is_ours(path: Path) -> bool:
+    return path.suffix == ".json" or path.match("program.qasm") or path.match("slices/slice_*")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -64,6 +65,19 @@ def test_the_terminal_shows_a_matrix_without_excluded_programs(lab, qassay):
         "",
         "PASS 2 programs on 2 backends: 3 pass",
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_odd_names_stay_apart_and_on_their_line(run, lab, qassay, tmp_path):
+    file = lab.campaign(["aer"], programs=0)
+    for name in "earlier", "a\udce9", "a\udce8", "b\nPASS":
+        (tmp_path / f"{name}.qasm").write_text(BUGGY)
+    (tmp_path / "c\nPASS.qasm").write_text("not a program")
+    _, results = run(file, "--out", "out")
+    assert len({result["program"] for result in results}) == 5
+    _, out, err = qassay("campaign", file, "--direct", "--out", "out")
+    assert "\nPASS" not in out + err
+    assert qassay("history", "out")[1].startswith("2 runs")
 
 
 def test_the_ready_made_local_campaign_passes(run):

@@ -1,8 +1,11 @@
+import sys
 from pathlib import Path
 
 import pytest
+from campaigns.stand_in import BELL
 
 from qassay.configs.campaign import load_campaign
+from qassay.errors import InputError
 from qassay.pipeline.campaign_runs import select
 
 PROGRAMS = 'programs = ["*.qasm"]\n'
@@ -46,6 +49,10 @@ def write(tmp_path):
         (PROGRAMS + '[backends]\nname = "aer"', "double brackets"),
         (PROGRAMS + AER + 'exclude = ["z.qasm"]', "'z.qasm' matches none"),
         (PROGRAMS + AER + 'exclude = ["a.*"]', "every backend excludes a.qasm"),
+        (PROGRAMS + AER + 'exclude = ["*"]\n[[backends]]\nname = "b"', "aer excludes every"),
+        (PROGRAMS + AER + '[schedule]\ncron = "0 2 * * 5L"', "Prefect cannot schedule"),
+        (PROGRAMS + AER + '[schedule]\ncron = "0 2 LW * *"', "Prefect cannot schedule"),
+        (PROGRAMS + AER + '[schedule]\ncron = "0 2 * * 1#1,2"', "Prefect cannot schedule"),
         (PROGRAMS + AER + AER, "'aer' is listed twice"),
         (PROGRAMS + AER + 'calibration = "gone.json"', "gone.json"),
         (PROGRAMS + AER + '[schedule]\ncron = "61 2 * * *"', "bad minute (got '61 2 * * *')"),
@@ -71,10 +78,38 @@ def test_programs_are_relative_to_the_file_and_listed_once(write):
     assert load_campaign(file).programs == ["b.qasm", "a.qasm", "sub/c[1].qasm"]
 
 
-def test_a_recursive_glob_leaves_out_the_copies_in_run_folders(write):
+@pytest.mark.parametrize("out", [".", "sub", "runs/one"])
+def test_a_recursive_glob_leaves_out_only_what_runs_stored(write, qassay, out):
     file = write('programs = ["**/*.qasm"]\n' + AER)
-    (file.parent / "sub" / "run.json").touch()
-    assert load_campaign(file).programs == ["a.qasm", "b.qasm"]
+    (file.parent / "a.qasm").write_text(BELL)
+    for _ in range(2):
+        qassay("campaign", file, "--direct", "--out", file.parent / out)
+    assert len(list(file.parent.rglob("slice_1.qasm"))) == 2
+    assert load_campaign(file).programs == ["a.qasm", "b.qasm", "sub/c[1].qasm"]
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"pairs": 3}', '{"pairs": [{"folder": "x"}]}'])
+def test_a_run_json_of_the_users_own_hides_no_program(write, text):
+    file = write('programs = ["sub/**/*.qasm"]\n' + AER)
+    (file.parent / "sub" / "run.json").write_text(text)
+    assert load_campaign(file).programs == ["sub/c[1].qasm"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need privileges")
+def test_a_broken_link_is_not_passed_over(write):
+    file = write(PROGRAMS + AER)
+    (file.parent / "c.qasm").symlink_to("moved.qasm")
+    (file.parent / "d.qasm").symlink_to("d.qasm")
+    assert load_campaign(file).programs == ["a.qasm", "b.qasm", "c.qasm", "d.qasm"]
+
+
+def test_a_star_stays_within_a_programs_folder_and_crosses_an_arn(write):
+    arn = '[[backends]]\nname = "braket:device/qpu/x"\n'
+    campaign = load_campaign(write('programs = ["**/*.qasm"]\n' + AER + arn))
+    with pytest.raises(InputError, match="No program"):
+        select(campaign, ["s*.qasm"], [])
+    part = select(campaign, ["sub/**"], ["braket:*"])
+    assert (part.programs, len(part.backends)) == (["sub/c[1].qasm"], 1)
 
 
 def test_a_file_saved_on_windows_reads_the_same(write):

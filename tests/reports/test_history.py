@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from reports.made_up import assertion, broken, result, stored_run
 
+from qassay.configs.calibration import Calibration
 from qassay.runs.history import read_history
 
 VERDICTS = {"P": "pass", "F": "fail", "?": "inconclusive"}
@@ -37,7 +38,7 @@ def nights(folder, *runs):
         ("1PP 1PF", "drift", "b", True),
         ("1PP 2PP 2PF", "drift", "b", True),
         ("1PP 1PF 1P? 1PF", "drift", "b", False),
-        ("1PP 1PF 2PF", "drift", "b", False),
+        ("1PP 1PF 2PF", "unclear", "b", False),
         ("1PP 2FF 1PF", "drift", "b", False),
         ("1PPP 1PFF", "drift", "bc", True),
         ("1P 1F", "drift", "a", True),
@@ -58,6 +59,32 @@ def test_more_shots_are_not_mistaken_for_drift(tmp_path):
     (failure,) = read_history(tmp_path).failures
     assert failure.reading == "settings"
     assert "change of shots" in failure.explanation
+
+
+def test_a_stricter_calibration_is_not_mistaken_for_drift(tmp_path):
+    stored_run(tmp_path / "a", [result(assertion())], calibration=Calibration.uniform(0.1))
+    stored_run(tmp_path / "b", [result(assertion("fail"))], day=1)
+    assert "change of calibration" in read_history(tmp_path).failures[0].explanation
+
+
+def test_the_last_runs_are_read_against_the_earlier_ones(tmp_path):
+    whole = nights(tmp_path, "1PP", "1PF", "1PF", "1PF")
+    part = read_history(tmp_path, last=2)
+    assert (part.failures, part.runs) == (whole.failures, whole.runs[2:])
+    assert [point.run for point in part.assertions[0].backends["b"]] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("runs", "messages"),
+    [
+        ("1PF 1P", ["Failed before, and was not in the latest run."]),
+        ("1PP 1P", []),
+        ("1PP 1P?", ["Passed before, and now is inconclusive."]),
+        ("1P? 1P?", []),
+    ],
+)
+def test_a_verdict_that_went_missing_is_named(tmp_path, runs, messages):
+    assert [change.message for change in nights(tmp_path, *runs.split()).unjudged] == messages
 
 
 def test_slight_evidence_is_called_possible_chance(tmp_path):

@@ -33,7 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
     parser.add_argument("--calibration", metavar="FILE", help="as after the command's name")
-    parser.set_defaults(json=False)
+    parser.set_defaults(json=False, junit=None, dry_run=False)
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
@@ -47,6 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     try:
+        if args.junit and not args.dry_run:
+            from qassay.reports.junit import write_unfinished
+
+            write_unfinished(args.junit)
         return int(args.execute(args))
     except QassayError as error:
         from qassay.reports.text import printable

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from qassay.configs.campaign import Campaign, beside, is_named
+from qassay.configs.campaign import Campaign, beside, is_like, is_named
 from qassay.errors import InputError
 from qassay.files import write_model
 from qassay.pipeline.create import create_run
@@ -58,7 +58,12 @@ def select(
 def _matching(names: list[str], patterns: Sequence[str], noun: str) -> list[str]:
     wanted: set[str] = set()
     for pattern in patterns:
-        found = {name for name in names if is_named(name, pattern)}
+        # A backend's name is no path, so `braket:*` reaches past the slashes of an ARN.
+        found = {
+            name
+            for name in names
+            if is_named(name, pattern) or (noun == "backend" and is_like(name, pattern))
+        }
         if not found:
             raise InputError(f"No {noun} of the campaign matches {pattern!r}.")
         wanted |= found

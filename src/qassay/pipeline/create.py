@@ -14,6 +14,7 @@ from qassay.errors import InputError
 from qassay.files import read_model, read_text, reading, write_model, write_text
 from qassay.language.parser import load_program, parse_program
 from qassay.language.program import Program
+from qassay.runs.campaign import EARLIER
 from qassay.runs.folder import Pair, Run
 from qassay.runs.records import Includes, Manifest, PairEntry
 
@@ -41,7 +42,7 @@ def create_run(requests: Sequence[tuple[Path | Program, str, RunOptions]], root:
         )
     with reading(root):
         root.mkdir(parents=True, exist_ok=True)
-        taken = {path.name.lower() for path in root.iterdir()}
+        taken = {path.name.lower() for path in root.iterdir()} | {EARLIER}
     run_id, seed = uuid.uuid4().hex[:12], secrets.randbelow(2**31)
     programs: dict[str, tuple[str, Program | InputError, set[str]]] = {}
     entries: dict[tuple[str, str], PairEntry] = {}
@@ -52,14 +53,15 @@ def create_run(requests: Sequence[tuple[Path | Program, str, RunOptions]], root:
         if name not in programs:
             programs[name] = _free_folder(Path(name).stem, taken), _load(source), set()
         folder, program, backends = programs[name]
+        shown = name.encode(errors="backslashreplace").decode().replace("\n", "\\n")
         entry = entries[name, backend] = PairEntry(
-            program=name.encode(errors="replace").decode(),
+            program=shown,
             backend=backend,
             folder=f"{folder}/{_free_folder(backend, backends)}",
             options=options
             if options.seed is not None
             else options.model_copy(update={"seed": seed}),
-            error=str(program) if isinstance(program, InputError) else None,
+            error=str(program).replace(name, shown) if isinstance(program, InputError) else None,
         )
         if isinstance(program, Program) and len(backends) == 1:
             pair = Pair(root, run_id, entry)

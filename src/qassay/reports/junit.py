@@ -23,6 +23,15 @@ def write_junit(path: Path, report: Report) -> None:
     write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
 
 
+def write_unfinished(path: Path) -> None:
+    """Write an error, which stands until there is a report, so that CI never reads an old one."""
+    message = "qassay ended without a report. Its output says why."
+    stopped = Result(
+        program="qassay", backend="any backend", verdict=Verdict.ERROR, message=message
+    )
+    write_junit(path, Report.of([stopped]))
+
+
 def _add_suite(root: ElementTree.Element, result: Result) -> None:
     title = f"{result.program} on {result.backend}"
     suite = _add(root, "testsuite", name=title)
@@ -46,6 +55,8 @@ def _add_suite(root: ElementTree.Element, result: Result) -> None:
         if result.verdict in _TAGS:
             message = result.message or result.verdict
             _add(case, _TAGS[result.verdict], type=result.verdict, message=message)
+    if result.notes:
+        _add(suite, "system-out").text = xml_safe("\n".join(result.notes))
     _count(suite)
 
 

@@ -22,7 +22,7 @@ CHANCE_P_VALUE = 1e-3
 
 _MAX_DEPTH = 3
 _MAX_REPORT_BYTES = 2**31
-_JUDGING_OPTIONS = ("thresholds", "shots", "equality")
+_JUDGING_OPTIONS = ("thresholds", "shots", "equality", "calibration", "optimize")
 
 Reading = Literal["bug", "drift", "device", "settings", "unclear"]
 
@@ -93,7 +93,8 @@ class History(_Value):
     Attributes:
         runs: Oldest first.
         recovered: Assertions that failed last time and now pass.
-        unjudged: Programs that could not be run, and failures that are now only inconclusive.
+        unjudged: Programs that could not be run, assertions that are now only inconclusive, and
+            failures that the latest run left out.
         skipped: Why each other run folder was left out.
     """
 
@@ -130,23 +131,30 @@ def find_runs(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
 
 
 def read_history(folder: Path, *, last: int | None = None) -> History:
-    """Return the history of the finished runs in `folder`, or of the `last` of them."""
+    """Return the history of the finished runs in `folder`.
+
+    Args:
+        last: How many runs to list and plot. A failure is still read against all of them.
+    """
     loaded, skipped = _load(folder)
-    loaded = loaded[-last:] if last else loaded
+    first = max(len(loaded) - last, 0) if last else 0
     runs = [
         PastRun(folder=str(run.root), created=run.manifest.created, verdict=report.verdict)
         for run, report in loaded
     ]
     tracks: dict[tuple[object, ...], dict[str, list[_Seen]]] = defaultdict(dict)
+    last_judged: dict[tuple[str, str], int] = {}
     for index, (run, report) in enumerate(loaded):
         options = {(entry.program, entry.backend): entry.options for entry in run.manifest.pairs}
         for result in report.results:
             used = options.get((result.program, result.backend))
             for key, assertion in _keyed(result):
+                last_judged[result.program, result.backend] = index
                 seen = _Seen(index, assertion, result.program_id, used)
                 tracks[key].setdefault(result.backend, []).append(seen)
 
     latest = loaded[-1][1].results
+    tried = {(result.program, result.backend) for result in latest}
     series, failures = [], []
     recovered: list[Change] = []
     unjudged = [
@@ -156,27 +164,46 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
     ]
     for key, track in tracks.items():
         program = str(key[0])
-        series.append(_series(program, track))
+        if shown := {name: past for name, past in track.items() if past[-1].run >= first}:
+            series.append(_series(program, shown, first))
         current = {name: past for name, past in track.items() if past[-1].run == len(runs) - 1}
         if any(past[-1].verdict is Verdict.FAIL for past in current.values()):
             backends = [result.backend for result in latest if result.program == program]
             failures.append(_failure(program, current, backends, runs))
-        for name, (*before, now) in current.items():
-            if now.verdict is not Verdict.FAIL and _spell(before):
-                held = now.verdict is Verdict.PASS
-                message = "Failed before, and now " + ("passes." if held else "is inconclusive.")
+        for name, past in shown.items():
+            now = past[-1]
+            if name in current:
+                message = _change(past)
+            elif (program, name) in tried or now.run < last_judged[program, name]:
+                continue  # Its error is listed, or the assertion is gone from the program.
+            else:
+                message = "Failed before, and was not in the latest run." if _spell(past) else ""
+            if message:
                 change = Change(
                     program=program, backend=name, line=now.assertion.line, message=message
                 )
-                (recovered if held else unjudged).append(change)
+                (recovered if now.verdict is Verdict.PASS else unjudged).append(change)
     return History(
-        runs=tuple(runs),
+        runs=tuple(runs[first:]),
         failures=tuple(sorted(failures, key=lambda failure: not failure.new)),
         recovered=tuple(recovered),
         unjudged=tuple(unjudged),
         assertions=tuple(series),
         skipped=tuple(skipped),
     )
+
+
+def _change(past: Sequence[_Seen]) -> str:
+    """Return what is new in an assertion's latest verdict, unless that is a failure."""
+    *before, now = past
+    if now.verdict is Verdict.FAIL:
+        return ""
+    ending = "passes" if now.verdict is Verdict.PASS else "is inconclusive"
+    if _spell(before):
+        return f"Failed before, and now {ending}."
+    if before and before[-1].verdict is Verdict.PASS and now.verdict is not Verdict.PASS:
+        return f"Passed before, and now {ending}."
+    return ""
 
 
 def _load(folder: Path) -> tuple[list[tuple[Run, Report]], list[str]]:
@@ -204,12 +231,18 @@ def _keyed(result: Result) -> Iterator[tuple[tuple[object, ...], AssertionResult
         yield (result.program, text, repeats[text]), assertion
 
 
-def _series(program: str, track: dict[str, list[_Seen]]) -> Series:
+def _series(program: str, track: dict[str, list[_Seen]], first: int) -> Series:
     newest = max((past[-1] for past in track.values()), key=lambda seen: seen.run).assertion
     points = {
         name: tuple(
-            Point(run=s.run, verdict=s.verdict, margin=s.assertion.margin, program_id=s.program_id)
+            Point(
+                run=s.run - first,
+                verdict=s.verdict,
+                margin=s.assertion.margin,
+                program_id=s.program_id,
+            )
             for s in past
+            if s.run >= first
         )
         for name, past in track.items()
     }
@@ -260,7 +293,7 @@ def _read(
 ) -> tuple[Reading, str]:
     """Weigh what differs from the last pass on each failing backend."""
     same: dict[str, tuple[_Seen, _Seen]] = {}
-    edited, held_before = [], False
+    edited, edited_since, held_before = [], [], False
     for name, past in failing.items():
         passes = [seen for seen in past if seen.verdict is Verdict.PASS]
         alike = [seen for seen in passes if seen.program_id == past[-1].program_id]
@@ -268,7 +301,7 @@ def _read(
         if alike:
             same[name] = alike[-1], past[-1]
         elif passes and _spell(past)[0].program_id == passes[-1].program_id:
-            same[name] = passes[-1], _spell(past)[0]  # It began to fail before any edit.
+            edited_since.append(name)
         elif passes:
             edited.append(name)
     where = _listed(list(failing))
@@ -276,6 +309,11 @@ def _read(
     elsewhere = f" It passes on {_listed(passing)}." if passing else ""
 
     if not passing and (edited or not held_before):
+        if edited and len(failing) == 1:
+            return "bug", (
+                f"The program changed, and now fails on {where}: likely a bug, though with one "
+                "backend, drift would look the same."
+            )
         if edited:
             return "bug", f"The program changed, and now fails on {everywhere}: a bug."
         if len(failing) > 1:
@@ -285,6 +323,11 @@ def _read(
         return "unclear", (
             f"The program changed, and now fails on {where}.{elsewhere} Either the bug is too "
             "small to show everywhere, or the device drifted: run the old program there."
+        )
+    if edited_since:
+        return "unclear", (
+            f"It began to fail on {_listed(edited_since)} with no edit, and the program has "
+            f"changed since.{elsewhere} Either the device is still off, or the edit added a bug."
         )
     if not same:
         return "device", (

@@ -15,7 +15,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="holds the run folders")
     parser.add_argument(
-        "--last", type=arguments.whole_number(1), metavar="N", help="read only the last N runs"
+        "--last", type=arguments.whole_number(1), metavar="N", help="plot only the last N runs"
     )
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="for history.html and history.svg (default: DIR)"
