@@ -43,8 +43,9 @@ class CampaignBudget(Budget):
             self._shares[pair.entry.backend][pair.entry.folder] = booked(pair)
 
     def approve(self, pairs: Iterable[Pair]) -> None:
-        paid = [p for p in pairs if p.plan_path.exists() and p.plan().paid and unsent(p)]
-        costs = {job.key: job.cost for pair in paid for job in unsent(pair)}
+        waiting = [(p, unsent(p)) for p in pairs if p.plan_path.exists() and p.plan().paid]
+        paid = [pair for pair, jobs in waiting if jobs]
+        costs = {job.key: job.cost for _, jobs in waiting for job in jobs}
         if not costs:
             return
         daily = self._record.daily
