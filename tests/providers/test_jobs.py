@@ -183,6 +183,13 @@ def test_lost_results_stop_no_other_job_and_are_replaced_only_if_still_lost(
     assert (len(vendor.jobs), pair.counts(1).counts) == (2 + for_good, {"10": 100})
 
 
+@pytest.mark.parametrize(("reply", "message"), [(404, "is gone"), ((200, "<"), "is not JSON")])
+def test_brakets_lost_results_are_named(braket, planned, reply, message):
+    braket.before["results"].append(reply)
+    with pytest.raises(BackendError, match=rf"results.json {message}.*--resubmit"):
+        finish(planned(braket.backend, 100))
+
+
 def test_a_job_that_the_vendor_forgot_stops_no_other_and_is_replaced_when_asked(vendor, planned):
     pair, serve = planned(vendor.backend, 100, 200), vendor.status
     vendor.status = lambda data, job: (404, {}) if job.endswith("0") else serve(data, job)
