@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 
 from qassay.circuits.model import Counts
-from qassay.files import flush, replacing, write_model
+from qassay.files import replacing, write_model
 from qassay.providers.protocol import Request, UnusableResultsError
 from qassay.runs.folder import Pair
 from qassay.runs.records import PlannedSlice, StoredCounts
@@ -47,5 +47,3 @@ def store_counts(pair: Pair, planned: PlannedSlice, counts: Counts) -> None:
             path.write_text("[\n" + ",\n".join(shots) + "\n]\n", encoding="utf-8", newline="\n")
     stored = StoredCounts.of(counts, slice_id=planned.id, bits=planned.bits)
     write_model(pair.counts_path(planned.number), stored)
-    if pair.plan().paid:
-        flush(*pair.counts_path(planned.number).parent.glob(f"slice_{planned.number}.*"))

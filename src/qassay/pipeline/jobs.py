@@ -176,7 +176,8 @@ def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
     fetched[job.key] = returned
 
     live = [entry for entry in read_jobs(pair) if not entry.replaced]
-    for planned in pair.plan().slices:
+    plan = pair.plan()
+    for planned in plan.slices:
         if planned.number not in wanted:
             continue
         parts = [entry for entry in live if planned.number in entry.slices]
@@ -186,6 +187,8 @@ def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
                 if part.key in fetched:
                     total.update(fetched[part.key][part.slices.index(planned.number)])
             store_counts(pair, planned, total)
+            if plan.paid:
+                flush(pair.per_shot_path(planned.number), pair.counts_path(planned.number))
 
 
 def _failure(job: Job) -> str:
