@@ -12,6 +12,7 @@ from prefect.client.schemas.objects import State, StateType
 from prefect.context import FlowRunContext
 from prefect.states import Crashed
 
+from qassay.outputs import run_folder
 from qassay.pipeline.budget import Budget
 from qassay.pipeline.campaign import drive_campaign
 from qassay.pipeline.drive import drive, finish
@@ -30,6 +31,7 @@ def verify_flow(folder: str) -> State[Any]:
     Args:
         folder: The run folder. Work that it already holds is not repeated.
     """
+    run_folder(Path(folder)).check()
     return final_state(conduct(Run.open(Path(folder))))
 
 

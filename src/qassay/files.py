@@ -1,20 +1,27 @@
 """Reading users' files, and writing ours so that a crash never leaves half of one."""
 
+from __future__ import annotations
+
 import json
 import os
+import re
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ValidationError
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from qassay.errors import InputError
 
-Model = TypeVar("Model", bound=BaseModel)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
 
 MAX_TEXT_BYTES = 64 * 2**20
+
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
 
 
 @contextmanager
@@ -58,6 +65,8 @@ def parse_json(text: str, *, name: object) -> Any:
 
 def validate(model: type[Model], data: object, *, name: object) -> Model:
     """Return `data` as `model`, or raise an `InputError` that names each wrong key."""
+    from pydantic import ValidationError  # Here, so that `--help` need not load it.
+
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -81,18 +90,43 @@ def read_model(path: Path, model: type[Model], *, max_bytes: int = MAX_TEXT_BYTE
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` if the block ends well."""
-    partial = path.parent / f".{uuid.uuid4().hex}.partial"
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into an `InputError` that names it."""
     try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _descriptor(path: Path) -> int | None:
+    match = _DESCRIPTOR.fullmatch(str(path))
+    return int(match[2] or {"out": 1, "err": 2}[match[1]]) if match else None
+
+
+def is_stream(path: Path) -> bool:
+    """Return whether `path` is a pipe, a device or an open descriptor, such as /dev/stdout."""
+    try:
+        mode = path.stat().st_mode
+    except OSError:
+        return False
+    return stat.S_ISCHR(mode) or stat.S_ISFIFO(mode) or _descriptor(path) is not None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` if the block ends well.
+
+    A symbolic link stays, and what it points to is replaced.
+    """
+    with writing(path):
+        path = Path(os.path.realpath(path)) if path.is_symlink() else path
+        partial = path.parent / f".{uuid.uuid4().hex}.partial"
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def flush(*paths: Path) -> None:
@@ -106,7 +140,14 @@ def flush(*paths: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replace `path` atomically, creating its folder."""
+    """Replace `path` atomically, creating its folder. A stream is written to, not replaced."""
+    if is_stream(path):
+        number = _descriptor(path)
+        with writing(path):
+            descriptor = os.open(path, os.O_WRONLY) if number is None else os.dup(number)
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.write(text.encode())
+        return
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
 

@@ -223,3 +223,12 @@ def test_prepare_replaces_stale_slices_and_touches_nothing_else(qassay):
     Path("slice_1.qasm").write_text(BELL + "assert-sup q;")
     assert qassay("prepare", "slice_1.qasm")[0] == 2
     assert Path("slice_1.qasm").read_text().endswith("assert-sup q;")
+
+
+@pytest.mark.parametrize(
+    ("shots", "status"),
+    [([RIGHT] * 500, 0), ([{"test_q0": 0, "test_q1": 1}] * 500, 1), ([RIGHT], 3)],
+)
+def test_check_says_passed_only_when_it_succeeds(check, shots, status):
+    found, out, err = check(shots)
+    assert (found, "passed" in (out + err).lower()) == (status, status == 0)

@@ -9,6 +9,7 @@ from pathlib import Path
 from qassay.api.sources import CalibrationSource, Source, options_of, program_of
 from qassay.configs.options import Equality, Thresholds
 from qassay.errors import BackendError, InputError
+from qassay.outputs import run_folder
 from qassay.pipeline.create import create_run, new_folder
 from qassay.pipeline.drive import run_directly
 from qassay.reports.pages import render
@@ -85,6 +86,7 @@ def verify(
     kept = Path(out) if out is not None else new_folder() if may_pay else None
     with ExitStack() as stack:
         root = kept or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        run_folder(root).check()
         stack.enter_context(driving(root))
         create_run([(parsed, backend, options)], root)
         try:

@@ -8,9 +8,12 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from qassay.cli import commands
 from qassay.errors import ExitStatus, QassayError
+from qassay.files import is_stream
+from qassay.outputs import JUNIT, Outputs, result
 
 INTERRUPTED = 130
 
@@ -37,8 +40,22 @@ def build_parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        module.add_parser(subparsers).set_defaults(execute=module.execute)
+        module.add_parser(subparsers).set_defaults(execute=module.execute, outputs=module.outputs)
     return parser
+
+
+def _claim_outputs(args: argparse.Namespace) -> None:
+    """Refuse the command unless it may write all that it declares, and clear earlier results."""
+    calibration = [Path(args.calibration)] if args.calibration else []
+    outputs = args.outputs(args) + Outputs([result(args.junit, JUNIT)], reads=calibration)
+    if args.dry_run:
+        outputs.check()
+        return
+    outputs.claim()
+    if args.junit and not is_stream(args.junit):
+        from qassay.reports.junit import write_unfinished
+
+        write_unfinished(args.junit)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,10 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     try:
-        if args.junit and not args.dry_run:
-            from qassay.reports.junit import write_unfinished
-
-            write_unfinished(args.junit)
+        _claim_outputs(args)
         return int(args.execute(args))
     except QassayError as error:
         from qassay.reports.text import printable

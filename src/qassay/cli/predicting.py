@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qassay.cli import arguments
-from qassay.errors import InputError
 
 if TYPE_CHECKING:
     from qassay.configs.options import RunOptions
-    from qassay.language.program import Program
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -49,18 +46,3 @@ def given_run_options(args: argparse.Namespace) -> RunOptions:
         optimize=args.optimize,
         equality=args.equality,
     )
-
-
-def protect(args: argparse.Namespace, program: Program, outputs: Iterable[Path | None]) -> None:
-    """Refuse to write over a file that was read, or twice to one file."""
-    taken = {
-        (args.program.parent / name).resolve(): "included by the program"
-        for name in program.includes
-    }
-    taken[args.program.resolve()] = "the program itself"
-    if args.calibration:
-        taken[Path(args.calibration).resolve()] = "the calibration"
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"{path} is {taken[path.resolve()]}. Choose another file to write.")
-        taken[path.resolve()] = "named twice"

@@ -13,7 +13,7 @@ from qassay.language.parser import parse_program
 from qassay.mutation import engine
 from qassay.mutation.algorithms import algorithm_of
 from qassay.mutation.bench import bench_circuit
-from qassay.mutation.export import check_unused, mutant_folder
+from qassay.mutation.export import mutant_folder, mutant_outputs
 from qassay.mutation.kinds import Kind, Kinds
 from qassay.mutation.selection import Selection
 from qassay.mutation.sources import INDEX_NAME, Source, find_sources, text_of
@@ -109,7 +109,8 @@ def _write_mutants(args: argparse.Namespace, evidence: Evidence) -> None:
         name, text = bench_circuit(evidence.values("algorithm"), args.qubits)
         source = Source(name, args.output / f"{name}.qasm")
         program = parse_program(text, name=str(source.path), require_assertions=False)
-    check_unused(args.output, [source.name, *([source.path.name] if args.qubits else [])])
+    # Only now is the circuit's name known.
+    mutant_outputs(args.output, [source.name, *([source.path.name] if args.qubits else [])]).check()
 
     try:
         mutants = selection.mutants_of(program.circuit)

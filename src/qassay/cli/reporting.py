@@ -46,5 +46,9 @@ def show_report(args: argparse.Namespace, report: Report, run: Run | None = None
 
         stored = [pair for pair in (run.pairs if run else ()) if pair.program_path.exists()]
         sources = {pair.entry.program: read_text(pair.program_path) for pair in stored}
-        (print_matrix if run and campaign_of(run.root) else print_report)(report, sources)
+        if run and campaign_of(run.root):
+            print_matrix(report, sources)
+        else:
+            # Scripts written for MQT Debugger's `check` take the word "passed" for success.
+            print_report(report, sources, held="held" if report.status and not run else "passed")
     return report.status

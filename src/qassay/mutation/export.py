@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
+from qassay import outputs
 from qassay.circuits.model import Circuit, Operation
 from qassay.circuits.qasm import to_qasm
 from qassay.errors import InputError
-from qassay.files import reading, replacing
+from qassay.files import replacing
 from qassay.language.program import Program
 from qassay.mutation.gates import GATE_TYPES, gate_size
 from qassay.mutation.mutants import Mutant, Operator, end_index
@@ -126,12 +127,9 @@ class MutantFolder:
             )
 
 
-def check_unused(root: Path, names: Iterable[str]) -> None:
-    """Raise unless writing these names into `root` would replace nothing."""
-    for name in (INDEX_NAME, *names):
-        with reading(root):
-            if (root / name).exists():
-                raise InputError(f"{root} already holds {name}. Choose another output folder.")
+def mutant_outputs(root: Path, names: Iterable[str]) -> outputs.Outputs:
+    """Return the outputs of writing an index and these names into `root`, replacing nothing."""
+    return outputs.folder(root, dict.fromkeys([INDEX_NAME, *names], outputs.NEW))
 
 
 @contextmanager

@@ -1,15 +1,18 @@
 """From a campaign file to a new run folder."""
 
+import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from qassay.configs.campaign import Campaign, beside, is_like, is_named
+from qassay.configs.campaign import Campaign, beside, is_like, is_named, load_campaign
 from qassay.errors import InputError
-from qassay.files import write_model
+from qassay.files import is_stream, write_model
+from qassay.outputs import Outputs, run_folder, runs_parent
+from qassay.pipeline.control import stored_files
 from qassay.pipeline.create import create_run
 from qassay.runs.campaign import EARLIER, RECORD_NAME, CampaignRecord, Caps, DailyCaps, Lane
 from qassay.runs.folder import Run, driving
@@ -22,6 +25,31 @@ class BusyError(InputError):
 def runs_folder(file: Path, campaign: Campaign) -> Path:
     """Return the folder that gets a run folder for each of the campaign's runs."""
     return beside(file, campaign.runs) if campaign.runs else Path("qassay-runs", campaign.name)
+
+
+def campaign_outputs(file: Path, out: Path | None, *, is_one_run: bool) -> Outputs:
+    """Return what a campaign writes and reads, as far as its file can be read.
+
+    Args:
+        out: In place of the file's folder of runs.
+        is_one_run: Whether `out` is the run's own folder.
+    """
+    programs = []
+    parent = None if is_one_run else out
+    with suppress(InputError):
+        if not is_stream(file):  # That can be read only once.
+            campaign = load_campaign(file)
+            programs = [file.parent / name for name in campaign.programs]
+            parent = parent or runs_folder(file, campaign)
+    read = Outputs(reads=[file, _spending_file(file)], programs=programs)
+    if out and is_one_run:
+        return read + run_folder(out) + Outputs(reads=[out / EARLIER, *stored_files(out)])
+    return read + runs_parent(parent) if parent else read
+
+
+def _spending_file(file: Path) -> Path:
+    real = Path(os.path.realpath(file))
+    return real.parent / f"{real.stem}.spending.json"
 
 
 def select(
@@ -79,6 +107,7 @@ def next_run(file: Path, campaign: Campaign, runs: Path) -> Iterator[Run]:
     """
     if (runs / "run.json").exists():
         raise InputError(f"{runs} is one run's folder. Give a folder that can hold many.")
+    runs_parent(runs).check()
     with ExitStack() as stack:
         try:
             stack.enter_context(driving(runs))
@@ -95,6 +124,7 @@ def next_run(file: Path, campaign: Campaign, runs: Path) -> Iterator[Run]:
 @contextmanager
 def run_in(file: Path, campaign: Campaign, root: Path) -> Iterator[Run]:
     """Yield a new run in `root`, held for this process. A finished one moves to `earlier/`."""
+    run_folder(root).check()
     with driving(root):
         if (root / "run.json").exists():
             _set_aside(Run.open(root))
@@ -147,7 +177,7 @@ def _record(file: Path, campaign: Campaign, other_runs: str) -> CampaignRecord:
     daily = DailyCaps(
         caps=caps,
         timezone=campaign.schedule.timezone if campaign.schedule else "UTC",
-        spending_file=str(file.resolve().with_suffix(".spending.json")),
+        spending_file=str(_spending_file(file)),
     )
     lanes = {
         backend.name: Lane(

@@ -1,5 +1,6 @@
 """Acting on a run that has stopped: seeing what is out, cancelling it, and trying again."""
 
+import os
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +20,15 @@ from qassay.runs.ledger import Job, read_jobs, record
 def open_jobs(run: Run) -> list[tuple[Pair, Job]]:
     """Return the jobs that may still be on a backend, going by the ledgers alone."""
     return [(pair, job) for pair in run.pairs for job in read_jobs(pair) if job.is_open]
+
+
+def stored_files(root: Path) -> list[Path]:
+    """Return each program of the run in `root`, if there is one, and the folder of its copy."""
+    with suppress(QassayError):
+        pairs = Run.open(root).pairs
+        named = {Path(pair.entry.program) for pair in pairs}
+        return [*{pair.folder.parent for pair in pairs}, *filter(os.path.isfile, named)]
+    return []
 
 
 def queued_notice(root: Path) -> str:

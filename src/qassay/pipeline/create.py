@@ -14,6 +14,7 @@ from qassay.errors import InputError
 from qassay.files import read_model, read_text, reading, write_model, write_text
 from qassay.language.parser import load_program, parse_program
 from qassay.language.program import Program
+from qassay.outputs import run_folder
 from qassay.runs.campaign import EARLIER
 from qassay.runs.folder import Pair, Run
 from qassay.runs.records import Includes, Manifest, PairEntry
@@ -40,8 +41,11 @@ def create_run(requests: Sequence[tuple[Path | Program, str, RunOptions]], root:
             f"{root} already holds a run. Finish it with `qassay resume {root}`, or choose "
             "another folder."
         )
+    run_folder(root).check()
     with reading(root):
         root.mkdir(parents=True, exist_ok=True)
+        for stale in "report.json", "report.html":
+            (root / stale).unlink(missing_ok=True)
         taken = {path.name.lower() for path in root.iterdir()} | {EARLIER}
     run_id, seed = uuid.uuid4().hex[:12], secrets.randbelow(2**31)
     programs: dict[str, tuple[str, Program | InputError, set[str]]] = {}

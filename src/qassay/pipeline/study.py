@@ -15,6 +15,7 @@ from qassay.mutation.engine import find_duplicates
 from qassay.mutation.metrics import Metrics, measure_circuit
 from qassay.mutation.sources import Source, find_sources, text_of
 from qassay.mutation.survival import count_mutants, tally_by
+from qassay.outputs import study_folder
 from qassay.pipeline.study_progress import study_progress
 from qassay.pipeline.study_shards import (
     FINGERPRINT,
@@ -114,6 +115,7 @@ class Study:
     @classmethod
     def open(cls, root: Path) -> "Study":
         """Read the request in `root`, and the circuits that it names as they are now."""
+        study_folder(root).check()
         folder = StudyFolder(root)
         study = cls(folder, request := folder.request())
         base = Path() if request.directory == str(Path.cwd()) else Path(request.directory)

@@ -28,11 +28,14 @@ def _labelled(verdict: Verdict, text: str, indent: str = "") -> Text:
     return Text.assemble(indent, (verdict.upper(), STYLES[verdict]), "  ", printable(text))
 
 
-def print_report(report: Report, sources: Mapping[str, str] | None = None) -> None:
+def print_report(
+    report: Report, sources: Mapping[str, str] | None = None, *, held: str = "passed"
+) -> None:
     """Print verdicts to standard output, and errors to standard error.
 
     Args:
         sources: Each program's text, from which to quote the lines that a failure points to.
+        held: The tally's word for the assertions that pass.
     """
     console = Console(soft_wrap=True)
     for result in report.results:
@@ -45,7 +48,7 @@ def print_report(report: Report, sources: Mapping[str, str] | None = None) -> No
     verdicts = Counter(a.verdict for result in report.results for a in result.assertions)
     errors = sum(result.verdict is Verdict.ERROR for result in report.results)
     if verdicts:
-        tally = [f"{verdicts[Verdict.PASS]:,} passed", f"{verdicts[Verdict.FAIL]:,} failed"]
+        tally = [f"{verdicts[Verdict.PASS]:,} {held}", f"{verdicts[Verdict.FAIL]:,} failed"]
         tally += [f"{n:,} inconclusive" for n in [verdicts[Verdict.INCONCLUSIVE]] if n]
         tally += [f"{plural(errors, 'program')} not judged"] if errors else []
         console.print(_labelled(report.verdict, ", ".join(tally)))

@@ -186,16 +186,12 @@ class StudyFolder:
     def summary(self) -> StudySummary:
         return read_model(self.summary_path, StudySummary)
 
-    def check_ours(self) -> None:
-        """Raise if a study here would replace files that no study wrote."""
+    def begin(self, request: StudyRequest) -> None:
+        """Store a request, and remove the results of the one before. Its parts are kept."""
         with reading(self.root):
-            if self.request_path.exists():
-                self.request()
-                return
-            ours = (self.mutants_path, self.rates_path, self.summary_path, self.page_path)
-            for path in (*ours, self.root / "run.json"):
-                if path.exists():
-                    raise InputError(f"{path} is not from a study. Choose another folder.")
+            for path in self.page_path, self.summary_path, self.rates_path, self.mutants_path:
+                path.unlink(missing_ok=True)
+        self.write_request(request)
 
 
 def write_table(path: Path, table: pa.Table, **about: object) -> None:

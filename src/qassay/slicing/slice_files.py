@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from qassay import outputs
 from qassay.errors import InputError
 from qassay.files import read_text, reading, write_text
 from qassay.language.parser import parse_program
-from qassay.slicing.slices import Slice, count_plain_assertions, has_header, read_header
+from qassay.slicing.slices import Slice, count_plain_assertions, read_header
 
 _NAME = re.compile(r"slice_([1-9]\d*)\.qasm")
-_ASSERTION = re.compile(r"^(?:[^/\n]|//%)*\bassert-", re.M)
 
 
 def slice_paths(folder: Path) -> dict[int, Path]:
@@ -20,14 +20,17 @@ def slice_paths(folder: Path) -> dict[int, Path]:
         return {int(match[1]): path for match, path in found if match}
 
 
+def slice_outputs(folder: Path) -> outputs.Outputs:
+    """Return what a cut into `folder` replaces or removes: every file named as a slice."""
+    with reading(folder):
+        paths = slice_paths(folder).values() if folder.is_dir() else ()
+    return outputs.folder(folder, {path.name: outputs.SLICE for path in sorted(paths)})
+
+
 def write_slices(slices: Sequence[Slice], folder: Path) -> list[Path]:
     """Write slices into `folder`, and remove those of an earlier cut. Nothing else is touched."""
+    slice_outputs(folder).check()
     stale = slice_paths(folder).values() if folder.exists() else ()
-    for path in stale:
-        with reading(path):
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if not has_header(text) and _ASSERTION.search(text):
-            raise InputError(f"{path} is a program, and would be lost. Write to another folder.")
     paths = [folder / f"slice_{number}.qasm" for number in range(1, len(slices) + 1)]
     for path, found in zip(paths, slices, strict=True):
         write_text(path, found.qasm)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qassay.cli.arguments import Subparsers, add_json
 from qassay.errors import ExitStatus
+from qassay.outputs import CALIBRATION, Outputs, result
 
 
 def add_parser(subparsers: Subparsers) -> argparse.ArgumentParser:
@@ -26,6 +27,10 @@ def add_parser(subparsers: Subparsers) -> argparse.ArgumentParser:
     )
     add_json(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    return Outputs([result(args.output, CALIBRATION)])
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from qassay.cli import arguments, conducting, reporting
+from qassay.outputs import Outputs
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -36,6 +37,13 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     arguments.add_thresholds(parser)
     reporting.add_report_options(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.pipeline.campaign_runs import campaign_outputs
+
+    declared = campaign_outputs(args.file, args.out, is_one_run=True)
+    return Outputs(reads=declared.reads, programs=declared.programs) if args.dry_run else declared
 
 
 def execute(args: argparse.Namespace) -> int:

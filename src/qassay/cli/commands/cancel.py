@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qassay.cli.arguments import Subparsers, add_json
 from qassay.errors import ExitStatus, QassayError
+from qassay.outputs import LOCK, Outputs, folder
 
 _OUTCOMES = {
     "cancelled": "cancelled",
@@ -24,6 +25,10 @@ def add_parser(subparsers: Subparsers) -> argparse.ArgumentParser:
     parser.add_argument("folder", metavar="DIR", type=Path, help="the run folder")
     add_json(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    return folder(args.folder, {".lock": LOCK})
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from qassay.cli import arguments, reporting
+from qassay.outputs import Outputs
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -27,6 +28,10 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     arguments.add_thresholds(parser)
     reporting.add_report_options(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    return Outputs(reads=[args.results], programs=[args.dir / f"slice_{args.slice}.qasm"])
 
 
 def execute(args: argparse.Namespace) -> int:

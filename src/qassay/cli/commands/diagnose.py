@@ -1,10 +1,19 @@
 """`qassay diagnose`: which edit repairs a failure."""
 
+from __future__ import annotations
+
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from qassay.cli import arguments, predicting, reporting
+from qassay.cli import arguments, reporting
 from qassay.errors import ExitStatus, InputError
+from qassay.files import reading
+from qassay.outputs import Outputs, edit_of, result, write_program
+
+if TYPE_CHECKING:
+    from qassay.adequacy.diagnosing import Diagnosis
+    from qassay.language.program import Program
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -30,23 +39,41 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     return parser
 
 
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.pipeline.control import stored_files
+
+    kind = edit_of(lambda: _program(args).text, lambda: [r.source for r in _diagnose(args).repairs])
+    written = [result(args.output, kind)]
+    with reading(args.program):
+        if args.program.is_dir():
+            return Outputs(written, reads=stored_files(args.program))
+    return Outputs(written, stored_files(args.run) if args.run else (), [args.program])
+
+
+def _program(args: argparse.Namespace) -> Program:
+    from qassay.language.parser import load_program
+    from qassay.pipeline.adequacy import program_of_run
+
+    return program_of_run(args.program) if args.program.is_dir() else load_program(args.program)
+
+
+def _diagnose(args: argparse.Namespace) -> Diagnosis:
+    from qassay.pipeline.adequacy import diagnose
+
+    run = args.run or (args.program if args.program.is_dir() else None)
+    if args.backend and not run:
+        raise InputError("--backend chooses among the results of a run. Name one with --run DIR.")
+    return diagnose(_program(args), run=run, backend=args.backend, limit=args.limit)
+
+
 def execute(args: argparse.Namespace) -> int:
     from rich.console import Console
 
-    from qassay.files import write_text
-    from qassay.language.parser import load_program
-    from qassay.pipeline.adequacy import diagnose, program_of_run
     from qassay.reports.diagnosis import describe_diagnosis
 
-    is_run = args.program.is_dir()
-    run = args.run or (args.program if is_run else None)
-    if args.backend and not run:
-        raise InputError("--backend chooses among the results of a run. Name one with --run DIR.")
-    program = program_of_run(args.program) if is_run else load_program(args.program)
-    predicting.protect(args, program, [args.output])
-    found = diagnose(program, run=run, backend=args.backend, limit=args.limit)
+    found = _diagnose(args)
     if args.output and found.repairs:
-        write_text(args.output, found.repairs[0].source)
+        write_program(args.output, found.repairs[0].source)
     if args.json:
         print(found.model_dump_json(indent=1, ensure_ascii=True))
     else:

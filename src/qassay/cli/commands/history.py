@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qassay.cli import arguments
 from qassay.errors import ExitStatus
+from qassay.outputs import PAGE, PLOT, Outputs, result
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -24,13 +25,22 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     return parser
 
 
+def outputs(args: argparse.Namespace) -> Outputs:
+    page = _page(args)
+    return Outputs([result(page, PAGE), result(page.with_suffix(".svg"), PLOT)])
+
+
+def _page(args: argparse.Namespace) -> Path:
+    return Path(args.out or args.folder, "history.html")
+
+
 def execute(args: argparse.Namespace) -> int:
     from qassay.reports.history import describe_history, write_history
     from qassay.reports.text import printable
     from qassay.runs.history import read_history
 
     history = read_history(args.folder, last=args.last)
-    page = (args.out or args.folder) / "history.html"
+    page = _page(args)
     write_history(history, page=page, plot=page.with_suffix(".svg"))
     if args.json:
         print(history.model_dump_json(indent=1, ensure_ascii=True))

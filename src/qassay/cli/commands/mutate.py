@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qassay.cli import arguments, mutating, reporting
 from qassay.errors import ExitStatus, InputError
+from qassay.outputs import Outputs
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -25,10 +26,17 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     return parser
 
 
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.mutation.export import mutant_outputs
+    from qassay.mutation.sources import find_sources
+
+    return mutant_outputs(args.output, [source.name for source in find_sources(args.circuits)])
+
+
 def execute(args: argparse.Namespace) -> int:
     from contextlib import ExitStack
 
-    from qassay.mutation.export import check_unused, mutant_folder
+    from qassay.mutation.export import mutant_folder
     from qassay.mutation.sources import INDEX_NAME, find_sources, text_of
     from qassay.progress import progress
     from qassay.reports.terminal import plural
@@ -36,7 +44,6 @@ def execute(args: argparse.Namespace) -> int:
 
     selection = mutating.given_selection(args)
     sources = find_sources(args.circuits)
-    check_unused(args.output, [source.name for source in sources])
     circuits: list[dict[str, object]] = []
     remarks = []
     counts = []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qassay.cli import arguments, reporting
 from qassay.errors import ExitStatus
+from qassay.outputs import Outputs
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -32,6 +33,12 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     arguments.add_thresholds(parser)
     arguments.add_json(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.slicing.slice_files import slice_outputs
+
+    return slice_outputs(args.output) + Outputs(programs=[args.program])
 
 
 def execute(args: argparse.Namespace) -> int:

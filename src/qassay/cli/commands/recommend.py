@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from qassay.cli import arguments, mutating
+from qassay.outputs import Outputs
 
 MAX_BENCH_QUBITS = 30
 
@@ -69,6 +70,12 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     )
     mutating.add_judging(writing)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.mutation.export import mutant_outputs
+
+    return mutant_outputs(args.output, []) if args.output else Outputs()
 
 
 def execute(args: argparse.Namespace) -> int:

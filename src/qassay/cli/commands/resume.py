@@ -6,6 +6,8 @@ from pathlib import Path
 
 from qassay.cli import arguments, conducting, reporting
 from qassay.errors import InputError
+from qassay.files import reading
+from qassay.outputs import Outputs, run_folder, study_folder
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -26,11 +28,23 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     return parser
 
 
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.pipeline.control import stored_files
+
+    if _holds_study(args.folder):
+        return study_folder(args.folder)
+    return run_folder(args.folder) + Outputs(reads=stored_files(args.folder))
+
+
+def _holds_study(root: Path) -> bool:
+    with reading(root):
+        return (root / "study.json").is_file() and not (root / "run.json").is_file()
+
+
 def execute(args: argparse.Namespace) -> int:
     from shutil import copytree, ignore_patterns
     from tempfile import TemporaryDirectory
 
-    from qassay.files import reading
     from qassay.pipeline.control import ready_to_resume, with_caps
     from qassay.runs.folder import Run, driving
 
@@ -38,7 +52,7 @@ def execute(args: argparse.Namespace) -> int:
         raise InputError(
             "A run keeps its calibration. To judge it by another, use `qassay verify`."
         )
-    if (args.folder / "study.json").is_file():
+    if _holds_study(args.folder):
         return _resume_study(args)
     Run.open(args.folder)  # Before the lock, which would create a folder that is not there.
     with driving(args.folder), ExitStack() as stack:

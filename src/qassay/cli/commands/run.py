@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from qassay.cli import arguments, conducting, reporting
+from qassay.outputs import Outputs, folder, run_folder
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -34,6 +35,13 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     arguments.add_slicing(parser)
     reporting.add_report_options(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.pipeline.create import DEFAULT_PARENT
+
+    written = run_folder(args.out) if args.out else folder(DEFAULT_PARENT, {})
+    return written + Outputs(programs=args.programs)
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qassay.cli import arguments, predicting, reporting
 from qassay.errors import ExitStatus
+from qassay.outputs import PAGE, STRYKER, Outputs, result
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -33,6 +34,12 @@ def _score(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to 1")
 
 
+def outputs(args: argparse.Namespace) -> Outputs:
+    return Outputs(
+        [result(args.html, PAGE), result(args.stryker, STRYKER)], programs=[args.program]
+    )
+
+
 def execute(args: argparse.Namespace) -> int:
     from rich.console import Console
 
@@ -41,7 +48,6 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.reports.score import describe_score, share, write_page, write_stryker
 
     program = load_program(args.program, require_assertions=False)
-    predicting.protect(args, program, [args.html, args.stryker])
     found = score(
         program,
         backend=args.backend,

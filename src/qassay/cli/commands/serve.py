@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from qassay.cli import arguments
 from qassay.errors import ExitStatus, InputError
+from qassay.outputs import Outputs
 
 if TYPE_CHECKING:
     from qassay.configs.campaign import Campaign
@@ -41,6 +42,13 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         help="only register the deployment, for this pool's workers on the configured server",
     )
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.pipeline.campaign_runs import campaign_outputs
+
+    # A pool's workers write on their own machines, and each run checks there.
+    return Outputs() if args.work_pool else campaign_outputs(args.file, args.out, is_one_run=False)
 
 
 def execute(args: argparse.Namespace) -> int:

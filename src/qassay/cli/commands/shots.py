@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qassay.cli import arguments
 from qassay.errors import ExitStatus
+from qassay.outputs import Outputs
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -25,6 +26,10 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     arguments.add_thresholds(parser)
     arguments.add_json(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    return Outputs()
 
 
 def execute(args: argparse.Namespace) -> int:

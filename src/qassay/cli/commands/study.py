@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qassay.cli import arguments, mutating
 from qassay.errors import InputError
+from qassay.outputs import Outputs, study_folder
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -51,6 +52,10 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     return parser
 
 
+def outputs(args: argparse.Namespace) -> Outputs:
+    return study_folder(args.out)
+
+
 def execute(args: argparse.Namespace) -> int:
     from qassay.cli.studying import finish_study
     from qassay.pipeline.study import request_study
@@ -61,14 +66,13 @@ def execute(args: argparse.Namespace) -> int:
         raise InputError("--dask works through Prefect, so it cannot go with --direct.")
     options = mutating.given_options(args, mutating.given_selection(args), args.dominance)
     folder = StudyFolder(args.out)
-    folder.check_ours()
     request = request_study(args.circuits, options, max_qubits=args.max_qubits, report=args.report)
     if args.dask is not None:
         from qassay.flows.study import dask_slots
 
         dask_slots(args.dask)  # Before a Prefect server is started in vain.
     with driving(args.out):
-        folder.write_request(request)
+        folder.begin(request)
         return finish_study(
             folder, direct=args.direct, as_json=args.json, threads=args.threads, dask=args.dask
         )

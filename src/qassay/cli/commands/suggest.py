@@ -1,10 +1,18 @@
 """`qassay suggest`: which assertions to add."""
 
+from __future__ import annotations
+
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qassay.cli import arguments, predicting, reporting
 from qassay.errors import ExitStatus
+from qassay.outputs import Outputs, edit_of, result, write_program
+
+if TYPE_CHECKING:
+    from qassay.adequacy.suggesting import Suggestion
+    from qassay.language.program import Program
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -33,17 +41,21 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     return parser
 
 
-def execute(args: argparse.Namespace) -> int:
-    from rich.console import Console
+def outputs(args: argparse.Namespace) -> Outputs:
+    kind = edit_of(lambda: _program(args).text, lambda: [_suggest(args, _program(args)).source])
+    return Outputs([result(args.output, kind)], programs=[args.program])
 
-    from qassay.files import write_text
+
+def _program(args: argparse.Namespace) -> Program:
     from qassay.language.parser import load_program
-    from qassay.pipeline.adequacy import suggest
-    from qassay.reports.suggestion import describe_suggestion
 
-    program = load_program(args.program, require_assertions=False)
-    predicting.protect(args, program, [args.output])
-    found = suggest(
+    return load_program(args.program, require_assertions=False)
+
+
+def _suggest(args: argparse.Namespace, program: Program) -> Suggestion:
+    from qassay.pipeline.adequacy import suggest
+
+    return suggest(
         program,
         backend=args.backend,
         options=predicting.given_run_options(args),
@@ -51,8 +63,17 @@ def execute(args: argparse.Namespace) -> int:
         comments=args.comments,
         sample=args.sample,
     )
+
+
+def execute(args: argparse.Namespace) -> int:
+    from rich.console import Console
+
+    from qassay.reports.suggestion import describe_suggestion
+
+    program = _program(args)
+    found = _suggest(args, program)
     if args.output:
-        write_text(args.output, found.source)
+        write_program(args.output, found.source)
     if args.json:
         print(found.model_dump_json(indent=1, ensure_ascii=True))
     else:

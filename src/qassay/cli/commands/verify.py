@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from qassay.cli import arguments, reporting
+from qassay.outputs import RUN_FILES, Outputs
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
@@ -14,6 +15,13 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     arguments.add_thresholds(parser)
     reporting.add_report_options(parser)
     return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.pipeline.control import stored_files
+
+    records = [args.folder / name for name in RUN_FILES]
+    return Outputs(reads=[*records, *stored_files(args.folder)])
 
 
 def execute(args: argparse.Namespace) -> int:
