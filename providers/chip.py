@@ -68,9 +68,15 @@ class Chip:
         return self.calibration.fault_rate(Operation(gate, qubits)) >= DEAD_RATE
 
     def compile(self, circuit: Circuit, *, seed: int) -> Circuit:
-        """Return `circuit` on the device's qubits: of a few layouts, the one least often hit."""
+        """Return `circuit` on the device's qubits: of a few layouts, the one least often hit.
+
+        Physical qubits are kept, if they all work.
+        """
         if not self.dynamic:
             circuit = as_static(circuit, self.name)
+        chosen = circuit.active_qubits()
+        keeps = circuit.physical and set(chosen) <= set(self.qubits)
+        layout = [self.qubits.index(qubit) for qubit in chosen] if keeps else None
         circuit = measured_last(compacted(circuit))
         if circuit.num_qubits > len(self.qubits):
             raise InputError(
@@ -81,12 +87,13 @@ class Chip:
         attempts = _ATTEMPTS if len(circuit.operations) <= _ONE_ATTEMPT_ABOVE else 1
         candidates = []
         with self._lock:
-            target = self._target(circuit.num_qubits)
+            target = self._target(len(self.qubits) if keeps else circuit.num_qubits)
             for attempt in range(attempts):
                 # Without `approximation_degree`, gates smaller than the noise could be dropped.
                 passes = generate_preset_pass_manager(
                     optimization_level=2,
                     target=target,
+                    initial_layout=layout,
                     seed_transpiler=(seed + attempt) % 2**31,
                     approximation_degree=1.0,
                 )

@@ -77,7 +77,7 @@ def test_export_keeps_the_unitary_and_the_asserted_state(seed):
 
 def test_a_phase_bug_fails_and_says_where():
     circuit = bell()
-    assert_ent(circuit)
+    assert_eq(circuit, bell())
     circuit.z(1)
     assert_eq(circuit, bell())
     found = verify(circuit, calibration=NOISY, seed=1)

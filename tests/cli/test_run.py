@@ -46,7 +46,7 @@ def test_a_bad_program_stops_no_other_and_sets_the_status(qassay):
 def test_a_failure_shows_what_to_look_at_and_keeps_users_text_as_text(qassay):
     name = "[bold]\x1b[2J.qasm"
     Path(name).write_text(
-        BELL + "assert-sup q;\nz q[0]; // [red]\x1b[31m\nassert-eq q {1, 0, 0, 1}"
+        BELL + "assert-eq q {1, 0, 0, 1}\nz q[0]; // [red]\x1b[31m\nassert-eq q {1, 0, 0, 1}"
     )
     status, out, _ = qassay("run", name, "--direct")
     assert status == 1

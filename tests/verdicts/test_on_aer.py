@@ -121,7 +121,7 @@ def test_entanglement_does_not_pass_on_simulation_alone():
 def test_a_failure_points_to_the_lines_since_the_last_assertion_that_held():
     text = """qreg q[3];
     h q[0];
-    assert-sup q[0];
+    assert-eq q {1, 1, 0, 0, 0, 0, 0, 0}
     cx q[0], q[1];
     x q[2];
     z q[1];

@@ -52,7 +52,8 @@ def listing_of(circuit: QuantumCircuit) -> Listing:
     flat = _Flattening.of(circuit)
     lines = qasm.to_qasm(
         Circuit(circuit.num_qubits, circuit.num_clbits, tuple(flat.operations)),
-        _registers(circuit.qregs, circuit.qubits),
+        # A transpiled circuit stands on the physical qubits that were chosen for it.
+        _registers(circuit.qregs, circuit.qubits) if circuit.layout is None else [],
         _registers(circuit.cregs, circuit.clbits),
     ).splitlines()
     first = len(lines) - len(flat.operations)
@@ -162,7 +163,9 @@ class _Flattening:
                 for block, case in branch_cases(operation.blocks, condition):
                     self.add(block, on, bits, (*conditions, *case))
                 check_branch(self.operations[start:], condition)
-            elif name != "delay":
+            elif name == "delay":
+                self.notes.add("delays are left out, so the qubits do not wait as written.")
+            else:
                 for block in self._bodies(operation):
                     self.add(block, on, bits, conditions)
             if len(self.operations) > MAX_OPERATIONS:

@@ -19,19 +19,19 @@ def light_cone(
         [0, 2]
     """
     live_qubits, live_clbits = set(qubits), set(clbits)
-    cone = []
-    for index in range(len(operations) - 1, -1, -1):
-        op = operations[index]
-        if op.name == "barrier" or (
-            live_qubits.isdisjoint(op.qubits) and live_clbits.isdisjoint(op.clbits)
-        ):
-            continue
-        cone.append(index)
-        live_qubits.update(op.qubits)
-        if op.conditions:
-            live_clbits.update(bit for condition in op.conditions for bit in condition.clbits)
-        elif op.name == "reset":
-            live_qubits.difference_update(op.qubits)
-        else:
-            live_clbits.difference_update(op.clbits)
-    return cone[::-1]
+    backward = range(len(operations) - 1, -1, -1)
+    return [k for k in backward if reaches(operations[k], live_qubits, live_clbits)][::-1]
+
+
+def reaches(op: Operation, qubits: set[int], clbits: set[int]) -> bool:
+    """Return whether `op` can affect these wires, and change them to those that can before it."""
+    if op.name == "barrier" or (qubits.isdisjoint(op.qubits) and clbits.isdisjoint(op.clbits)):
+        return False
+    qubits.update(op.qubits)
+    if op.conditions:
+        clbits.update(bit for condition in op.conditions for bit in condition.clbits)
+    elif op.name == "reset":
+        qubits.difference_update(op.qubits)
+    else:
+        clbits.difference_update(op.clbits)
+    return True

@@ -73,11 +73,16 @@ class Operation:
 
 @dataclass(frozen=True)
 class Circuit:
-    """Operations in order, on qubits and classical bits that are numbered from 0."""
+    """Operations in order, on qubits and classical bits that are numbered from 0.
+
+    Attributes:
+        physical: Whether its author chose these qubits of a device, so that they must be kept.
+    """
 
     num_qubits: int
     num_clbits: int
     operations: tuple[Operation, ...]
+    physical: bool = field(default=False, compare=False)
 
     def active_qubits(self) -> list[int]:
         """Return the qubits that something other than a barrier acts on, in order."""

@@ -62,7 +62,8 @@ def to_qasm(
 ) -> str:
     """Return `circuit` as OpenQASM 2 where that can express its conditions, else as OpenQASM 3.
 
-    The registers default to `q` and `c`. Names that would be invalid are changed.
+    The registers default to `q` and `c`. Names that would be invalid are changed. With no quantum
+    register at all, the qubits are physical ones: `$0`, `$1` and so on.
 
     Examples:
         >>> print(to_qasm(Circuit(1, 0, (Operation("rx", (0,), (0.5,)),))), end="")
@@ -80,13 +81,15 @@ def to_qasm(
     classical = legal(classical_registers, "c", circuit.num_clbits)
     quantum = legal(registers, "q", circuit.num_qubits)
     qubits = [name for register in quantum for name in register.bit_names()]
+    physical = circuit.num_qubits > 0 and not quantum
+    qubits = qubits or [f"${qubit}" for qubit in range(circuit.num_qubits)]
     clbits: list[str] = []
     whole: dict[tuple[int, ...], str] = {}
     for register in classical:
         whole[tuple(range(len(clbits), len(clbits) + register.size))] = register.name
         clbits += register.bit_names()
 
-    simple = all(
+    simple = not physical and all(
         len(op.conditions) == 1 and op.conditions[0].equal and op.conditions[0].clbits in whole
         for op in circuit.operations
         if op.conditions

@@ -54,7 +54,7 @@ def parse_program(
     """
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     files = _Files(name, text, includes or {})
-    statements = _name_physical_qubits(scan(text, name))
+    statements = _name_physical_qubits(scanned := scan(text, name))
     source = MarkedSource(_version(statements) or _guess_version(statements), files.include)
     source.mark(statements, {})
     circuit, reached = expand(source, name)
@@ -78,9 +78,10 @@ def parse_program(
         version=source.version,
         registers=tuple(source.registers),
         classical_registers=tuple(source.classical_registers),
-        circuit=circuit,
+        circuit=replace(circuit, physical=statements is not scanned),
         assertions=assertions,
         unreached=unreached,
+        delays=tuple(dict.fromkeys(s.location for s in walk(statements) if s.keyword == "delay")),
     )
 
 
@@ -195,7 +196,8 @@ def _assertion(number: int, found: Reached, source: MarkedSource, files: _Files)
         vector, rounding = read_vector(substitute(statement.amplitudes, values), len(targets))
     except InputError as error:
         raise error_at(here, str(error)) from error
-    return replace(assertion, vector=vector, rounding=rounding)
+    # A stated similarity is the whole allowance, and coarse digits add nothing to it.
+    return replace(assertion, vector=vector, rounding=rounding if written.similarity == 1 else 0.0)
 
 
 def _preparation(

@@ -48,6 +48,7 @@ class Program:
         includes: Each included file's text, by its path from the main file's folder.
         registers: The quantum registers, which number the qubits in order of declaration.
         unreached: Assertions that never run, such as those of a gate that is not called.
+        delays: The `delay` statements, which slices leave out.
     """
 
     name: str
@@ -59,6 +60,7 @@ class Program:
     circuit: Circuit
     assertions: tuple[Assertion, ...]
     unreached: tuple[Location, ...] = ()
+    delays: tuple[Location, ...] = ()
 
     @cached_property
     def qubit_names(self) -> tuple[str, ...]:
@@ -72,7 +74,8 @@ class Program:
 
     def notes(self) -> tuple[str, ...]:
         """Return what a reader of any verdict on this program should be told."""
-        return tuple(
-            f"{location}: this assertion never runs, so it was not checked."
-            for location in self.unreached
-        )
+        remarks = {
+            "this assertion never runs, so it was not checked.": self.unreached,
+            "delays are left out, so the qubits do not wait as written.": self.delays[:1],
+        }
+        return tuple(f"{place}: {text}" for text, places in remarks.items() for place in places)

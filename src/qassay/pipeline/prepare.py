@@ -7,6 +7,7 @@ from qassay.configs.calibration import Calibration
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.files import write_model, write_text
+from qassay.language.program import Program
 from qassay.pipeline.batches import levelled, most_shots, provider_of
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.verify import judge_pair
@@ -14,8 +15,11 @@ from qassay.providers.protocol import Device
 from qassay.providers.retry import retrying
 from qassay.runs.folder import Pair
 from qassay.runs.records import Plan, PlannedSlice
-from qassay.slicing.packing import Slicer
+from qassay.slicing.differences import differences
+from qassay.slicing.packing import Slicer, with_crowding
 from qassay.slicing.slices import Slice
+from qassay.verdicts.checks import Check
+from qassay.verdicts.floor import noise_floor
 from qassay.verdicts.planning import ShotPlan, plan_shots
 from qassay.verdicts.results import Verdict
 
@@ -35,11 +39,11 @@ def prepare(pair: Pair) -> Plan:
     write_model(pair.calibration_path, device.calibration)
     slices = slicer_for(pair.entry.options, device).cut(program)
     empty = Plan(paid=device.paid, slices=(), notes=program.notes())
-    return _extend(pair, empty, slices, device, device.calibration)
+    return _extend(pair, program, empty, slices, device, device.calibration)
 
 
 def follow_up(pair: Pair) -> bool:
-    """Give a slice of its own to each assertion that leant on another and did not pass.
+    """Give a slice of its own to each assertion that sharing one left undecided.
 
     Returns:
         Whether the plan grew, so that there is more to submit.
@@ -47,13 +51,15 @@ def follow_up(pair: Pair) -> bool:
     numbers = [
         item.check.number
         for item in judge_pair(pair)
-        if item.check.rests_on and item.result.verdict is not Verdict.PASS and item.result.shots
+        if (item.check.rests_on or item.check.crowding > 1)
+        and item.result.verdict is Verdict.INCONCLUSIVE
+        and item.result.shots
     ]
     if not numbers:
         return False
     program, device = stored_program(pair), retrying(provider_of(pair).device)
     slices = [slicer_for(pair.entry.options, device).isolate(program, number) for number in numbers]
-    _extend(pair, pair.plan(), slices, device, pair.calibration())
+    _extend(pair, program, pair.plan(), slices, device, pair.calibration())
     return True
 
 
@@ -69,12 +75,23 @@ def slicer_for(options: RunOptions, device: Device) -> Slicer:
 
 
 def _extend(
-    pair: Pair, plan: Plan, slices: Sequence[Slice], device: Device, calibration: Calibration
+    pair: Pair,
+    program: Program,
+    plan: Plan,
+    slices: Sequence[Slice],
+    device: Device,
+    calibration: Calibration,
 ) -> Plan:
     options = pair.entry.options
     planned, notes = list(plan.slices), list(plan.notes)
     # The layout decides the shots, and a dry run's price must be the price of the run after it.
     seed = 0 if device.paid else options.seed or 0
+
+    def floor_alone(check: Check) -> float:
+        own = slicer_for(options, device).isolate(program, check.number)
+        compiled = provider_of(pair).compile(own.circuit, seed=seed).circuit
+        return noise_floor(compiled, own.experiment().clbits(own.checks[0]), calibration).total
+
     for number, found in enumerate(slices, len(planned) + 1):
         shots = 0
         if found.needs_counts:
@@ -86,6 +103,9 @@ def _extend(
                     f"{found.checks[0].file}:{found.checks[0].line}: {error}"
                 ) from error
             write_model(pair.executable_path(number), executable)
+            if len(found.checks) > 1 and executable.circuit != found.circuit:
+                found = with_crowding(found, executable.circuit, calibration, floor_alone)
+            notes += differences(found, executable.circuit, device.calibration)
             needs = plan_shots(
                 found.experiment(executable.circuit), calibration, options.thresholds
             )

@@ -1,6 +1,6 @@
 """Judging a pair from what its folder holds. Nothing here needs a backend or a server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
@@ -11,8 +11,9 @@ from qassay.language.program import Program
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.jobs import spent
 from qassay.runs.folder import Pair, Run
-from qassay.slicing.probes import lines_reaching
+from qassay.runs.records import Plan, PlannedSlice, StoredCounts
 from qassay.slicing.slices import read_header
+from qassay.slicing.suspects import suspects_of
 from qassay.verdicts.judging import Experiment, Judged, conclude, judge
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 
@@ -37,6 +38,7 @@ def judge_pair(
             if (stored.slice_id, stored.bits) != (planned.id, planned.bits):
                 where = pair.counts_path(planned.number)
                 raise InputError(f"{where}: these are the results of another slice.")
+            _check_shots(pair, planned, stored)
             circuit, counts = pair.executable(planned.number).circuit, stored.outcomes()
         judged += judge(
             Experiment(circuit, planned.bits, header.checks, header.assertion_count),
@@ -46,6 +48,27 @@ def judge_pair(
             slice_number=planned.number,
         )
     return conclude(judged)
+
+
+def _check_shots(pair: Pair, planned: PlannedSlice, stored: StoredCounts) -> None:
+    held = sum(stored.counts.values())
+    # A file that states no total may be short only where a real device can have discarded shots.
+    stated = stored.shots or (min(held, planned.shots) if pair.plan().paid else planned.shots)
+    if not held or held < stated or held > (stored.shots or held):
+        raise InputError(
+            f"{pair.counts_path(planned.number)}: it holds {held:,} shots, but its job had "
+            f"{stated or planned.shots:,}. Delete it, and `qassay resume` will fetch them again."
+        )
+
+
+def _discarded(judged: Sequence[Judged], plan: Plan) -> Iterator[str]:
+    held = {item.result.slice: item.result.shots for item in judged if item.result.shots}
+    for planned in plan.slices:
+        if held.get(planned.number, planned.shots) < planned.shots:
+            yield (
+                f"Slice {planned.number} has {held[planned.number]:,} of the {planned.shots:,} "
+                "shots that were asked for. Its verdicts assume that the rest were lost at random."
+            )
 
 
 def verify(
@@ -70,7 +93,7 @@ def verify(
         program_id=program.content_id(),
         shots=sum(planned.shots for planned in plan.slices),
         cost=spent(pair),
-        notes=plan.notes,
+        notes=(*plan.notes, *_discarded(judged, plan)),
     )
 
 
@@ -91,10 +114,12 @@ def verify_run(
 def _with_suspects(
     program: Program, results: Sequence[AssertionResult], failed: AssertionResult
 ) -> AssertionResult:
-    """Add the lines since the last assertion that held with something suspect after it."""
-    assertion = program.assertions[failed.number - 1]
-    for held in reversed(results[: failed.number - 1]):
-        since = program.assertions[held.number - 1].position
-        if held.verdict is Verdict.PASS and (lines := lines_reaching(program, assertion, since)):
-            return failed.model_copy(update={"last_held_line": held.line, "suspect_lines": lines})
-    return failed.model_copy(update={"suspect_lines": lines_reaching(program, assertion, 0)})
+    holding = {r.number for r in results if r.verdict is Verdict.PASS and r.phases_checked}
+    found = suspects_of(program, program.assertions[failed.number - 1], holding)
+    included = {file: lines for file, lines in found.lines.items() if file != program.name}
+    changes = {
+        "last_held_line": found.held.location.line if found.held else None,
+        "suspect_lines": found.lines.get(program.name, ()),
+        "suspect_includes": included,
+    }
+    return failed.model_copy(update=changes)

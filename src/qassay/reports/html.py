@@ -87,10 +87,13 @@ def _section(program: str, results: dict[str, Result], pair: Pair | None) -> Sec
             findings.setdefault(assertion.file, []).append((backend, assertion))
     if pair is not None and pair.program_path.exists():
         sources[program] = read_text(pair.program_path)
-    suspects = {n for found in findings.values() for _, a in found for n in a.suspect_lines}
+    suspects: dict[str, set[int]] = defaultdict(set)
+    for _, assertion in [finding for found in findings.values() for finding in found]:
+        for name, lines in {program: assertion.suspect_lines, **assertion.suspect_includes}.items():
+            suspects[name].update(lines)
     files = {
-        name: list(_lines(sources.get(name, ""), found, suspects if name == program else set()))
-        for name, found in findings.items()
+        name: list(_lines(sources.get(name, ""), findings.get(name, []), suspects[name]))
+        for name in dict.fromkeys([*findings, *suspects])
     }
     return Section(program, Verdict.worst(r.verdict for r in results.values()), results, files)
 
@@ -110,7 +113,7 @@ def _lines(source: str, findings: list[Finding], suspects: set[int]) -> Iterator
     if len(texts) > WHOLE_FILE_LINES:
         anchors = {1, *ending, *(assertion.line for _, assertion in findings)}
         shown &= {n + step for n in anchors for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
-        shown.add(max(texts))
+        shown |= {max(texts), *sorted(suspects & texts.keys())[-WHOLE_FILE_LINES:]}
     previous = 0
     for number in sorted(shown):
         found = ending.get(number, [])

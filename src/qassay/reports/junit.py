@@ -66,6 +66,7 @@ def _details(assertion: AssertionResult) -> str:
         "Seen": assertion.seen,
         "Shots": assertion.shots,
         "Look at lines": ", ".join(map(str, assertion.suspect_lines)),
+        **{f"And in {f}": ", ".join(map(str, n)) for f, n in assertion.suspect_includes.items()},
     }
     lines = [f"{name}: {value}" for name, value in facts.items() if value]
     return "\n".join([f"{assertion.file}:{assertion.line}: {assertion.reason}", *lines])

@@ -79,11 +79,17 @@ def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
         yield f"{assertion.reason} (p {chance})"
     else:
         yield assertion.reason
+    yield from _suspects(assertion, lines)
+    for file, numbers in assertion.suspect_includes.items():
+        yield f"And in {file}: line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
+def _suspects(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
     suspects = assertion.suspect_lines
     if not suspects:
         return
     if len(lines) < suspects[-1] or lines == [""]:
-        yield f"Lines since the previous assertion: {', '.join(map(str, suspects))}"
+        yield f"Unless an earlier assert-eq fails, look at lines {', '.join(map(str, suspects))}"
         return
     held = assertion.last_held_line
     yield f"Look between line {held}, which held, and here:" if held else "Look at what leads here:"

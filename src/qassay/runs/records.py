@@ -1,9 +1,9 @@
 """The JSON files of a run folder."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.options import RunOptions
@@ -41,7 +41,7 @@ class Manifest(Record):
     id: str
     created: datetime
     versions: dict[str, str]
-    pairs: tuple[PairEntry, ...]
+    pairs: Annotated[tuple[PairEntry, ...], Field(min_length=1)]
 
 
 class Includes(Record):
@@ -91,17 +91,22 @@ class Plan(Record):
 
 
 class StoredCounts(Record):
-    """`results/slice_N.json`: character i of each key is the bit named `bits[i]`."""
+    """`results/slice_N.json`: character i of each key is the bit named `bits[i]`.
+
+    Attributes:
+        shots: How many the backend returned, by which a file that has lost some is known.
+    """
 
     slice_id: str
     bits: tuple[str, ...]
-    counts: dict[str, int]
+    shots: int | None = None
+    counts: dict[str, Annotated[int, Field(ge=0)]]
 
     @classmethod
     def of(cls, counts: Counts, *, slice_id: str, bits: tuple[str, ...]) -> "StoredCounts":
         """Return `counts` in their stored form."""
         keyed = {format(key, f"0{len(bits)}b")[::-1]: counts[key] for key in sorted(counts)}
-        return cls(slice_id=slice_id, bits=bits, counts=keyed)
+        return cls(slice_id=slice_id, bits=bits, shots=sum(keyed.values()), counts=keyed)
 
     def outcomes(self) -> Counts:
         """Return the counts by outcome."""

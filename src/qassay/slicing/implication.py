@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,8 +47,18 @@ def best_rival(program: Program, strong: Probe, weak: Probe) -> float | None:
     if weak.factors is None or len(involved) != len(targets) or len(targets) > _MAX_COMPARED_QUBITS:
         return None
     apart = math.acos(np.sqrt(fidelity(join(factors), join(weak.factors))))
-    reach = math.acos(strong.check.similarity) + apart
-    return 0.0 if reach <= weak.check.allowed_angle + 1e-6 else None
+    return 0.0 if strong.check.allowed_angle + apart <= weak.check.allowed_angle + 1e-6 else None
+
+
+def on_blocks_of(strong: Probe, weak: Probe) -> Probe | None:
+    """Return an equality that `strong` implies as a test of its own bits among `strong`'s."""
+    blocks = tuple(b for b in strong.blocks if not set(b.qubits).isdisjoint(weak.measured))
+    if sum(len(block.qubits) for block in blocks) != len(weak.measured):
+        return None
+    factors = [f for f in strong.factors or () if not set(f.qubits).isdisjoint(weak.measured)]
+    apart = math.acos(np.sqrt(fidelity(join(factors), join(weak.factors or ()))))
+    check = weak.check.model_copy(update={"slack": weak.check.slack + apart})
+    return replace(weak, check=check, blocks=blocks) if apart < 1e-4 else None
 
 
 def known_to_hold(program: Program, probes: Sequence[Probe]) -> set[int]:

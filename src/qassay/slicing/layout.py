@@ -174,7 +174,5 @@ def _renumber(
         )
         for op in operations
     )
-    circuit = Circuit(
-        program.circuit.num_qubits, len(new), tuple(op for op in renumbered if op.qubits)
-    )
-    return circuit, registers
+    kept = tuple(op for op in renumbered if op.qubits)
+    return replace(program.circuit, num_clbits=len(new), operations=kept), registers

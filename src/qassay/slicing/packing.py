@@ -1,18 +1,19 @@
 """Cutting a program into as few slices as keep every verdict the same."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from qassay.circuits.model import Circuit
 from qassay.configs.calibration import ONE_PERCENT, Calibration
 from qassay.configs.options import Equality, Thresholds
 from qassay.language.program import Assertion, Program
 from qassay.progress import progress
-from qassay.slicing.implication import best_rival, known_to_hold
+from qassay.slicing.implication import best_rival, known_to_hold, on_blocks_of
 from qassay.slicing.layout import disturbances, lay_out
 from qassay.slicing.probes import Block, Probe, describe, distribution_probe, make_probe
 from qassay.slicing.slices import Slice
-from qassay.verdicts.checks import MIN_FLOOR
+from qassay.verdicts.checks import MIN_FLOOR, Check
 from qassay.verdicts.floor import noise_floor
 
 # These bound the search, and keep a shared slice easy to place on a device or to simulate.
@@ -62,7 +63,7 @@ class Slicer:
                 probes += packing.probes(assertion)
                 advance(1)
         groups = packing.pack(probes) if self.optimize else [[probe] for probe in probes]
-        return [packing.lay_out(group) for group in groups]
+        return [packing.finish(group) for group in groups]
 
     def isolate(self, program: Program, number: int) -> Slice:
         """Return a slice in which one assertion rests on no other."""
@@ -79,6 +80,13 @@ class _Packing:
 
     def lay_out(self, probes: Sequence[Probe]) -> Slice:
         return lay_out(self.program, probes, self.slicer.thresholds, trim=self.slicer.optimize)
+
+    def finish(self, probes: Sequence[Probe]) -> Slice:
+        found, calibration = self.lay_out(probes), self.slicer.calibration
+        if len(probes) == 1:
+            return found
+        floors = {p.check.number: self.on_its_own(p)[0] for p in probes if _can_be_crowded(p.check)}
+        return with_crowding(found, found.circuit, calibration, lambda c: floors[c.number])
 
     def last_floor(self, found: Slice) -> float:
         clbits = [found.bits.index(name) for name in found.checks[-1].bits]
@@ -155,10 +163,17 @@ class _Packing:
             for strong in group:
                 if (rival := self.rival(strong, weak)) is None:
                     continue
-                if not self.join(group, weak, chain=False):
-                    details = {"rests_on": (strong.check.number,), "rival_fidelity": rival}
-                    check = describe(self.program, weak.assertion, "implied", **details)
-                    group.append(Probe(weak.assertion, check))
+                if self.join(group, weak, chain=False):
+                    return True
+                if weak.check.kind == "eq" and self.on_its_own(strong)[0] < 1:
+                    # The faults of the other qubits would hide a mild bug, so it reads its own.
+                    part = on_blocks_of(strong, weak)
+                    if part and self.join(group, part, chain=False):
+                        return True
+                    continue
+                details = {"rests_on": (strong.check.number,), "rival_fidelity": rival}
+                check = describe(self.program, weak.assertion, "implied", **details)
+                group.append(Probe(weak.assertion, check))
                 return True
         return False
 
@@ -218,6 +233,28 @@ class _Packing:
         thresholds = self.slicer.thresholds
         least = (1 - thresholds.tolerance) * self.on_its_own(probe)[0]
         return floor >= max(least, thresholds.min_fidelity + thresholds.tolerance)
+
+
+def _can_be_crowded(check: Check) -> bool:
+    return check.is_measured and not check.auxiliary
+
+
+def with_crowding(
+    found: Slice, circuit: Circuit, calibration: Calibration, alone: Callable[[Check], float]
+) -> Slice:
+    """Return `found` with what sharing it costs each check, when it runs as `circuit`.
+
+    Args:
+        alone: Returns a check's floor in a slice of its own.
+    """
+    checks, experiment = [], found.experiment(circuit)
+    for check in found.checks:
+        if _can_be_crowded(check):
+            floor = experiment.own_floor(check, calibration)
+            crowding = round(alone(check) / floor, 3) if 0 < floor < 1 else 1.0
+            check = check.model_copy(update={"crowding": max(crowding, 1.0)})
+        checks.append(check)
+    return replace(found, checks=tuple(checks))
 
 
 def _adopt_flips(probe: Probe, group: Iterable[Probe]) -> Probe:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from qassay.circuits.cone import light_cone
 from qassay.circuits.model import Operation
 from qassay.configs.options import Equality
 from qassay.language.program import Assertion, Program
 from qassay.slicing.entanglement import Settled, find_witness
 from qassay.slicing.states import Factor, Simulation, TooWideError, join
+from qassay.slicing.suspects import suspects_of
 from qassay.slicing.undoing import body_gates, connected_groups, undo_equality
 from qassay.verdicts.checks import Check, Method
 
@@ -17,7 +17,8 @@ MAX_DISTRIBUTION_QUBITS = 16
 
 # Testing an assertion and going on is harmless only if it pins the state down this well (radians).
 _MAX_CHAINED_SLACK = 0.02
-_MAX_RECENT_LINES = 40
+# A longer list points nowhere, and a part of it could leave out the bug.
+_MAX_RECENT_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -56,17 +57,9 @@ class Probe:
         return check.method == "undo" and check.allowed_angle < _MAX_CHAINED_SLACK
 
 
-def lines_reaching(program: Program, assertion: Assertion, since: int) -> tuple[int, ...]:
-    """Return the main file's lines, from operation `since` on, that can affect the targets."""
-    operations = program.circuit.operations[since : assertion.position]
-    cone = light_cone(operations, qubits=assertion.targets)
-    places = (place for index in cone for place in operations[index].origin)
-    return tuple(sorted({place.line for place in places if place.file == program.name}))
-
-
 def describe(program: Program, assertion: Assertion, method: Method, **details: Any) -> Check:
     """Return a check of `assertion` that reads no bits yet."""
-    previous = program.assertions[assertion.number - 2].position if assertion.number > 1 else 0
+    lines = suspects_of(program, assertion, range(assertion.number)).lines.get(program.name, ())
     return Check(
         number=assertion.number,
         file=assertion.location.file,
@@ -76,7 +69,7 @@ def describe(program: Program, assertion: Assertion, method: Method, **details: 
         kind=assertion.kind,
         method=method,
         similarity=assertion.similarity,
-        recent_lines=lines_reaching(program, assertion, previous)[-_MAX_RECENT_LINES:],
+        recent_lines=lines if len(lines) <= _MAX_RECENT_LINES else (),
         **details,
     )
 

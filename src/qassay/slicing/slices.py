@@ -171,7 +171,8 @@ def _read_assert_line(text: str, number: int, name: str, line: int) -> Check:
         return validate(Check, {**fields, "kind": kind, "method": method}, name=f"{name}:{line}")
     if len(shares) != 2 ** len(bits) or min(shares) < 0 or not 0 < sum(shares) < math.inf:
         raise InputError(f"{name}:{line}: expected {2 ** len(bits)} probabilities, not all zero.")
-    fields |= {"kind": "eq", "method": "distribution", "slack": _rounding(shares)}
+    slack = _rounding(shares) if fields["similarity"] == 1 else _SIX_DIGITS_SLACK
+    fields |= {"kind": "eq", "method": "distribution", "slack": slack}
     return validate(Check, {**fields, "probabilities": shares}, name=f"{name}:{line}")
 
 

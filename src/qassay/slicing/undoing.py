@@ -23,6 +23,9 @@ from qassay.slicing.synthesis import (
 MAX_BODY_QUBITS = 14
 """A circuit body is simulated while no more qubits than this are entangled with each other."""
 
+# What a simpler circuit may cost under a stated similarity: less than a million shots can see.
+_TIDYING = 1e-8
+
 
 @dataclass(frozen=True)
 class Undoing:
@@ -62,7 +65,7 @@ def undo_equality(assertion: Assertion, program: Program, *, retrace: bool = Tru
     if assertion.vector is None:
         return _undo_circuit(body_gates(assertion), assertion.targets)
     written = Factor.of(assertion.vector, assertion.targets)
-    loss = max(math.sin(assertion.rounding) ** 2, EXACT)
+    loss = max(math.sin(assertion.rounding) ** 2, EXACT if assertion.similarity == 1 else _TIDYING)
     before = program.circuit.operations[: assertion.position] if retrace else ()
     # Each simplification may spend what rounding allows, so check their sum before trusting it.
     for allowed in dict.fromkeys((loss, EXACT)):

@@ -35,7 +35,8 @@ class Check(BaseModel):
             that a state which breaks the assertion can have.
         rests_on: Assertions in the same slice that must pass for this check to mean anything.
         settled: For `simulated`: the verdict, with its `reason`.
-        recent_lines: Lines since the previous assertion that can affect the targets.
+        recent_lines: Lines that can affect the targets, and that no earlier equality would clear.
+        crowding: How many times higher its floor would be in a slice of its own.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -58,6 +59,7 @@ class Check(BaseModel):
     settled: Literal["fail", "inconclusive"] = "inconclusive"
     reason: str = ""
     recent_lines: tuple[int, ...] = ()
+    crowding: Annotated[float, Field(ge=1)] = 1.0
 
     @property
     def is_measured(self) -> bool:

@@ -33,6 +33,17 @@ class Experiment:
     def clbits(self, check: Check) -> list[int]:
         return [self.bits.index(name) for name in check.bits]
 
+    def chained_clbits(self, check: Check) -> list[int]:
+        """Return the bits of the equalities that `check` is chained behind."""
+        bases = (c for c in self.checks if c.number in check.rests_on and c.method == "undo")
+        return sorted({bit for base in bases for bit in self.clbits(base)} - {*self.clbits(check)})
+
+    def own_floor(self, check: Check, calibration: Calibration) -> float:
+        """Return a check's floor without the faults that those equalities would show."""
+        earlier = self.chained_clbits(check)
+        joint = noise_floor(self.circuit, self.clbits(check) + earlier, calibration).total
+        return joint and joint / noise_floor(self.circuit, earlier, calibration).total
+
 
 @dataclass(frozen=True)
 class Judged:
@@ -82,12 +93,10 @@ def judge(
         ):
             finding = Finding(Verdict.INCONCLUSIVE, _unsupported(bases))
         elif check.method == "implied":
-            finding = _implied(check, bases[0].check, thresholds)
+            finding = _implied(check, bases[0], _levels(experiment, check, thresholds), thresholds)
         else:
-            clbits = experiment.clbits(check)
-            floor = noise_floor(experiment.circuit, clbits, calibration).total
-            levels = Levels.of(check, experiment.assertion_count, thresholds)
-            finding = _measured(check, marginal(counts, clbits), floor, levels, thresholds, bases)
+            floor = noise_floor(experiment.circuit, experiment.clbits(check), calibration).total
+            finding = _measured(experiment, check, counts, floor, calibration, thresholds, bases)
         result = AssertionResult(
             **check.model_dump(include={"number", "file", "line", "calls", "text", "kind"}),
             **asdict(finding),
@@ -111,27 +120,68 @@ def _unsupported(bases: Sequence[Judged]) -> str:
     return f"It rests on the assertion on line {', '.join(lines)}, which did not pass. {_OWN_SLICE}"
 
 
-def _implied(check: Check, base: Check, thresholds: Thresholds) -> Finding:
-    if check.rival_fidelity > base.similarity**2 * thresholds.min_fidelity:
-        reason = f"At this --min-fidelity, line {base.line} does not settle it. {_OWN_SLICE}"
+def _levels(experiment: Experiment, check: Check, thresholds: Thresholds) -> Levels:
+    return Levels.of(check, experiment.assertion_count, thresholds)
+
+
+def _implied(check: Check, base: Judged, levels: Levels, thresholds: Thresholds) -> Finding:
+    line, shots, floor = base.check.line, base.result.shots, base.result.floor or 0.0
+    if check.rival_fidelity > base.check.similarity**2 * thresholds.min_fidelity:
+        reason = f"At this --min-fidelity, line {line} does not settle it. {_OWN_SLICE}"
         return Finding(Verdict.INCONCLUSIVE, reason)
-    return Finding(Verdict.PASS, f"Settled by the assertion on line {base.line}, which passed.")
+    # Under noise, a wide equality lets through a bug that a narrow one would catch.
+    hits, bound = round((base.result.observed or 0) * shots), 1 - floor * (1 - check.rival_fidelity)
+    if floor < 1 and (
+        check.kind == "eq" or binomial.at_least(hits, shots, bound) >= levels.passing
+    ):
+        reason = f"With this much noise, line {line} does not settle it. {_OWN_SLICE}"
+        return Finding(Verdict.INCONCLUSIVE, reason)
+    return Finding(Verdict.PASS, f"Settled by the assertion on line {line}, which holds.")
+
+
+def _hides_a_bug(
+    experiment: Experiment,
+    check: Check,
+    counts: Counts,
+    calibration: Calibration,
+    thresholds: Thresholds,
+    bases: Sequence[Judged],
+) -> bool:
+    """Return whether an equality would fail without the allowances that sharing a slice adds.
+
+    Behind a chain, only the shots in which the earlier tests read zeros are counted, and only
+    the faults after them.
+    """
+    own, mask = experiment.clbits(check), sum(1 << bit for bit in experiment.chained_clbits(check))
+    kept = marginal({outcome: n for outcome, n in counts.items() if not outcome & mask}, own)
+    chained = math.sqrt(2) * sum(base.check.allowed_angle for base in bases)
+    alone = check.model_copy(update={"slack": max(check.slack - chained, 0.0)})
+    floor = min(experiment.own_floor(check, calibration) * check.crowding, 1.0)
+    levels = _levels(experiment, check, thresholds)
+    rule = RULES[check.method]
+    return not kept or rule(alone, kept, floor, levels, thresholds).verdict is Verdict.FAIL
 
 
 def _measured(
+    experiment: Experiment,
     check: Check,
-    counts: Counts,
+    whole: Counts,
     floor: float,
-    levels: Levels,
+    calibration: Calibration,
     thresholds: Thresholds,
     bases: Sequence[Judged],
 ) -> Finding:
-    rule = RULES[check.method]
+    rule, levels = RULES[check.method], _levels(experiment, check, thresholds)
+    counts = marginal(whole, experiment.clbits(check))
     finding = rule(check, counts, floor, levels, thresholds)
     if finding.verdict is not Verdict.PASS:
         return finding
     if check.auxiliary:
         return finding.concluding(Verdict.INCONCLUSIVE, "Probabilities alone cannot pass it.")
+    shares = check.kind == "eq" and (bases or check.crowding > 1)
+    if shares and _hides_a_bug(experiment, check, whole, calibration, thresholds, bases):
+        reason = f"The noise that sharing a slice adds could hide a bug here. {_OWN_SLICE}"
+        return finding.concluding(Verdict.INCONCLUSIVE, reason)
     if bases and check.kind != "eq":
         # An earlier test that passed may still have been a little wrong, and then its measurement
         # made outcomes of its own. Those must not be taken for the program's.

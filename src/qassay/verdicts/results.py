@@ -56,9 +56,9 @@ class AssertionResult(BaseModel):
         phases_checked: For `eq`, whether relative phases were tested.
         decided_by: `simulation` where no measurement was needed.
         settled_by: Number of the assertion whose pass implies this one.
-        last_held_line: For a failure, the line of the last assertion before it that held.
-        suspect_lines: For a failure, the lines since the last assertion that held which can
-            affect the targets.
+        last_held_line: For a failure, the line of the equality that clears all lines before it.
+        suspect_lines: For a failure, the program's lines that can have caused it.
+        suspect_includes: The same for each included file.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -86,6 +86,7 @@ class AssertionResult(BaseModel):
     settled_by: int | None = None
     last_held_line: int | None = None
     suspect_lines: tuple[int, ...] = ()
+    suspect_includes: dict[str, tuple[int, ...]] = {}
 
 
 class Result(BaseModel):
@@ -155,4 +156,5 @@ class Report(BaseModel):
     @property
     def status(self) -> ExitStatus:
         """The exit status that these results call for."""
-        return ExitStatus.worst(result.status for result in self.results)
+        statuses = [result.status for result in self.results]
+        return ExitStatus.worst(statuses or [ExitStatus.INCONCLUSIVE])

@@ -185,7 +185,11 @@ def judge_distribution(
     if floor < MIN_FLOOR:
         return found.concluding(Verdict.INCONCLUSIVE, _too_noisy(floor))
     if passes(shots):
-        return found.concluding(Verdict.PASS, "The probabilities match. Phases were not checked.")
+        allowance = "noise" if floor < 1 else "chance"
+        if check.similarity < 1:
+            allowance = f"a similarity of {check.similarity:g}"
+        reason = f"The probabilities differ by no more than {allowance} allows."
+        return found.concluding(Verdict.PASS, f"{reason} Phases were not checked.")
     sparse = shots < 10 * np.count_nonzero(asserted)
     wanted = f"Too few shots for this many outcomes: try {20 * np.count_nonzero(asserted):,}."
     reason = _more_shots(shots, passes, wanted if sparse else _too_noisy(floor))

@@ -1,0 +1,52 @@
+"""Which lines can have caused an assertion to fail."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from qassay.circuits.cone import reaches
+from qassay.language.program import Assertion, Program
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """The statements that can affect an assertion's targets.
+
+    Attributes:
+        lines: By file, in order.
+        held: The equality that clears every line before it, if one does.
+    """
+
+    lines: dict[str, tuple[int, ...]]
+    held: Assertion | None
+
+
+def suspects_of(program: Program, failed: Assertion, holding: Collection[int]) -> Suspects:
+    """Return the lines in the light cone of `failed`, back to the equalities that pin its qubits.
+
+    Only an exact equality clears anything, and only for its own targets: a superposition, or a
+    state of other qubits, can hold with the bug already in place.
+
+    Args:
+        holding: The numbers of the assertions that hold, phases included.
+    """
+    operations, found = program.circuit.operations, set[tuple[str, int]]()
+    qubits, clbits = set(failed.targets), set[int]()
+    end, held = failed.position, None
+    for earlier in (*reversed(program.assertions[: failed.number - 1]), None):
+        start = earlier.position if earlier else 0
+        for op in reversed(operations[start:end]):
+            if reaches(op, qubits, clbits):
+                found.update((place.file, place.line) for place in op.origin)
+        end = start
+        pins = earlier and earlier.kind == "eq" and earlier.similarity == 1
+        if earlier and pins and earlier.number in holding:
+            left = qubits.difference(earlier.targets)
+            if left or clbits:
+                qubits = left
+            elif found:
+                held = earlier
+                break
+            else:  # With nothing in between, they have missed a bug that is too mild for them.
+                qubits = set(failed.targets)
+    files = sorted({file for file, _ in found})
+    return Suspects({f: tuple(sorted(n for file, n in found if file == f)) for f in files}, held)
