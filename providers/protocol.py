@@ -45,6 +45,8 @@ class Device:
         max_batch: How many executables one job may hold.
         max_job_shots: How many shots one job may hold, over all its executables.
         max_gate_shots: A limit on an executable's gates times its shots in one job.
+        max_gates: How many gates one executable may have.
+        max_job_broadcasts: How many measured bits one job may pass to its `if`s, one at a time.
     """
 
     calibration: Calibration
@@ -56,6 +58,8 @@ class Device:
     max_batch: int = 1
     max_job_shots: int = MAX_SHOTS
     max_gate_shots: int | None = None
+    max_gates: int | None = None
+    max_job_broadcasts: int | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,9 @@ class Provider(Protocol):
 
     A method raises `InputError` for what the user must change and `BackendError` otherwise.
     After a `TransientError` it is called again, except that `find` comes before a second `submit`.
+
+    It may also have `outlook(job_id: str | None) -> str`, which says in a sentence or two when
+    that job is expected to run, or with None, a job sent now.
     """
 
     def device(self) -> Device:

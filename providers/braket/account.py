@@ -13,6 +13,7 @@ from braket.aws import AwsSession
 
 from qassay.errors import BackendError, InputError
 from qassay.providers.protocol import NotFoundError, RefusedError, ThrottledError, TransientError
+from qassay.providers.retry import is_refusal
 from qassay.providers.secrets import scrubbed
 
 DEFAULT_REGION = "us-east-1"
@@ -81,16 +82,15 @@ class Account:
             message = f"Braket: {self.without_keys(error).rstrip('.')}."
             if code in _THROTTLED or status == 429:
                 raise ThrottledError(message) from None
-            if code == "RequestTimeout" or status == 408 or status >= 500:
+            if code == "RequestTimeout" or status in (408, 499) or status >= 500:
                 raise TransientError(message) from None
             if code in _BAD_TOKEN or status in (401, 403):
                 raise InputError(f"{message} Check your AWS credentials and permissions.") from None
-            if code == "ResourceNotFoundException" and error.operation_name == "GetDevice":
-                raise InputError(f"{message} Check the device's ARN.") from None
             if status == 404:
                 raise NotFoundError(message) from None
             # A conflict may be with the very task that was asked for.
-            raise (BackendError if status == 409 else RefusedError)(message) from None
+            refused = is_refusal(status) and status != 409
+            raise (RefusedError if refused else BackendError)(message) from None
         except aws.BotoCoreError as error:
             raise BackendError(f"AWS: {self.without_keys(error)}") from None
         except ResponseParserError as error:

@@ -35,7 +35,7 @@ def topology(document: Document) -> tuple[list[int], list[tuple[int, int]]]:
 def read_calibration(name: str, document: Document) -> Calibration | None:
     """Return the QPU's calibration, or None if the document has none."""
     standard = document.get("standardized") or {}
-    source = f"{name}, calibrated {document['service'].get('updatedAt', 'at an unknown time')}"
+    source = f"{name}, calibrated {document['service'].get('updatedAt') or 'at an unknown time'}"
     if standard.get("twoQubitProperties"):
         return _per_qubit(source, document)
     if standard.get("twoQubitGateFidelity") and standard.get("readoutFidelity"):
@@ -88,7 +88,8 @@ def _device_wide(source: str, document: Document) -> Calibration:
             for entry in (standard.get("oneQubitProperties") or {}).values()
         )
     if one is None:
-        mean = (document.get("provider") or {}).get("fidelity", {}).get("1Q", {}).get("mean")
+        figures = (document.get("provider") or {}).get("fidelity") or {}
+        mean = (figures.get("1Q") or {}).get("mean")
         one = two if mean is None else 1 - mean
     return Calibration(
         source=source,

@@ -7,16 +7,24 @@ from functools import cached_property
 from typing import Any
 
 from botocore.exceptions import ClientError
-from braket.aws import AwsSession
+from braket.aws import AwsDevice, AwsSession
 from braket.ir.openqasm import Program
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.errors import BackendError, InputError
-from qassay.providers.braket.account import Account
+from qassay.providers.braket.account import DEFAULT_REGION, Account
 from qassay.providers.braket.device import BraketDevice
 from qassay.providers.braket.programs import read_counts
-from qassay.providers.protocol import Device, JobStatus, Request, UnusableResultsError
+from qassay.providers.braket.windows import next_window
+from qassay.providers.protocol import (
+    Device,
+    JobStatus,
+    NotFoundError,
+    Request,
+    TransientError,
+    UnusableResultsError,
+)
 from qassay.runs.records import Executable
 from qassay.verdicts.results import Cost
 
@@ -33,17 +41,76 @@ class BraketCloud:
         self._arn, self._given = arn, calibration
         self._account = Account()
 
+    def _read_device(self) -> Any:
+        with self._account.translated():
+            session = self._account.session(self._arn)
+        region = session.region
+        try:
+            with self._account.translated():
+                return session.get_device(self._arn)
+        except NotFoundError:
+            remedy = "Check the device's ARN."
+            if not self._arn.split(":")[3]:
+                remedy = (
+                    "A simulator is looked for in your AWS region. Check the device's ARN, or set "
+                    f"AWS_REGION to a region that has it, such as {DEFAULT_REGION}."
+                )
+            raise InputError(f"Braket has no {self._arn} in {region}. {remedy}") from None
+        except TransientError as error:
+            if region in AwsDevice.REGIONS:
+                raise
+            regions = ", ".join(AwsDevice.REGIONS)
+            hint = f"Braket may not be offered in {region}. Its regions are {regions}."
+            raise type(error)(f"{error} {hint}") from None
+
+    @cached_property
+    def _reading(self) -> Any:
+        return self._read_device()
+
     @cached_property
     def _device(self) -> BraketDevice:
         with self._account.translated():
-            reply = self._account.session(self._arn).get_device(self._arn)
+            reply = self._reading
             name = reply["deviceName"]
             if reply["deviceStatus"] == "RETIRED":
                 raise InputError(f"{name} is retired. Choose another device.")
             if reply["deviceStatus"] == "OFFLINE":
-                raise BackendError(f"{name} is offline. Try again later.")
+                del self._reading  # It may be back for the next program.
+                raise BackendError(f"{_absence(reply)} Try again later.")
             document = json.loads(reply["deviceCapabilities"])
             return BraketDevice(name, document, self._given, is_qpu=reply["deviceType"] == "QPU")
+
+    def outlook(self, job_id: str | None) -> str:
+        """Return when a task is expected to run, from the device's status, windows and queue."""
+        reply = self._read_device() if job_id else self._reading
+        if reply["deviceStatus"] != "ONLINE":
+            return _absence(reply)
+        with self._account.translated():
+            name, now = reply["deviceName"], datetime.now(UTC)
+            service = json.loads(reply["deviceCapabilities"])["service"]
+            window = next_window(service.get("executionWindows") or (), now)
+            closed = window is not None and window[0] > now
+            if "deviceStatusReason" in reply and not closed:
+                when = _absence(reply)
+            elif window is None:
+                when = f"{name} is online, and publishes no execution window."
+            elif closed:
+                when = (
+                    f"{name} is outside its execution windows. "
+                    f"Nothing runs before {_in_utc(window[0])}."
+                )
+            else:
+                when = f"{name} is running tasks now."
+            if job_id:
+                task = self._task(job_id, additionalAttributeNames=["QueueInfo"])
+                place = task.get("queueInfo", {}).get("position", "None")
+                return when if place == "None" else f"{when} Place in its queue: {place}."
+            sizes = [
+                f"{queue['queueSize']} {queue.get('queuePriority', '').lower()}".strip()
+                for queue in reply.get("deviceQueueInfo", ())
+                if queue["queue"] == "QUANTUM_TASKS_QUEUE"
+            ]
+            return f"{when} Tasks in its queue: {', '.join(sizes)}." if sizes else when
 
     def device(self) -> Device:
         return self._device.description
@@ -82,8 +149,11 @@ class BraketCloud:
             client = self._account.session(self._arn).braket_client
             for page in client.get_paginator("search_quantum_tasks").paginate(filters=filters):
                 for task in page["quantumTasks"]:
-                    if task.get("tags", {}).get(KEY_TAG) == key:
-                        return str(task["quantumTaskArn"])
+                    arn = str(task["quantumTaskArn"])
+                    # A summary need not carry its task's tags.
+                    tags = task["tags"] if "tags" in task else self._task(arn).get("tags", {})
+                    if tags.get(KEY_TAG) == key:
+                        return arn
         return None
 
     def status(self, job_id: str) -> JobStatus:
@@ -97,8 +167,9 @@ class BraketCloud:
                 "RUNNING": JobStatus("running"),
             }.get(task["status"], JobStatus("queued"))
 
-    def _task(self, job_id: str) -> Any:
-        return self._account.session(job_id).braket_client.get_quantum_task(quantumTaskArn=job_id)
+    def _task(self, job_id: str, **more: Any) -> Any:
+        client = self._account.session(job_id).braket_client
+        return client.get_quantum_task(quantumTaskArn=job_id, **more)
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
         (executable,) = request.executables
@@ -108,7 +179,9 @@ class BraketCloud:
             successful = task.get("numSuccessfulShots")
         try:
             if successful is None:
-                successful = result.get("taskMetadata", {}).get("numSuccessfulShots")
+                successful = (result.get("taskMetadata") or {}).get("numSuccessfulShots")
+            if successful is None:  # Both are optional, so no shot is known to be lost.
+                successful = request.shots
             return [read_counts(result, executable.circuit, successful=successful)]
         except (AttributeError, TypeError, ValueError) as error:
             raise UnusableResultsError("Its results.json is not a gate task's result.") from error
@@ -121,6 +194,22 @@ class BraketCloud:
                 # A conflict means that it has started or ended, and its status says which.
                 if error.response["Error"]["Code"] != "ConflictException":
                     raise
+
+
+def _absence(reply: Any) -> str:
+    """Return why a device runs no tasks, and until when, as far as Braket says."""
+    cause = reply.get("deviceStatusReason", {})
+    status = reply["deviceStatus"].lower()
+    state = "is not running tasks" if status == "online" else f"is {status}"
+    if reason := cause.get("reason"):
+        state += f" ({reason.lower().replace('_', ' ')})"
+    if end := cause.get("estimatedEndAt"):
+        return f"{reply['deviceName']} {state}. Braket expects it back on {_in_utc(end)}."
+    return f"{reply['deviceName']} {state}, and Braket gives no time for its return."
+
+
+def _in_utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%A %Y-%m-%d %H:%M} UTC"
 
 
 def _download(session: Any, task: Any) -> Any:

@@ -13,8 +13,8 @@ from qassay.runs.records import Executable
 TASK_USD = 0.30
 """Braket's fee for each task on a QPU. Capability documents give only the price of a shot."""
 
-IONQ_GATE_SHOTS = 1_000_000
-"""The most gates times shots in one task on IonQ. Its capability document does not say so."""
+IONQ_LIMITS = {"max_gates": 2_000, "max_gate_shots": 1_000_000}
+"""From Braket's documentation, as the capability document has neither."""
 
 LEAST_BILLED_SECONDS = 3.0
 _AMPLITUDES_PER_SECOND = 1e9
@@ -31,11 +31,12 @@ class BraketDevice:
             raise InputError(f"{name} does not run gate circuits.")
         self.name, self._document = name, document
         self._action = document["action"][_PROGRAM]
+        self._pragmas = self._action.get("supportedPragmas") or ()
         own = read_calibration(name, document) if is_qpu else NOISELESS
         calibration = given or own
         if calibration is None:
             raise InputError(f"{name} publishes no calibration. Give one with --calibration.")
-        if is_qpu and "verbatim" not in self._action.get("supportedPragmas", ()):
+        if is_qpu and "verbatim" not in self._pragmas:
             raise InputError(
                 f"{name} has no verbatim mode, so its compiler could cancel a program against "
                 "the test of it."
@@ -49,7 +50,7 @@ class BraketDevice:
             paid=True,
             min_shots=max(1, low),
             max_shots=high,
-            max_gate_shots=IONQ_GATE_SHOTS if self._native and self._native.is_ionq else None,
+            **(IONQ_LIMITS if self._native and self._native.is_ionq else {}),
         )
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
@@ -68,8 +69,7 @@ class BraketDevice:
         if cost.get("unit") == "shot":
             return TASK_USD + shots * float(cost["price"])
         if cost.get("unit") == "minute":
-            pragmas = self._action.get("supportedPragmas", ())
-            base = 4.0 if "braket_noise_bit_flip" in pragmas else 2.0  # A density matrix.
+            base = 4.0 if "braket_noise_bit_flip" in self._pragmas else 2.0  # A density matrix.
             work = len(circuit.operations) * base ** min(circuit.num_qubits, 34)
             seconds = max(LEAST_BILLED_SECONDS, work / _AMPLITUDES_PER_SECOND)
             return seconds / 60 * float(cost["price"])

@@ -15,6 +15,7 @@ from qiskit_ibm_runtime.exceptions import IBMInputValueError, IBMNotAuthorizedEr
 
 from qassay.errors import BackendError, InputError, QassayError
 from qassay.providers.protocol import NotFoundError, RefusedError, ThrottledError, TransientError
+from qassay.providers.retry import is_refusal
 from qassay.providers.secrets import scrubbed
 
 _REMEDY = (
@@ -22,7 +23,6 @@ _REMEDY = (
     "QiskitRuntimeService.save_account."
 )
 _TIMEOUT_SECONDS = (10.0, 300.0)
-_REFUSALS = {400, 402, 403, 404, 413, 422}
 
 
 def sign_in() -> Any:
@@ -50,15 +50,26 @@ def backend_named(service: Any, name: str) -> Any:
         return backend
 
 
-def send_once(service: Any) -> None:
+def send_once(service: Any) -> bool:
     """Stop the client from repeating a request by itself, which can create a second job.
 
     It also waits for ever on a connection that died while the machine slept. The SDK has no
     public setting for either.
+
+    Returns:
+        Whether the repeats are surely off. Jobs can be read without that, but not submitted.
     """
-    for client in (service._active_api_client, *service._api_clients.values()):
-        client._session._initialize_retry(0, 0, 0)
-        client._session._timeout = _TIMEOUT_SECONDS
+    try:
+        clients = service._active_api_client, *service._api_clients.values()
+        sessions = [client._api.session for client in clients]
+        for session in sessions:
+            session._timeout = _TIMEOUT_SECONDS
+            for prefix, adapter in list(session.adapters.items()):
+                if adapter.max_retries.total != 0:
+                    session.mount(prefix, requests.adapters.HTTPAdapter(max_retries=0))
+        return all(one.get_adapter(one.base_url).max_retries.total == 0 for one in sessions)
+    except (AttributeError, TypeError):
+        return False
 
 
 def _api_url(url: str, instance: str, private: bool, channel: str) -> str:
@@ -78,7 +89,7 @@ def without_token(text: object) -> str:
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def translated(*, submitting: bool = False) -> Iterator[None]:
     """Turn the client's errors into qassay's. They are not chained, as they may hold the key."""
     try:
         yield
@@ -88,7 +99,7 @@ def translated() -> Iterator[None]:
         raise InputError(f"No IBM Quantum credentials were found. {_REMEDY}") from None
     except Exception as error:
         message = without_token(getattr(error, "message", None) or error).rstrip(".")
-        statuses = set(map(_status, _causes(error))) - {None}
+        statuses = {status for cause in _causes(error) if (status := _status(cause))}
         if statuses == {429}:
             raise ThrottledError(f"IBM Quantum asks for a pause: {message}.") from None
         if any(map(_is_transient, _causes(error))):
@@ -97,9 +108,14 @@ def translated() -> Iterator[None]:
             isinstance(cause, IBMNotAuthorizedError) for cause in _causes(error)
         ):
             raise InputError(f"IBM Quantum refused the account: {message}. {_REMEDY}") from None
-        if statuses == {404}:
+        if statuses == {409} and submitting:
+            raise RefusedError(
+                f"IBM Quantum took no job, as the instance's usage limit is used up: {message}. "
+                "Raise the limit or wait for more time, then resume."
+            ) from None
+        if statuses in ({404}, {410}):
             raise NotFoundError(f"IBM Quantum: {message}.") from None
-        refused = statuses and statuses <= _REFUSALS
+        refused = statuses and all(map(is_refusal, statuses))
         raise (RefusedError if refused else BackendError)(f"IBM Quantum: {message}.") from None
 
 
@@ -118,7 +134,7 @@ def _status(error: BaseException) -> int | None:
 
 def _is_transient(error: BaseException) -> bool:
     if status := _status(error):
-        return status in (408, 429) or status >= 500
+        return status in (408, 429, 499) or status >= 500
     # A reply that was cut short arrives as broken JSON, which is one of these too.
     return isinstance(error, requests.RequestException) and not isinstance(
         error, requests.exceptions.InvalidURL | requests.exceptions.MissingSchema

@@ -5,14 +5,20 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from qiskit_ibm_runtime import SamplerV2
+from qiskit_ibm_runtime import SamplerV2, __version__
 from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.errors import BackendError, InputError
 from qassay.providers.circuits import to_branching_qiskit
-from qassay.providers.ibm.account import backend_named, sign_in, translated, without_token
+from qassay.providers.ibm.account import (
+    backend_named,
+    send_once,
+    sign_in,
+    translated,
+    without_token,
+)
 from qassay.providers.ibm.device import IbmDevice
 from qassay.providers.protocol import (
     Device,
@@ -56,6 +62,31 @@ class IbmCloud:
     def device(self) -> Device:
         return self._device.describe(self._given, paid=True)
 
+    def outlook(self, job_id: str | None) -> str:
+        """Return what stands between a job and the device. IBM publishes no start times."""
+        return self._read_outlook() if job_id else self._first_outlook
+
+    @cached_property
+    def _first_outlook(self) -> str:
+        return self._read_outlook()
+
+    def _read_outlook(self) -> str:
+        with translated():
+            status = self._backend.status()
+            if self._service.usage().get("usage_limit_reached"):
+                when = "The IBM instance's usage limit is used up. Nothing runs until it has time."
+            elif status.operational and status.status_msg == "active":
+                when = f"{self._name} is running jobs now."
+            else:
+                said = status.status_msg not in ("", "active")
+                state = f" ({without_token(status.status_msg)})" if said else ""
+                when = (
+                    f"IBM does not list {self._name} as running{state}. "
+                    "Jobs wait for its return, for which IBM gives no time."
+                )
+            queued = status.pending_jobs
+            return f"{when} Jobs in its queue: {queued:,}." if queued else when
+
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         if any(op.conditions and op.name in ("measure", "reset") for op in circuit.operations):
             raise InputError(f"{self._name} cannot measure or reset inside an `if`.")
@@ -81,7 +112,12 @@ class IbmCloud:
         for item in request.executables:
             self._device.validate(item.circuit)
         circuits = [to_branching_qiskit(item.circuit)[0] for item in request.executables]
-        with translated():
+        if not send_once(self._service):
+            raise RefusedError(
+                f"qassay cannot stop qiskit-ibm-runtime {__version__} from sending a job twice, so "
+                'nothing was submitted. Get a version that it can: pip install "qassay[ibm]"'
+            )
+        with translated(submitting=True):
             sampler = SamplerV2(mode=self._backend)
             sampler.options.environment.job_tags = ["qassay", request.key]
             sampler.options.max_execution_time = int(self.estimate(request).qpu_seconds)

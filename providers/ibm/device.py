@@ -23,6 +23,7 @@ from qassay.providers.rates import (
 from qassay.runs.records import Executable
 
 MAX_EXECUTIONS = 10_000_000
+MAX_BROADCASTS = 2_400
 FEEDBACK_SECONDS = 1e-6
 """An allowance for the control electronics to act on a measurement. IBM's data has no figure."""
 
@@ -66,6 +67,7 @@ class IbmDevice:
             "max_shots": getattr(self._configuration, "max_shots", None) or 100_000,
             "max_batch": getattr(self._configuration, "max_experiments", None) or 300,
             "max_job_shots": MAX_EXECUTIONS,
+            "max_job_broadcasts": MAX_BROADCASTS,
         }
         return Device(
             calibration, typical(calibration), self.chip.dynamic, paid, **(limits if paid else {})

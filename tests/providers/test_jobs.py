@@ -5,23 +5,28 @@ import threading
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from standins.braket import QPU, SIMULATOR, made_up_qpu
+from qiskit_ibm_runtime.api.session import RetrySession
+from requests.adapters import HTTPAdapter
+from standins.braket import PROGRAM, QPU, SIMULATOR, made_up_qpu
 from standins.server import DROP
 
-from qassay.circuits.model import Circuit, Operation
+from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.configs.options import RunOptions
 from qassay.errors import BackendError, InputError
 from qassay.files import read_model, write_model
 from qassay.pipeline import jobs
-from qassay.pipeline.batches import forget_providers, most_shots, provider_of
-from qassay.pipeline.budget import Budget
+from qassay.pipeline.batches import forget_providers, levelled, most_shots, new_jobs, provider_of
+from qassay.pipeline.budget import Budget, booked
 from qassay.pipeline.control import release_failed, with_caps
 from qassay.providers.braket.simulator import BraketLocal
+from qassay.providers.ibm.account import send_once
 from qassay.runs.folder import Run
 from qassay.runs.ledger import Ledger, read_jobs, record
-from qassay.runs.records import Manifest, PairEntry, Plan, PlannedSlice
+from qassay.runs.records import Executable, Manifest, PairEntry, Plan, PlannedSlice
+from qassay.verdicts.results import Cost
 
 READOUT = tuple(Operation("measure", (q,), clbits=(q,)) for q in range(2))
 FLIP = Circuit(2, 2, (Operation("x", (0,)), *READOUT))
@@ -91,8 +96,130 @@ def test_ionqs_limit_on_gates_times_shots_is_kept(braket, planned):
     jobs.submit(pair)
     assert [job["shots"] for job in braket.jobs] == [1000, 1000]
     assert braket.source(braket.jobs[0]).count("gpi") >= 600
-    with pytest.raises(InputError, match=r"100,200 gates.*at most 100,000"):
+    with pytest.raises(InputError, match=r"100,200 gates.*at most 2,000"):
         most_shots(Circuit(2, 0, step * 100_200), provider_of(pair).device())
+
+
+def branching(rounds, *, bits=(0,), remeasure=True):
+    measure = tuple(Operation("measure", (bit,), clbits=(bit,)) for bit in bits)
+    tests = [Operation("x", (2,), conditions=(Condition(bits, value),)) for value in (0, 1)]
+    body = (*measure, *tests) * rounds if remeasure else (*measure, *tests * rounds)
+    return Circuit(3, 2, (*body, *READOUT))
+
+
+def plan_as_written(pair, *circuits):
+    plan(pair, *[10] * len(circuits))
+    for number, circuit in enumerate(circuits, 1):
+        write_model(pair.executable_path(number), Executable(circuit=circuit))
+    return pair
+
+
+@pytest.mark.parametrize(
+    ("circuits", "batches"),
+    [
+        ([branching(1200)] * 3, [(1, 2), (3,)]),
+        ([branching(1201)] * 2, [(1,), (2,)]),
+        ([branching(1200, bits=(0, 1))] * 2, [(1,), (2,)]),
+        ([branching(2401, remeasure=False)] * 2, [(1, 2)]),
+    ],
+)
+def test_ibms_broadcasts_are_counted_over_a_whole_job(ibm, planned, circuits, batches):
+    pair = plan_as_written(planned(ibm.backend), *circuits)
+    assert [job.slices for job in new_jobs(pair)] == batches
+
+
+def test_shots_are_not_raised_for_slices_that_cannot_share_a_job(ibm, planned):
+    pair = plan_as_written(planned(ibm.backend), branching(1201), branching(1201))
+    first, second = pair.plan().slices
+    slices = [first.model_copy(update={"shots": 11}), second]
+    assert levelled(pair, slices, provider_of(pair).device()) == slices
+
+
+def test_a_slice_with_too_many_broadcasts_stops_the_others_from_being_sent(ibm, planned):
+    pair = plan_as_written(planned(ibm.backend), FLIP, branching(2401))
+    with pytest.raises(InputError, match=r"2,401 broadcasts.*at most 2,400"):
+        new_jobs(pair)
+
+
+@pytest.mark.parametrize("status", [400, 401, 402, 403, 404, 405, 410, 413, 415, 422, 424, 429])
+def test_a_submission_that_is_turned_away_books_no_cost(vendor, planned, status):
+    pair = planned(vendor.backend, 100)
+    vendor.before["submit"] += [status] * 4
+    with pytest.raises((BackendError, InputError), match=vendor.fault_text):
+        jobs.submit(pair)
+    assert ([job.state for job in read_jobs(pair)], booked(pair)) == (["refused"], Cost())
+
+
+def test_ibms_conflict_means_that_the_instance_has_no_time_left(ibm, planned):
+    pair = planned(ibm.backend, 100)
+    ibm.before["submit"].append(409)
+    with pytest.raises(BackendError, match="usage limit is used up"):
+        jobs.submit(pair)
+    assert booked(pair) == Cost()
+    finish(pair)
+    assert (len(ibm.jobs), pair.counts(1).counts) == (1, {"10": 100})
+
+
+def test_brakets_conflict_may_be_with_the_task_itself(braket, planned):
+    pair = planned(braket.backend, 100)
+    braket.after["submit"].append(409)
+    with pytest.raises(BackendError):
+        jobs.submit(pair)
+    assert booked(pair).usd == pytest.approx(0.4)
+    finish(pair)
+    assert len(braket.jobs) == 1
+
+
+def test_nothing_is_sent_by_a_client_that_may_repeat_it(ibm, planned, monkeypatch):
+    pair = planned(ibm.backend, 100)
+    jobs.submit(pair)
+    stubborn = HTTPAdapter(max_retries=5)
+    monkeypatch.setattr(RetrySession, "get_adapter", lambda *_, **__: stubborn)
+    forget_providers()
+    with pytest.raises(BackendError, match="sending a job twice"):
+        jobs.submit(plan(pair, 100, 200))
+    jobs.collect(pair)
+    assert (len(ibm.jobs), pair.counts(1).counts) == (1, {"10": 100})
+    assert [job.state for job in read_jobs(pair)] == ["done", "refused"]
+
+
+def test_a_client_whose_session_has_moved_is_not_trusted():
+    assert send_once(SimpleNamespace(_active_api_client=object(), _api_clients={})) is False
+
+
+@pytest.mark.parametrize("terse", [False, True])
+@pytest.mark.parametrize("state", ["failed", "cancelled"])
+def test_a_job_may_end_without_a_reason(vendor, planned, state, terse):
+    vendor.terse, vendor.state = terse, state
+    with pytest.raises(BackendError, match=rf"{state}.*--resubmit") as caught:
+        finish(planned(vendor.backend, 100))
+    assert "None" not in str(caught.value)
+
+
+@pytest.mark.parametrize("terse", [False, True])
+def test_probabilities_are_counts_whether_or_not_successful_shots_are_given(braket, planned, terse):
+    braket.terse, braket.only_probabilities = terse, True
+    pair = plan(planned(braket.backend), 300, circuit=COINS)
+    finish(pair)
+    from_probabilities = pair.counts(1).counts
+    pair.counts_path(1).unlink()
+    braket.only_probabilities = False
+    finish(pair)
+    assert pair.counts(1).counts == from_probabilities
+
+
+def test_probabilities_of_an_untold_number_of_shots_are_not_made_into_counts(braket, planned):
+    braket.terse, braket.only_probabilities, braket.lost_shots = True, True, 7
+    with pytest.raises(BackendError, match="real counts"):
+        finish(plan(planned(braket.backend), 300, circuit=COINS))
+
+
+def test_optional_capabilities_may_be_null(braket, planned):
+    braket.devices[QPU]["service"]["updatedAt"] = None
+    braket.devices[SIMULATOR]["action"][PROGRAM]["supportedPragmas"] = None
+    assert "unknown time" in provider_of(planned(braket.backend)).device().calibration.source
+    (job,) = new_jobs(planned(f"braket:{SIMULATOR}", 100))
+    assert job.cost.usd == pytest.approx(0.075 * 3 / 60)
 
 
 def test_counts_depend_on_the_seed_and_not_on_the_run(tmp_path):
@@ -104,8 +231,10 @@ def test_counts_depend_on_the_seed_and_not_on_the_run(tmp_path):
     assert counts("a", 1) == counts("b", 1) != counts("c", 2)
 
 
-@pytest.mark.parametrize("fault", [DROP, 500, 503, 504])
-def test_a_lost_reply_is_looked_up_on_every_page_and_not_sent_again(vendor, planned, fault):
+@pytest.mark.parametrize("terse", [False, True])
+@pytest.mark.parametrize("fault", [DROP, 408, 500, 503, 504])
+def test_a_lost_reply_is_looked_up_on_every_page_and_not_sent_again(vendor, planned, fault, terse):
+    vendor.terse = terse
     pair = planned(vendor.backend, 100)
     for _ in range(5):
         vendor.add_stranger()
@@ -156,7 +285,7 @@ def test_a_refusal_after_a_lost_reply_keeps_the_key(vendor, planned):
     assert len(vendor.jobs) == 1
 
 
-@pytest.mark.parametrize("reply", [(200, "{}"), (200, '{"id": '), (409, "{}")])
+@pytest.mark.parametrize("reply", [(200, "{}"), (200, '{"id": '), (300, "{}"), (499, "{}")])
 def test_a_reply_that_makes_no_sense_is_not_taken_for_a_refusal(vendor, planned, reply):
     pair = planned(vendor.backend, 100)
     vendor.after["submit"].append(reply)
@@ -305,6 +434,7 @@ def test_frequencies_of_the_shots_taken_give_back_their_counts(braket, planned):
         ({"measurements": [[0, 1]] * 101}, "only 100 succeeded"),
         ({"measurements": [[0, 2]]}, "for 2 qubits"),
         ({"measuredQubits": [70, 71]}, "no column"),
+        ({"measuredQubits": None}, "no column"),
     ],
 )
 def test_results_that_are_not_counts_are_never_stored(braket, planned, changes, message):

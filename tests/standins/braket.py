@@ -16,6 +16,10 @@ PROGRAM = "braket.ir.openqasm.program"
 STATES = {"done": "COMPLETED"}
 
 
+def window(day, start, end):
+    return {"executionDay": day, "windowStartHour": start, "windowEndHour": end}
+
+
 def made_up_qpu(natives=("cz", "prx", "barrier")):
     """A ring of six qubits with gaps in their numbers. Qubit 4 and coupler 8-9 are dead."""
     ring = [1, 2, 4, 5, 8, 9]
@@ -44,7 +48,11 @@ def made_up_qpu(natives=("cz", "prx", "barrier")):
     }
     graph = {str(q): [str(b) for a, b in links if a == q] for q in ring}
     return {
-        "service": {"shotsRange": [10, 2000], "deviceCost": {"price": 0.001, "unit": "shot"}},
+        "service": {
+            "shotsRange": [10, 2000],
+            "deviceCost": {"price": 0.001, "unit": "shot"},
+            "executionWindows": [window("Everyday", "00:00:00", "23:59:59")],
+        },
         "action": {
             PROGRAM: {"supportedOperations": list(natives), "supportedPragmas": ["verbatim"]}
         },
@@ -90,6 +98,7 @@ class BraketStandIn(StandIn):
         super().__init__()
         self.devices = {QPU: made_up_qpu(), SIMULATOR: managed_simulator()}
         self.device_status, self.only_probabilities, self.lost_shots = "ONLINE", False, 0
+        self.absence = None
         self.edit_result = lambda result: None
         keys = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
         self.environment = {
@@ -109,6 +118,13 @@ class BraketStandIn(StandIn):
             "deviceType": "QPU" if "/qpu/" in arn else "SIMULATOR",
             "deviceStatus": self.device_status,
             "deviceCapabilities": json.dumps(self.devices[arn]),
+            **self.optional(
+                **({"deviceStatusReason": self.absence} if self.absence else {}),
+                deviceQueueInfo=[
+                    {"queue": "QUANTUM_TASKS_QUEUE", "queueSize": "12", "queuePriority": "Normal"},
+                    {"queue": "JOBS_QUEUE", "queueSize": "3"},
+                ],
+            ),
         }
 
     def submit(self, body):
@@ -134,11 +150,10 @@ class BraketStandIn(StandIn):
         return {
             "quantumTaskArn": job["id"],
             "status": STATES.get(state, state.upper()),
-            "tags": job["tags"],
+            "shots": job["shots"],
+            **self.optional(tags=job["tags"]),
             "outputS3Bucket": "results-bucket",
             "outputS3Directory": f"tasks/{job['number']}",
-            "numSuccessfulShots": job["shots"] - self.lost_shots,
-            **({"failureReason": self.reason} if state == "failed" else {}),
         }
 
     def search(self, body):
@@ -154,8 +169,19 @@ class BraketStandIn(StandIn):
         more = {"nextToken": str(end)} if end < len(found) else {}
         return 200, {"quantumTasks": list(map(self._summary, found[start:end])), **more}
 
-    def status(self, _, arn):
-        return 200, self._summary(self.job(arn))
+    def status(self, query, arn):
+        job = self.job(arn)
+        task, state = self._summary(job), self.state_of(job)
+        if job["tags"]:
+            task["tags"] = job["tags"]
+        if state == "done":
+            task |= self.optional(numSuccessfulShots=job["shots"] - self.lost_shots)
+        if state == "failed":
+            task |= self.optional(failureReason=self.reason)
+        if "QueueInfo" in query.get("additionalAttributeNames", ()):
+            place = "7" if state == "queued" else "None"
+            task |= self.optional(queueInfo={"queue": "QUANTUM_TASKS_QUEUE", "position": place})
+        return 200, task
 
     def cancel(self, _, arn):
         if self.state_of(self.job(arn)) != "queued":
@@ -176,5 +202,7 @@ class BraketStandIn(StandIn):
         if self.only_probabilities:
             counts = Counter("".join(map(str, row)) for row in result.pop("measurements"))
             result["measurementProbabilities"] = {row: n / shots for row, n in counts.items()}
+        metadata = {"id": job["id"], "shots": job["shots"], "deviceId": job["deviceArn"]}
+        result["taskMetadata"] = metadata | self.optional(numSuccessfulShots=shots)
         self.edit_result(result)
         return 200, result

@@ -18,6 +18,18 @@ NAME = "ibm_standin"
 CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/account:instance::"
 KEY = "made-up-ibm-api-key-0123456789"
 STATES = {"done": "Completed"}
+OPTIONAL = {"max_shots", "max_experiments", "default_rep_delay", "length_queue"}
+OPTIONAL_FIGURES = {"T1", "T2", "prob_meas0_prep1", "prob_meas1_prep0", "readout_length"}
+
+
+def without_optional(document):
+    kept = {key: value for key, value in document.items() if key not in OPTIONAL}
+    if "qubits" in kept:
+        kept["qubits"] = [
+            [figure for figure in qubit if figure["name"] not in OPTIONAL_FIGURES]
+            for qubit in kept["qubits"]
+        ]
+    return kept
 
 
 class IbmStandIn(StandIn):
@@ -30,7 +42,11 @@ class IbmStandIn(StandIn):
         ("GET", "/api/v1/plan", "plan"),
         ("GET", "/api/v1/instances/usage", "usage"),
         ("GET", "/api/v1/backends", "backends"),
-        ("GET", f"/api/v1/backends/{NAME}/(configuration|properties|status)", "device"),
+        (
+            "GET",
+            "/api/v1/backends/ibm_[a-z]+/(configuration|properties|status)",
+            "device",
+        ),
         ("POST", "/api/v1/jobs", "submit"),
         ("GET", "/api/v1/jobs", "search"),
         ("GET", "/api/v1/jobs/([^/]+)", "status"),
@@ -40,13 +56,8 @@ class IbmStandIn(StandIn):
 
     def __init__(self):
         super().__init__()
-        folder, fake = Path(FakeManilaV2.dirname), FakeManilaV2
-        self.documents = {
-            "configuration": json.loads((folder / fake.conf_filename).read_text()),
-            "properties": json.loads((folder / fake.props_filename).read_text()),
-            "status": {"state": True, "status": "active", "length_queue": 0},
-        }
-        self.documents["configuration"]["backend_name"] = NAME
+        self.become(NAME, FakeManilaV2)
+        self.limit_reached = False
         self.environment = {
             "QISKIT_IBM_TOKEN": KEY,
             "QISKIT_IBM_INSTANCE": CRN,
@@ -56,6 +67,15 @@ class IbmStandIn(StandIn):
             "GLOBAL_SEARCH_URL": self.url,
             "GLOBAL_CATALOG_URL": f"{self.url}/api/v1",
         }
+
+    def become(self, name, fake):
+        folder, self.name = Path(fake.dirname), name
+        self.documents = {
+            "configuration": json.loads((folder / fake.conf_filename).read_text()),
+            "properties": json.loads((folder / fake.props_filename).read_text()),
+            "status": {"state": True, "status": "active", "length_queue": 12},
+        }
+        self.documents["configuration"]["backend_name"] = name
 
     def token(self, _):
         now = int(time.time())
@@ -72,24 +92,28 @@ class IbmStandIn(StandIn):
         return 200, {**plan, "metadata": {"pricing": {"type": "free"}}}
 
     def usage(self, _):
-        return 200, {"usage_consumed_seconds": 0}
+        return 200, {
+            "usage_consumed_seconds": 0,
+            **self.optional(usage_limit_reached=self.limit_reached),
+        }
 
     def backends(self, _):
-        return 200, {"devices": [{"name": NAME}]}
+        return 200, {"devices": [{"name": self.name}]}
 
     def device(self, _, part):
-        return 200, self.documents[part]
+        return 200, without_optional(self.documents[part]) if self.terse else self.documents[part]
 
     def submit(self, body):
         self.jobs.append({**body, "id": f"job-{len(self.jobs)}", "key": body["tags"][-1]})
-        return 200, {"id": self.jobs[-1]["id"], "backend": NAME}
+        return 200, {"id": self.jobs[-1]["id"], "backend": self.name}
 
     def _summary(self, job):
         state = self.state_of(job)
         status = {"status": STATES.get(state, state.title())}
         if state == "failed":
-            status["reason"] = self.reason
-        summary = {"id": job["id"], "backend": NAME, "tags": job["tags"], "state": status}
+            status |= self.optional(reason=self.reason)
+        summary = {"id": job["id"], "backend": self.name, "state": status}
+        summary |= {"tags": job["tags"]} if job["key"] else self.optional(tags=job["tags"])
         return {**summary, "program": {"id": "executor"}}
 
     def search(self, query):

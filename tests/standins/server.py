@@ -19,10 +19,12 @@ class StandIn:
         after: By route, what happens to its next replies once the request has taken effect.
             Each is an HTTP status, DROP, None for nothing, or a function that returns one of them.
         state: `queued`, `running`, `done` or `failed`, for each job that has no state of its own.
+        terse: Whether replies leave out the fields that the vendor's schema makes optional.
     """
 
     routes = ()
     page_size = 2
+    terse = False
 
     def __init__(self):
         self.jobs, self.requests = [], []
@@ -39,6 +41,9 @@ class StandIn:
 
     def job(self, job_id):
         return next(job for job in self.jobs if job["id"] == job_id)
+
+    def optional(self, **fields):
+        return {} if self.terse else fields
 
     def state_of(self, job):
         return job.get("state", self.state)

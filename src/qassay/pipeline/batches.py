@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import math
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
+from qassay.providers.limits import broadcasts, gate_count
 from qassay.providers.protocol import Device, Provider, Request
 from qassay.providers.registry import open_provider
 from qassay.providers.retry import retrying
@@ -49,18 +51,46 @@ def most_shots(circuit: Circuit, device: Device) -> int:
     """Return how many shots of a compiled circuit fit in one job.
 
     Raises:
-        InputError: If not even the device's least do.
+        InputError: If no job on the device can hold the circuit.
     """
     most = min(device.max_shots, device.max_job_shots)
-    if device.max_gate_shots is None:
-        return most
-    gates = max(1, sum(op.name != "barrier" for op in circuit.operations))
-    if gates * device.min_shots > device.max_gate_shots:
+    gates, limits = max(1, gate_count(circuit)), [device.max_gates]
+    if device.max_gate_shots is not None:
+        most = min(most, device.max_gate_shots // gates)
+        limits.append(device.max_gate_shots // device.min_shots)
+    most_gates = min((limit for limit in limits if limit is not None), default=gates)
+    if gates > most_gates:
         raise InputError(
-            f"The slice compiles to {gates:,} gates, and the device takes at most "
-            f"{device.max_gate_shots // device.min_shots:,}."
+            f"The slice compiles to {gates:,} gates, and the device takes at most {most_gates:,}."
         )
-    return min(most, device.max_gate_shots // gates)
+    if device.max_job_broadcasts is not None and broadcasts(circuit) > device.max_job_broadcasts:
+        raise InputError(
+            f"The slice's `if`s take {math.ceil(broadcasts(circuit)):,} broadcasts of a measured "
+            f"bit, and a job on the device holds at most {device.max_job_broadcasts:,}."
+        )
+    return most
+
+
+def _broadcasts_of(pair: Pair, number: int) -> float:
+    return broadcasts(pair.executable(number).circuit)
+
+
+def _batches(
+    numbers: Sequence[int], shots: int, device: Device, load_of: Callable[[int], float]
+) -> Iterator[tuple[int, ...]]:
+    """Yield the slices of each job, in order, as many together as the device's limits allow."""
+    room = max(1, min(device.max_batch, device.max_job_shots // shots))
+    limit = device.max_job_broadcasts
+    batch: list[int] = []
+    load = 0.0
+    for number in numbers:
+        own = 0.0 if limit is None else load_of(number)
+        if batch and (len(batch) == room or load + own > (limit or 0)):
+            yield tuple(batch)
+            batch, load = [], 0.0
+        batch.append(number)
+        load += own
+    yield tuple(batch)
 
 
 def split_shots(shots: int, *, least: int, most: int) -> list[int]:
@@ -89,14 +119,19 @@ def levelled(pair: Pair, slices: Sequence[PlannedSlice], device: Device) -> list
         return cost.usd + cost.qpu_seconds
 
     raised, leader = {}, None
+    sharing: list[int] = []
+    load_of = cache(partial(_broadcasts_of, pair))
     fitting = [entry for entry in slices if 0 < entry.shots <= device.max_shots]
     for entry in sorted(fitting, key=lambda entry: -entry.shots):
-        if leader is not None and 2 * leader.shots <= device.max_job_shots:
+        sharing.append(entry.number)
+        if leader is not None and entry.number in next(
+            _batches(sharing, leader.shots, device, load_of)
+        ):
             apart = price(leader.shots, leader.number) + price(entry.shots, entry.number)
             if price(leader.shots, leader.number, entry.number) <= apart:
                 raised[entry.number] = entry.model_copy(update={"shots": leader.shots})
                 continue
-        leader = entry
+        leader, sharing = entry, [entry.number]
     return [raised.get(entry.number, entry) for entry in slices]
 
 
@@ -127,9 +162,7 @@ def new_jobs(pair: Pair) -> list[Job]:
 
     jobs: list[Job] = []
     for (part, shots), numbers in groups.items():
-        room = max(1, min(device.max_batch, device.max_job_shots // shots))
-        for start in range(0, len(numbers), room):
-            batch = tuple(numbers[start : start + room])
+        for batch in _batches(numbers, shots, device, partial(_broadcasts_of, pair)):
             content = [planned[number].id for number in batch], part
             place = pair.run_id, pair.entry.folder, len(ledger) + len(jobs)
             job = Job(

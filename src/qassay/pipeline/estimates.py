@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from qassay.errors import ExitStatus, QassayError
 from qassay.pipeline.budget import Budget, cost_of, describe, unsent
 from qassay.pipeline.campaign_budget import CampaignBudget
-from qassay.pipeline.jobs import spent
+from qassay.pipeline.jobs import outlook, spent
 from qassay.pipeline.prepare import prepare
 from qassay.reports.terminal import plural
 from qassay.runs.campaign import campaign_of
@@ -21,6 +21,7 @@ class PairEstimate(BaseModel):
 
     Attributes:
         spent: On the jobs that the backend already has.
+        outlook: When its jobs would run, if the backend says.
         message: Why it cannot be submitted, if so.
     """
 
@@ -35,12 +36,14 @@ class PairEstimate(BaseModel):
     spent: Cost = Cost()
     notes: tuple[str, ...] = ()
     message: str | None = None
+    outlook: str = ""
 
     def summary(self) -> str:
         """Return it in a line, with another for each note."""
         price = "free" if self.cost == Cost() else f"about {describe(self.cost)}"
         size = f"{plural(self.jobs, 'job')}, {plural(self.shots, 'shot')}, {price}"
         lines = [f"{self.program} on {self.backend}: {size if self.jobs else 'nothing to submit'}"]
+        lines += [f"  {self.outlook}"] if self.outlook else []
         return "\n".join([*lines, *(f"  Note: {note}" for note in self.notes)])
 
 
@@ -67,6 +70,7 @@ def estimate_of(pair: Pair) -> PairEstimate:
         cost=cost_of(jobs),
         spent=spent(pair),
         notes=plan.notes,
+        outlook=outlook(pair) if jobs else "",
     )
 
 

@@ -21,7 +21,9 @@ from qassay.providers.protocol import (
     UnusableResultsError,
 )
 from qassay.providers.retry import retrying
+from qassay.providers.secrets import scrubbed
 from qassay.reports.terminal import plural
+from qassay.reports.text import printable
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs, record
 from qassay.verdicts.results import Cost
@@ -31,6 +33,9 @@ SETTLE_SECONDS = 30.0
 
 POLL_SECONDS = (0.5, 30.0)
 """The first and the longest wait between two looks at a queue."""
+
+OUTLOOK_SECONDS = 300.0
+"""How often a backend is asked again when a waiting job will run."""
 
 _LONGEST_REQUEST = timedelta(minutes=20)
 
@@ -74,17 +79,21 @@ def _send(pair: Pair, job: Job) -> None:
             except ThrottledError:
                 in_doubt = False
                 raise
-            except (RefusedError, InputError) as error:
-                # An earlier try might yet turn up, and then only its key can find it.
-                if not ever_in_doubt:
-                    record(pair, job, state="refused", reason=str(error), replaced=True)
+            except (RefusedError, InputError):
                 raise
             except BackendError:
                 ever_in_doubt = in_doubt = True
                 raise
+        ever_in_doubt = True  # The backend has it, even if that cannot be written down.
         job = record(pair, job, job_id=job_id, state="submitted")
 
-    retrying(attempt)
+    try:
+        retrying(attempt)
+    except (BackendError, InputError) as error:
+        # A try that was not turned away might yet turn up, and then only its key can find it.
+        if job.sent is not None and not ever_in_doubt:
+            record(pair, job, state="refused", reason=str(error), replaced=True)
+        raise
     if not isinstance(provider, LocalProvider):
         _log.info("%s has job %s.", pair.entry.backend, job.label)
 
@@ -115,7 +124,7 @@ def collect(pair: Pair, *, wait: bool = True) -> None:
     problems = []
     waiting = [job for job in read_jobs(pair) if job.job_id and not job.replaced]
     delay, longest = POLL_SECONDS
-    announced = 0
+    announced, expected, asked_at = 0, "", 0.0
     while True:
         looked_at, waiting = waiting, []
         for job in looked_at:
@@ -131,13 +140,17 @@ def collect(pair: Pair, *, wait: bool = True) -> None:
                 _fetch(pair, job, fetched)
         if not (waiting and wait):
             break
-        if len(waiting) != announced:
-            announced = len(waiting)
-            _log.info(
-                "Waiting for %s on %s. Ctrl-C loses nothing.",
-                plural(announced, "job"),
-                pair.entry.backend,
-            )
+        if len(waiting) != announced or time.monotonic() - asked_at >= OUTLOOK_SECONDS:
+            news = len(waiting), outlook(pair, waiting[0].job_id)
+            asked_at = time.monotonic()
+            if news != (announced, expected):
+                announced, expected = news
+                _log.info(
+                    "Waiting for %s on %s. %s",
+                    plural(announced, "job"),
+                    pair.entry.backend,
+                    f"{expected} Ctrl-C loses nothing.".lstrip(),
+                )
         time.sleep(delay)
         delay = min(delay * 1.5, longest)
 
@@ -145,6 +158,16 @@ def collect(pair: Pair, *, wait: bool = True) -> None:
     if problems:
         again = f"qassay resume {shlex.quote(str(pair.root))} --resubmit"
         raise BackendError(f"{' '.join(problems)} To submit again, run: {again}")
+
+
+def outlook(pair: Pair, job_id: str | None = None) -> str:
+    """Return when a job, or one sent now, is expected to run. Empty if the backend does not say."""
+    try:
+        ask = getattr(provider_of(pair), "outlook", None)
+        return printable(scrubbed(ask(job_id) or "", ())) if ask else ""
+    except Exception:  # A forecast is never worth a run.
+        _log.debug("%s gave no outlook.", pair.entry.backend, exc_info=True)
+        return ""
 
 
 def refresh(pair: Pair, job: Job) -> Job:
