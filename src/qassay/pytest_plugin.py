@@ -5,7 +5,7 @@ pytest loads this wherever qassay is installed, so it imports the rest only when
 
 from __future__ import annotations
 
-import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,9 +18,6 @@ from qassay.errors import QassayError
 if TYPE_CHECKING:
     from qassay.api.sources import Source
     from qassay.api.verification import Verification
-
-_WORTH_READING = re.compile(rb"assert-|include\s*[\"'](?!qelib1\.inc|stdgates\.inc)")
-_LIBRARY_WORDS = ("OPENQASM", "include", "gate", "opaque", "const")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -51,6 +48,7 @@ class _Checker:
     caps: dict[str, float] = field(default_factory=dict)
 
     def check(self, program: Source, backend: str, **changes: Any) -> Verification:
+        from qassay.api.sources import program_of
         from qassay.api.verification import verify
 
         __tracebackhide__ = True
@@ -60,6 +58,10 @@ class _Checker:
             found = verify(program, **{**self.options, "backend": backend, **changes})
         if not found:
             pytest.fail(f"{found.verdict}: {found!r}", pytrace=False)
+        # pytest shows nothing else of a test that passes.
+        parsed, listing = program_of(program)
+        for note in (*parsed.notes(), *listing.notes):
+            warnings.warn(note, pytest.PytestWarning, stacklevel=3)
         return found
 
     def _pay(self, program: Source, options: dict[str, Any]) -> Verification:
@@ -102,43 +104,24 @@ def _backends(config: pytest.Config) -> list[str]:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix == ".qasm" and parent.session.isinitpath(file_path):
+    if file_path.suffix.lower() == ".qasm" and parent.session.isinitpath(file_path):
         return QasmFile.from_parent(parent, path=file_path)
-    if not any(map(file_path.match, parent.config.getini("qassay_files"))):
+    spellings = (file_path, file_path.with_suffix(file_path.suffix.lower()))
+    patterns = parent.config.getini("qassay_files")
+    if not any(path.match(pattern) for path in spellings for pattern in patterns):
         return None
-    if any((folder / "run.json").is_file() for folder in file_path.parents[:2]):
+    if file_path.name == "program.qasm" and (file_path.parent.parent / "run.json").is_file():
         return None  # A run folder's copy of a program.
-    words = _keywords(file_path, set())
-    # A library of gates has its assertions checked where it is included.
-    if "assert" in words and "code" in words:
-        return QasmFile.from_parent(parent, path=file_path)
-    return None
 
+    from qassay.language.survey import survey
 
-def _keywords(path: Path, seen: set[Path]) -> set[str]:
-    """Return "assert" if a file or its includes assert, and "code" if it is more than gates."""
-    from qassay.files import read_text
-    from qassay.language.scanner import scan, walk
-
-    if not path.is_file() or path.resolve() in seen:
-        return set()
-    seen.add(path.resolve())
-    # Without its zero bytes a UTF-16 file shows its words too.
-    if not _WORTH_READING.search(raw := path.read_bytes().replace(b"\0", b"")):
-        return set()
-    try:
-        top = scan(read_text(path), str(path))
-    except QassayError:
-        return {"assert", "code"} if b"assert-" in raw else set()  # Its test will say why.
-    words = set()
-    for statement in walk(top):
-        if statement.is_assertion:
-            words.add("assert")
-        elif statement.keyword == "include":
-            words |= _keywords(path.parent / statement.head[7:].strip(" \"'"), seen)
-    if any(statement.keyword not in _LIBRARY_WORDS for statement in top):
-        words.add("code")
-    return words
+    found = survey(file_path)
+    if not found.asserts and not found.obstacle:
+        return None
+    collector = QasmFile.from_parent(parent, path=file_path)
+    if found.obstacle:
+        collector.add_marker(pytest.mark.skip(reason=found.obstacle))
+    return collector
 
 
 class QasmFile(pytest.File):

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, qasm2, qpy, transpile
-from qiskit.circuit import Parameter
+from qiskit.circuit import AncillaRegister, Parameter
 from qiskit.circuit.library import MCXGate, PermutationGate, QFTGate, UnitaryGate
 from qiskit.circuit.random import random_circuit
 from qiskit.quantum_info import Operator, Statevector, random_clifford, random_unitary
@@ -236,3 +236,49 @@ def test_a_circuit_is_diagnosed_from_its_run(tmp_path):
     assert found.repairs[0].edit in str(found)
     named = parse_program(run.source, name="<b>.qasm")
     assert "&lt;b&gt;.qasm" in qassay.diagnose(named)._repr_html_()
+
+
+DATA, SPARE = QuantumRegister(2, "data"), AncillaRegister(1, "spare")
+
+
+@pytest.mark.parametrize(
+    ("qubits", "meant"),
+    [
+        (DATA, (1, 2)),
+        (DATA[::-1], (2, 1)),
+        ([DATA], (1, 2)),
+        ([DATA, SPARE], (1, 2, 0)),
+        ((DATA[1:], SPARE, 1), (2, 0, 1)),
+        (slice(1, 3), (1, 2)),
+        (range(2, 0, -1), (2, 1)),
+        (np.array([2, 0]), (2, 0)),
+        ((np.int64(0), np.uint8(1), -1), (0, 1, 2)),
+    ],
+)
+def test_any_way_of_naming_qubits_gives_one_assertion_on_them_all(qubits, meant):
+    circuit = QuantumCircuit(SPARE, DATA)
+    assert_sup(circuit, qubits)
+    assert_ent(circuit, qubits)
+    assert_eq(circuit, "0" * len(meant), qubits)
+    assert [a.targets for a in parse_program(to_qasm(circuit)).assertions] == [meant] * 3
+
+
+def test_a_register_is_in_superposition_if_one_of_its_qubits_is():
+    circuit = QuantumCircuit(SPARE, DATA)
+    circuit.h(DATA[0])
+    assert_sup(circuit, DATA)
+    assert_eq(circuit, "0+", DATA)
+    assert_sup(circuit, SPARE)
+    assert_sup(circuit, np.array(1))
+    assert verdicts(circuit) == ["pass", "pass", "fail", "pass"]
+
+
+@pytest.mark.parametrize(
+    "qubits",
+    [ClassicalRegister(2), QuantumRegister(2), [DATA, 1], [True, False], 1.0, "01", [slice(2)]],
+)
+def test_what_names_no_distinct_qubits_of_the_circuit_is_refused(qubits):
+    circuit = QuantumCircuit(SPARE, DATA)
+    with pytest.raises(InputError):
+        assert_sup(circuit, qubits)
+    assert not circuit.data

@@ -93,3 +93,44 @@ def test_a_cap_covers_all_tests_together(tmp_path):
         vendor.close()
     assert list(outcomes.values()) == ["PASSED", "PASSED", "FAILED"], done.stdout
     assert len(vendor.jobs) == 2
+
+
+def test_no_attempt_at_an_assertion_is_passed_over(tmp_path):
+    attempts = [
+        "assert_eq q { 1, 0, 0, 1 }",
+        "//% assert_eq q { 1, 0, 0, 1 }",
+        "//% Assert-eq q { 1, 0, 0, 1 }",
+        "ASSERT-SUP q;",
+        "asert-ent q;",
+        "ssert-ent q;",
+        "assertSup q;",
+        "assert(q);",
+        "//% check q;",
+        "% assert-sup q;",
+        "// % assert_sup q;",
+        "///% assert-sup q;",
+        "/*% assert-sup q; */",
+        "/* //% assert-sup q; */",
+        "h q[0]\nassert_sup q;",
+        "/* assert_sup q;",
+        'include "marked.inc";',
+        'include "misspelt.inc";',
+    ]
+    failing = {f"attempt{k}.qasm": f"{BELL}{text}\n" for k, text in enumerate(attempts)}
+    passing = {"LOUD.QASM": GOOD, "noted.qasm": GOOD + "// //% assert-sup q;\n"}
+    others = {
+        "run.json": "{}",
+        "marked.inc": "//# assert-sup q;\n",
+        "misspelt.inc": "gate g a { assert_sup a; }\n",
+        "prose.qasm": BELL + "// We assert nothing.\n// assert_sup q;\n",
+        "named.qasm": BELL + "gate assert_flag a { x a; }\nassert_flag q[0];\n",
+        "unfinished.qasm": BELL + "h q[0]\n// assert-sup q;\n",
+        "library.qasm": "gate plus a { h a; assert-sup a; }\n",
+        "lacking.qasm": BELL + 'include "absent.inc";\n',
+    }
+    outcomes, done = pytest_on(tmp_path, failing | passing | others, "-rs")
+    assert outcomes == {
+        f"{name}::aer": "FAILED" if name in failing else "PASSED" for name in failing | passing
+    }
+    for said in ("noted.qasm:5: this assertion", "only defines gates", "absent.inc", "2 skipped"):
+        assert said in done.stdout

@@ -1,14 +1,15 @@
 """Putting assertions on a Qiskit circuit."""
 
 import inspect
+import operator
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
-from qiskit.circuit import Gate, Qubit
+from qiskit.circuit import Gate, QuantumRegister, Qubit
 from qiskit.circuit.exceptions import CircuitError
 from qiskit.quantum_info import Statevector
 
@@ -16,7 +17,10 @@ from qassay.errors import InputError
 from qassay.language.limits import MAX_VECTOR_TARGETS
 from qassay.language.program import Kind
 
-Targets: TypeAlias = "int | Qubit | Iterable[int | Qubit] | None"
+Targets: TypeAlias = (
+    "SupportsIndex | Qubit | QuantumRegister | slice"
+    " | Iterable[SupportsIndex | Qubit | QuantumRegister | Sequence[Qubit]] | None"
+)
 State: TypeAlias = "QuantumCircuit | Statevector | ArrayLike | str"
 
 _LABELS = {"0": "", "1": "x", "+": "h", "-": "x h", "r": "h s", "l": "h sdg"}
@@ -56,7 +60,7 @@ def assert_eq(
     Args:
         state: Amplitudes, a `Statevector`, a circuit that prepares it, or a label such as "0+".
             As everywhere in Qiskit, the first qubit is the least significant.
-        qubits: By default, all of them.
+        qubits: Indices, qubits or registers, in order. By default, all of them.
         similarity: The least overlap with `state` that counts as right.
     """
     if not 0 < similarity <= 1:
@@ -76,9 +80,27 @@ def assert_ent(circuit: QuantumCircuit, qubits: Targets = None) -> None:
 
 
 def _targets(circuit: QuantumCircuit, qubits: Targets) -> list[Any]:
-    if qubits is None:
-        return list(circuit.qubits)
-    return list(qubits) if isinstance(qubits, Iterable) else [qubits]
+    """Return single qubits only: Qiskit would repeat the assertion over anything wider."""
+    if qubits is None or isinstance(qubits, slice):
+        return list(circuit.qubits[qubits or slice(None)])
+    if isinstance(qubits, np.ndarray):
+        qubits = qubits.tolist()
+    items = qubits if isinstance(qubits, Iterable) and not isinstance(qubits, str) else [qubits]
+    targets: list[Any] = []
+    for item in items:
+        if isinstance(item, Qubit):
+            targets.append(item)
+        elif isinstance(item, QuantumRegister | list | tuple) and all(
+            isinstance(qubit, Qubit) for qubit in item
+        ):
+            targets.extend(item)
+        elif isinstance(item, Iterable | slice) and not isinstance(item, str):
+            raise InputError("List the qubits one by one, as in [*first, *second].")
+        elif isinstance(item, SupportsIndex) and not isinstance(item, bool | np.bool_):
+            targets.append(operator.index(item))
+        else:
+            raise InputError(f"{item!r:.60} is not a qubit, a qubit's index or a quantum register.")
+    return targets
 
 
 def _expected(state: State, width: int) -> "QuantumCircuit | tuple[complex, ...]":
@@ -118,8 +140,6 @@ def _append(
 ) -> None:
     if len(targets) < (2 if kind == "ent" else 1):
         raise InputError(f"assert_{kind} needs more than {len(targets)} qubit(s).")
-    if any(isinstance(target, Iterable) for target in targets):
-        raise InputError("List the qubits one by one, as in [*first, *second].")
     caller = inspect.stack(context=0)[2]
     written_at = f"{Path(caller.filename).name}:{caller.lineno}"
     try:

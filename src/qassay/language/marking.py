@@ -13,7 +13,7 @@ from qassay.circuits.model import Location, Register
 from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
 from qassay.language.limits import MAX_ASSERTIONS, MAX_BITS, MAX_NESTING, MAX_OPERATIONS
-from qassay.language.scanner import Statement, error_at, walk
+from qassay.language.scanner import Statement, error_at
 
 AT, ASSERT, TARGET = "qassay_at", "qassay_assert", "qassay_target"
 ANCHOR = "qassay_anchor"
@@ -103,7 +103,6 @@ class MarkedSource:
     classical_registers: list[Register] = field(default_factory=list)
     gates: dict[str, Definition] = field(default_factory=dict)
     assertions: list[Written] = field(default_factory=list)
-    skipped: list[Location] = field(default_factory=list)
     _context: list[Statement] = field(default_factory=list)
     _widths: dict[str, int] = field(default_factory=dict)
     _nesting: int = 0
@@ -286,8 +285,6 @@ class MarkedSource:
             self._check_size(statement, (numbers[-1] - numbers[0]) // step)
             numbers = range(numbers[0], numbers[-1] + (1 if step > 0 else -1), step)
         body = statement.body or ()
-        if not numbers:
-            self.skipped.extend(s.location for s in walk(body) if s.is_assertion)
         for done, number in enumerate(numbers):
             before = scope.size
             self._local(body, scope, {match[1]: f"({number})"})

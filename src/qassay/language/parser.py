@@ -15,9 +15,8 @@ from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
 from qassay.language.marking import MarkedSource, substitute
 from qassay.language.numbers import read_vector
 from qassay.language.program import Assertion, Kind, Program
-from qassay.language.scanner import Statement, error_at, scan, walk
+from qassay.language.scanner import STANDARD_INCLUDES, Scanner, Statement, error_at, walk
 
-_STANDARD_INCLUDES = ("qelib1.inc", "stdgates.inc")
 _PHYSICAL = re.compile(r"\$(\d{1,9})\b")
 _MAX_TEXT_LENGTH = 160
 
@@ -52,9 +51,20 @@ def parse_program(
         >>> len(program.circuit.operations), program.assertions[0].targets
         (2, (1,))
     """
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
-    files = _Files(name, text, includes or {})
-    statements = _name_physical_qubits(scanned := scan(text, name))
+    return _parse(_Files(name, text, includes or {}, strict=True), require_assertions)
+
+
+def parse_stored_program(text: str, *, name: str, includes: Mapping[str, str]) -> Program:
+    """Return the program of a run that has begun, and may have been paid for.
+
+    A misplaced marker, for which a new run is refused, is a note here.
+    """
+    return _parse(_Files(name, text, includes, strict=False), require_assertions=True)
+
+
+def _parse(files: "_Files", require_assertions: bool) -> Program:
+    name = files.name
+    statements = _name_physical_qubits(scanned := files.scanned[""])
     source = MarkedSource(_version(statements) or _guess_version(statements), files.include)
     source.mark(statements, {})
     circuit, reached = expand(source, name)
@@ -62,18 +72,20 @@ def parse_program(
         _assertion(number, found, source, files) for number, found in enumerate(reached, 1)
     )
     ran = {assertion.location for assertion in assertions}
-    written = [item.statement.location for item in source.assertions] + source.skipped
+    written = (s.location for top in files.scanned.values() for s in walk(top) if s.is_assertion)
     unreached = tuple(dict.fromkeys(location for location in written if location not in ran))
     if require_assertions and not assertions:
         if unreached:
             raise error_at(unreached[0], "this assertion never runs, and there is no other.")
+        if files.remarks:
+            raise InputError(f"{files.remarks[0]} The program has no assertions to verify.")
         raise InputError(
             f"{name}: no assertions, so there is nothing to verify. "
             "Add assert-eq, assert-sup or assert-ent, or let `qassay suggest` write some."
         )
     return Program(
         name=name,
-        text=text,
+        text=files.texts[name],
         includes=files.included,
         version=source.version,
         registers=tuple(source.registers),
@@ -82,25 +94,37 @@ def parse_program(
         assertions=assertions,
         unreached=unreached,
         delays=tuple(dict.fromkeys(s.location for s in walk(statements) if s.keyword == "delay")),
+        remarks=tuple(files.remarks),
     )
 
 
 class _Files:
     """The main file and those that it includes."""
 
-    def __init__(self, name: str, text: str, available: Path | Mapping[str, str]) -> None:
-        self.folder = Path(name).parent
-        self.available = available
+    def __init__(
+        self, name: str, text: str, available: Path | Mapping[str, str], *, strict: bool
+    ) -> None:
+        self.name, self.folder = name, Path(name).parent
+        self.available, self.strict = available, strict
         self.included: dict[str, str] = {}
-        self.texts = {name: text}
-        self.keys = {name: ""}
+        self.texts: dict[str, str] = {}
+        self.keys: dict[str, str] = {}
         self.scanned: dict[str, Sequence[Statement]] = {}
+        self.remarks: list[str] = []
+        self.add("", name, text)
+
+    def add(self, key: str, name: str, text: str) -> None:
+        self.keys[name] = key
+        self.texts[name] = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+        scanner = Scanner(self.texts[name], name)
+        self.scanned[key] = scanner.statements(strict=self.strict)
+        self.remarks += scanner.remarks()
 
     def include(self, statement: Statement) -> Sequence[Statement]:
         match = re.fullmatch(r"""include ?["'](.+)["']""", statement.head)
         if not match:
             raise error_at(statement.location, 'expected include "FILE"; here.')
-        if posixpath.basename(match[1]) in _STANDARD_INCLUDES:
+        if posixpath.basename(match[1]) in STANDARD_INCLUDES:
             return ()
         beside = posixpath.dirname(self.keys[statement.location.file])
         key = posixpath.normpath(posixpath.join(beside, match[1]))
@@ -112,8 +136,8 @@ class _Files:
             else:
                 raise error_at(statement.location, f"cannot find the included file {key!r}.")
             name = str(self.folder / key)
-            self.included[key], self.texts[name], self.keys[name] = text, text, key
-            self.scanned[key] = scan(text, name)
+            self.add(key, name, text)
+            self.included[key] = self.texts[name]
         return self.scanned[key]
 
     def excerpt(self, location: Location) -> str:

@@ -49,6 +49,7 @@ class Program:
         registers: The quantum registers, which number the qubits in order of declaration.
         unreached: Assertions that never run, such as those of a gate that is not called.
         delays: The `delay` statements, which slices leave out.
+        remarks: Notes on what looks like an assertion and is not checked.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Program:
     assertions: tuple[Assertion, ...]
     unreached: tuple[Location, ...] = ()
     delays: tuple[Location, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     @cached_property
     def qubit_names(self) -> tuple[str, ...]:
@@ -78,4 +80,5 @@ class Program:
             "this assertion never runs, so it was not checked.": self.unreached,
             "delays are left out, so the qubits do not wait as written.": self.delays[:1],
         }
-        return tuple(f"{place}: {text}" for text, places in remarks.items() for place in places)
+        placed = (f"{place}: {text}" for text, places in remarks.items() for place in places)
+        return (*self.remarks, *placed)

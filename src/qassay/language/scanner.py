@@ -2,21 +2,26 @@
 
 import bisect
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from qassay.circuits.model import Location
 from qassay.errors import InputError
+from qassay.language.comments import KEYWORD, Doubt, lost_line, near_misses
 from qassay.language.limits import MAX_NESTING, MAX_OPERATIONS
 
+STANDARD_INCLUDES = ("qelib1.inc", "stdgates.inc")
+
 _HIDDEN = re.compile(r'"[^"\n]*"|(?P<live>//%(?![%\n]))|//[^\n]*|/\*.*?\*/|(?P<open>/\*)', re.S)
-_NEAR_MISS = re.compile(r"//\s*%[%\s]*assert-")
+_VISIBLE = re.compile(r"\S")
+_ONLY_ASSERTIONS = "a comment that starts with //% must hold an assertion, and nothing else."
 _START = re.compile(r"[^\s;]")
 _WORD = re.compile(r"assert-\w*|\w*")
 _PUNCTUATION = re.compile(r'"[^"\n]*"|[;{}()\[\]]')
 _LINE_STATEMENT = re.compile(r"(#?pragma\b|@)[^\n]*")
 _ACTIVE_PRAGMA = re.compile(r"#?pragma\s+braket\s+(?!result|verbatim)(\w+)")
 _LOOP_HEAD = re.compile(r"for\b[^;{}]*?\bin\s*(\[[^\]]*\]|\{[^}]*\})")
+_EXPORTED = re.compile(r"gate\s+(gate_)?assert_(eq|sup|ent)(?![a-z])")
 _ELSE = re.compile(r"\s*else\b")
 _PLAIN = re.compile(r'[^;{}()\["]*(?:(?:\[[^;{}()\[\]"]*\]|\([^;{}()"]*\))[^;{}()\["]*)*+;')
 
@@ -56,32 +61,125 @@ def walk(statements: Iterable[Statement]) -> Iterable[Statement]:
         yield from walk((*(statement.body or ()), *statement.otherwise))
 
 
+def _outer_assertions(statements: Iterable[Statement]) -> Iterator[Location]:
+    for statement in statements:
+        if statement.is_assertion:
+            yield statement.location
+        elif statement.body is not None:
+            yield from _outer_assertions((*statement.body, *statement.otherwise))
+
+
 def scan(text: str, file: str) -> tuple[Statement, ...]:
     """Return the statements of a file. A comment that starts with `//%` holds an assertion."""
-    return _Scanner(text, file).block(depth=0, opened=None)
+    return Scanner(text, file).statements(strict=False)
 
 
-class _Scanner:
+class Scanner:
+    """One file, read once.
+
+    Attributes:
+        text: The file with spaces in place of its comments and its `//%` markers.
+        markers: For each line that has a `//%`, the offset of the first.
+        doubts: What may not do as its author meant. Reading the statements adds to them.
+    """
+
     def __init__(self, text: str, file: str) -> None:
         self.file = file
         self.line_ends = [match.start() for match in re.finditer("\n", text)]
-        self.live_comments: dict[int, int] = {}
+        self.markers: dict[int, int] = {}
+        self.comments: list[re.Match[str]] = []
+        self.doubts: list[Doubt] = []
         self.text = _HIDDEN.sub(self.blank, text)
         self.at = 0
         self.inside_assertion = False
+
+    def statements(self, *, strict: bool) -> tuple[Statement, ...]:
+        """Return the file's statements. If `strict`, a plain mistake among the doubts is raised."""
         if self.text.count(";") > 2 * MAX_OPERATIONS:
-            raise InputError(f"{file}: more than the limit of {MAX_OPERATIONS:,} operations.")
+            raise InputError(f"{self.file}: more than the limit of {MAX_OPERATIONS:,} operations.")
+        if strict:
+            self.refuse_mistakes()
+        statements = self.block(depth=0, opened=None)
+        assertions = list(_outer_assertions(statements))
+        self.doubts += self.lost_lines(assertions)
+        if self.markers:
+            self.doubts += self.misplaced_markers(assertions)
+        if strict:
+            self.refuse_mistakes()
+        return statements
+
+    def refuse_mistakes(self) -> None:
+        if mistakes := [doubt for doubt in self.doubts if doubt.is_plain]:
+            raise error_at(self.locate(min(mistakes).offset), min(mistakes).cause)
+
+    def remarks(self) -> list[str]:
+        """Return the doubts as notes, each with its line."""
+        notes = (f"{self.locate(doubt.offset)}: {doubt.cause}" for doubt in sorted(self.doubts))
+        return list(dict.fromkeys(notes))
 
     def blank(self, match: re.Match[str]) -> str:
         """Replace a comment with as many spaces, so that offsets keep their meaning."""
+        start = match.start()
         if match["open"]:
-            raise error_at(self.locate(match.start()), "this comment is never closed with */.")
-        if _NEAR_MISS.match(match[0]):
-            cause = "write //% to check this assertion, or a plain // to leave it out."
-            raise error_at(self.locate(match.start()), cause)
+            raise error_at(self.locate(start), "this comment is never closed with */.")
+        if match[0].startswith('"'):
+            return match[0]
         if match["live"]:
-            self.live_comments[self.locate(match.start()).line] = match.start()
-        return match[0] if match[0].startswith('"') else " " * len(match[0])
+            self.markers.setdefault(self.locate(start).line, start)
+        else:
+            self.comments.append(match)
+            self.doubts += near_misses(match.string, start, match.end())
+            if "\n" in match[0] and self.is_marked(start):
+                cause = "other tools do not see a /* after //%. Close it on this line."
+                self.doubts.append(Doubt(start, cause, True))
+        return "\n".join(" " * len(line) for line in match[0].split("\n"))
+
+    def is_marked(self, offset: int) -> bool:
+        """Return whether other tools take the character at `offset` for part of a `//%` comment."""
+        return offset > self.markers.get(self.locate(offset).line, offset)
+
+    def line_end(self, line: int) -> int:
+        return self.line_ends[line - 1] if line <= len(self.line_ends) else len(self.text)
+
+    def lost_lines(self, assertions: Sequence[Location]) -> Iterator[Doubt]:
+        """Yield the comments within marked assertions that read as lines of them."""
+        for place in (place for place in assertions if self.is_marked(place.start)):
+            first, last = (
+                bisect.bisect(self.comments, offset, key=lambda comment: comment.start())
+                for offset in (place.start, place.end - 1)
+            )
+            for comment in self.comments[first:last]:
+                start = comment.start()
+                if not self.is_marked(start) and (doubt := lost_line(comment[0], start)):
+                    yield doubt
+
+    def misplaced_markers(self, assertions: Sequence[Location]) -> Iterator[Doubt]:
+        """Yield each place where other tools would run another program than the one checked."""
+        outside, done = [], 0
+        for place in assertions:
+            outside += [self.text[done : place.start], ";" * (place.end - place.start)]
+            done = place.end
+            lines = range(place.line, self.locate(place.end - 1).line + 1)
+            starts = [place.start, *(self.line_end(line) + 1 for line in lines[:-1])]
+            ends = [*starts[1:], place.end]
+            found = (_VISIBLE.search(self.text, *span) for span in zip(starts, ends, strict=True))
+            offsets = [match.start() for match in found if match]
+            bare = [offset for offset in offsets if not self.is_marked(offset)]
+            if bare and (len(bare) < len(offsets) or self.is_marked(place.end - 1)):
+                cause = (
+                    f"this line is part of the assertion of line {place.line}, but has no //%, "
+                    "so other tools read it as code. Start each line of the assertion with //%."
+                )
+                yield Doubt(bare[0], cause, True)
+        code = "".join([*outside, self.text[done:]])
+        for line, start in self.markers.items():
+            marked = code[start : self.line_end(line)]
+            # A spare semicolon is harmless, but not one that ends the statement before it.
+            ends_code = self.text[start : self.line_end(line)].lstrip().startswith(";") and (
+                code[:start].rstrip()[-1:] not in ";{}"
+            )
+            if ends_code or _START.search(marked):
+                yield Doubt(start, _ONLY_ASSERTIONS, True)
 
     def locate(self, start: int, end: int = 0) -> Location:
         return Location(self.file, bisect.bisect_left(self.line_ends, start) + 1, start, end)
@@ -106,22 +204,29 @@ class _Scanner:
     def skip(self, directive: re.Match[str]) -> None:
         """Pass over a pragma or an annotation, up to any assertion in a comment after it."""
         here = self.locate(self.at)
-        end = self.live_comments.get(here.line, -1)
+        end = self.markers.get(here.line, -1)
         self.at = end if end > self.at else directive.end()
         if active := _ACTIVE_PRAGMA.match(directive[0]):
             raise error_at(here, f"pragma braket {active[1]} acts on qubits, and is not supported.")
+        cause = "put the assertion after this directive on a line of its own."
         if "assert-" in self.text[here.start : self.at]:
-            raise error_at(here, "put the assertion after this directive on a line of its own.")
+            raise error_at(here, cause)
+        if KEYWORD.search(self.text, here.start, self.at):
+            cause = "a pragma or an annotation is ignored, so an assertion in it is not checked."
+            self.doubts.append(Doubt(here.start, cause, False))
 
     def governed(self, depth: int, owner: Location) -> tuple[Statement, ...]:
         """Read the block, or the single statement, that follows a head."""
-        found = re.compile(r"\S").search(self.text, self.at)
+        found = _VISIBLE.search(self.text, self.at)
         if found is None or found[0] in ";}":
             raise error_at(owner, "a statement must follow here.")
         if found[0] == "{":
             self.at = found.end()
             return self.block(depth + 1, owner)
         self.at = found.start()
+        if self.is_marked(self.at) and not self.inside_assertion:
+            cause = "other tools take the next statement for the body here. Put the body in braces."
+            self.doubts.append(Doubt(self.at, cause, True))
         return (self.statement(depth + 1),)
 
     def statement(self, depth: int) -> Statement:
@@ -130,9 +235,12 @@ class _Scanner:
             raise error_at(here, f"blocks nest deeper than the limit of {MAX_NESTING}.")
         keyword = _WORD.findall(self.text, start, start + 200)[0]
         is_assertion = keyword.startswith("assert-")
-        in_comment = start > self.live_comments.get(here.line, start)
+        in_comment = start > self.markers.get(here.line, start)
         if in_comment and not is_assertion and not self.inside_assertion:
-            raise error_at(here, "a comment that starts with //% must hold an assertion.")
+            if KEYWORD.match(self.text, start):
+                cause = "an assertion starts with assert- in lower case, as in assert-eq."
+                raise error_at(here, cause)
+            raise error_at(here, _ONLY_ASSERTIONS)
 
         body, amplitudes = None, None
         otherwise: tuple[Statement, ...] = ()
@@ -152,6 +260,9 @@ class _Scanner:
             outer, self.inside_assertion = self.inside_assertion, is_assertion or in_comment
             body = self.governed(depth, here)
             self.inside_assertion = outer
+        if keyword == "gate" and not body and _EXPORTED.match(head):
+            cause = "this empty gate has lost what it asserted, so it is not checked. Use to_qasm."
+            self.doubts.append(Doubt(start, cause, False))
         location = self.locate(start, self.at)
         return Statement(keyword, " ".join(head.split()), location, body, otherwise, amplitudes)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.files import read_model, read_text, reading, write_model, write_text
-from qassay.language.parser import load_program, parse_program
+from qassay.language.parser import load_program, parse_stored_program
 from qassay.language.program import Program
 from qassay.outputs import run_folder
 from qassay.runs.campaign import EARLIER
@@ -87,7 +87,8 @@ def stored_program(pair: Pair) -> Program:
     if pair.entry.error:
         raise InputError(pair.entry.error)
     includes = read_model(pair.includes_path, Includes).files
-    return parse_program(read_text(pair.program_path), name=pair.entry.program, includes=includes)
+    text = read_text(pair.program_path)
+    return parse_stored_program(text, name=pair.entry.program, includes=includes)
 
 
 def _load(source: Path | Program) -> Program | InputError:
