@@ -16,6 +16,7 @@ from qassay.errors import QassayError
 from qassay.flows.verification import conduct
 from qassay.pipeline.campaign_runs import BusyError, next_run, select
 from qassay.reports.text import printable
+from qassay.tasks.endings import end_flow
 from qassay.tasks.outcomes import announce, final_state, state_for
 from qassay.verdicts.results import Result, Verdict
 
@@ -57,4 +58,4 @@ def campaign_flow(
         state = state_for(Verdict.ERROR, str(error), error)
     with suppress(OSError, UnicodeError):  # A worker's console must not change the outcome.
         print(f"{state.timestamp:%Y-%m-%d %H:%M %Z}  {state.name}: {state.message}", flush=True)
-    return state
+    return end_flow(state)

@@ -18,6 +18,7 @@ from qassay.pipeline.study_progress import study_progress
 from qassay.pipeline.study_shards import Shard
 from qassay.reports.study_text import headline
 from qassay.reports.text import printable
+from qassay.tasks.endings import end_flow
 from qassay.tasks.study import judge_task, publish_study
 
 _CONNECT_SECONDS = 5
@@ -61,7 +62,7 @@ def study_flow(folder: str, threads: int | None = None, dask: str | None = None)
     publish_study(summary, study.folder.root)
     if summary.status is ExitStatus.OK:
         return Completed(message=headline(summary), data=summary)
-    return Failed(name="CircuitsRefused", message=headline(summary), data=summary)
+    return end_flow(Failed(name="CircuitsRefused", message=headline(summary), data=summary))
 
 
 def dask_slots(address: str) -> int:

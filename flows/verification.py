@@ -19,6 +19,7 @@ from qassay.pipeline.drive import drive, finish
 from qassay.reports.text import printable
 from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Run
+from qassay.tasks.endings import end_flow
 from qassay.tasks.outcomes import announce, final_state, publish
 from qassay.tasks.steps import logging_to_the_ui, task_steps
 from qassay.verdicts.results import Report
@@ -32,7 +33,7 @@ def verify_flow(folder: str) -> State[Any]:
         folder: The run folder. Work that it already holds is not repeated.
     """
     run_folder(Path(folder)).check()
-    return final_state(conduct(Run.open(Path(folder))))
+    return end_flow(final_state(conduct(Run.open(Path(folder)))))
 
 
 def conduct(run: Run) -> Report:

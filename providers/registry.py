@@ -5,6 +5,8 @@ from importlib.util import find_spec
 
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
+from qassay.imports import one_import_at_a_time
+from qassay.providers.boundary import open_guarded
 from qassay.providers.protocol import Provider
 
 ENTRY_POINT_GROUP = "qassay.providers"
@@ -18,7 +20,15 @@ _EXTRAS = {"braket": ("braket", "qiskit_braket_provider"), "ibm": ("qiskit_ibm_r
 
 
 def open_provider(backend: str, calibration: Calibration | None = None) -> Provider:
-    """Return the provider for a name such as `aer` or `ibm:fake_torino`."""
+    """Return the provider for a name such as `aer` or `ibm:fake_torino`.
+
+    Nothing that it raises, logs or gives as a job's reason holds a secret.
+    """
+    with one_import_at_a_time():
+        return open_guarded(lambda: _build(backend, calibration))
+
+
+def _build(backend: str, calibration: Calibration | None) -> Provider:
     try:
         factory = _entry_point(backend).load()
     except (ImportError, AttributeError) as error:

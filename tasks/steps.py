@@ -1,6 +1,7 @@
 """The steps of a run as Prefect tasks."""
 
 import logging
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,14 +12,15 @@ from prefect.client.schemas.objects import State
 from prefect.logging.handlers import APILogHandler
 from prefect.utilities.annotations import quote
 
-from qassay.errors import QassayError
 from qassay.pipeline import jobs
 from qassay.pipeline.budget import Budget
 from qassay.pipeline.drive import Steps, drive
 from qassay.pipeline.prepare import follow_up, prepare
 from qassay.pipeline.verify import verify
+from qassay.providers.secrets import explained, without_secrets
 from qassay.reports.text import printable
 from qassay.runs.folder import Pair, Run
+from qassay.tasks.endings import end_task
 from qassay.tasks.outcomes import state_for, summarize
 from qassay.verdicts.results import Result, Verdict
 
@@ -42,9 +44,11 @@ def _step(name: str) -> Callable[[Callable[[Pair], Any]], Task[..., Any]]:
         def run(pair: Pair) -> Any:
             try:
                 return function(pair)
-            except QassayError as error:
-                get_run_logger().error("%s", printable(str(error)))
-                return state_for(Verdict.ERROR, str(error), error)
+            except Exception as error:
+                told = explained(error)
+                if told is not error:
+                    get_run_logger().error("%s", without_secrets(traceback.format_exc()))
+                return end_task(state_for(Verdict.ERROR, str(told), told))
 
         run.__name__ = run.__qualname__ = name
         return task(
@@ -85,7 +89,7 @@ def verify_task(pair: Pair) -> Any:
 
 
 def _judged(result: Result) -> State[Any]:
-    return state_for(result.verdict, summarize(result), result)
+    return end_task(state_for(result.verdict, summarize(result), result))
 
 
 def task_steps(run: Run) -> Steps:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 KEYWORD = re.compile(
     r"(?<![^\W\d_])a[sert]{4,6}"
-    r"(?: ?[-_\u2010-\u2015\u2212]+ ?\w+|[ \t.:]*(?:eq|sup|ent|always|prob|expect)\w*|(?<=assert)\b)",
+    r"(?: ?[-_\u2010-\u2015\u2212]+ ?\w+"
+    r"|[ \t.:]*(?:eq|sup|ent|always|prob|expect)\w*|(?<=assert)\b)",
     re.I,
 )
 """An assertion's first word, however it is spelt."""

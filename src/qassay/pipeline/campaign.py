@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from qassay.errors import BackendError, QassayError
+from qassay.imports import one_import_at_a_time
 from qassay.pipeline.campaign_budget import CampaignBudget, check_queue_is_clear
 from qassay.pipeline.drive import Approver, Steps, drive
 from qassay.pipeline.jobs import spent
 from qassay.progress import progress
+from qassay.providers.secrets import explained
 from qassay.reports.html import write_html
 from qassay.runs.campaign import CampaignRecord, Lane
 from qassay.runs.folder import Pair, Run
@@ -52,7 +54,7 @@ def drive_campaign(
         by_backend[pair.entry.backend].append(pair)
     gate = _Gate(run, record, by_backend)
     changed = threading.Event()
-    with progress(record.name, len(run.manifest.pairs)) as advance:
+    with one_import_at_a_time(), progress(record.name, len(run.manifest.pairs)) as advance:
         lanes = {
             name: _Lane(pairs, record, steps, gate, advance) for name, pairs in by_backend.items()
         }
@@ -88,6 +90,7 @@ def _in_order(run: Run, results: dict[str, Result]) -> list[Result]:
 
 
 def _spawn(work: Callable[[], None]) -> threading.Thread:
+    work = one_import_at_a_time()(work)  # A thread that is overdue outlives its campaign.
     # A daemon, so that a backend which never answers cannot keep the process alive.
     thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
     thread.start()
@@ -270,9 +273,7 @@ class _StoppedError(BaseException):
 
 
 def _error(pair: Pair, error: Exception) -> Result:
-    if not isinstance(error, QassayError):
-        error = BackendError(f"Unexpected {type(error).__name__}: {error}")
-    result = Result.from_error(pair.entry.program, pair.entry.backend, error)
+    result = Result.from_error(pair.entry.program, pair.entry.backend, explained(error))
     try:
         return result.model_copy(update={"cost": spent(pair)})
     except QassayError:

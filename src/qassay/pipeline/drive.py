@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from qassay.errors import BackendError, QassayError
+from qassay.errors import QassayError
 from qassay.files import write_model
 from qassay.pipeline.budget import Budget, unsent
 from qassay.pipeline.estimates import estimate_of
@@ -16,7 +16,7 @@ from qassay.pipeline.jobs import collect, find_arrived, spent, submit
 from qassay.pipeline.prepare import follow_up, prepare
 from qassay.pipeline.verify import verify
 from qassay.progress import progress
-from qassay.providers.secrets import scrubbed
+from qassay.providers.secrets import explained
 from qassay.reports.html import write_html
 from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
@@ -67,8 +67,7 @@ def drive(pairs: Sequence[Pair], steps: Steps, budget: Approver) -> list[Result]
                 give_up(pair, error)
             except Exception as error:  # A fault in one provider or its SDK must stop no other.
                 _log.debug("%s on %s", pair.entry.program, pair.entry.backend, exc_info=True)
-                problem = f"Unexpected {type(error).__name__}: {scrubbed(error, ())}"
-                give_up(pair, BackendError(problem))
+                give_up(pair, explained(error))
             done()
 
     def begin(pair: Pair) -> None:

@@ -1,0 +1,70 @@
+"""Ending a task's or a flow's log with its verdicts.
+
+Prefect takes every state but `Completed` for a fault in the code, and logs the state's data or a
+traceback. A verdict is no such fault, so those records are left out, for qassay's runs only.
+"""
+
+import logging
+from collections import deque
+from typing import Any
+
+from prefect import get_run_logger
+from prefect.client.schemas.objects import State
+from prefect.context import FlowRunContext
+from prefect.runtime import flow_run, task_run
+
+from qassay.reports.text import printable
+from qassay.tasks.outcomes import MAX_ROWS, summarize
+from qassay.verdicts.results import Report, Result, Verdict
+
+_COMPLAINTS = ("Task run failed with state", "Engine execution exited with unexpected exception")
+_ended: deque[str] = deque(maxlen=1_000)
+
+
+def end_task(state: State[Any]) -> State[Any]:
+    """Return the state for the current task to return, having logged why it is not a pass."""
+    if not state.is_completed():
+        _ended.append(str(task_run.id))
+        logger = get_run_logger()
+        for line in _reasons(state.data) if isinstance(state.data, Result) else [state.message]:
+            logger.error("%s", line)
+    return state
+
+
+def end_flow(state: State[Any]) -> State[Any]:
+    """Return the state for the current flow to return, having logged what did not pass."""
+    if state.is_completed():
+        return state
+    _ended.append(str(flow_run.id))
+    if isinstance(state.data, Report):
+        logger = get_run_logger()
+        for result in [r for r in state.data.results if r.verdict is not Verdict.PASS][:MAX_ROWS]:
+            subject = printable(f"{result.program} on {result.backend}")
+            logger.error("%s", "\n".join([f"{subject}: {result.verdict}", *_reasons(result)]))
+    if _is_deployed():
+        # No caller takes the data. Prefect raises it, or the message if there is none.
+        state.data = None
+    return state
+
+
+def _is_deployed() -> bool:
+    context = FlowRunContext.get()
+    return bool(context and context.flow_run and context.flow_run.deployment_id)
+
+
+def _reasons(result: Result) -> list[str]:
+    lines = [
+        f"{assertion.file}:{assertion.line}: {assertion.verdict}. {assertion.reason}"
+        for assertion in result.assertions
+        if assertion.verdict is not Verdict.PASS
+    ]
+    return [printable(line) for line in lines[:MAX_ROWS] or [summarize(result)]]
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    run_id = getattr(record, "task_run_id", None) or getattr(record, "flow_run_id", None)
+    return not (str(record.msg).startswith(_COMPLAINTS) and str(run_id) in _ended)
+
+
+for _name in ("prefect.flow_runs", "prefect.task_runs"):
+    logging.getLogger(_name).addFilter(_is_worth_logging)
