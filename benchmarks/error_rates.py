@@ -19,8 +19,8 @@ from qiskit.quantum_info import DensityMatrix
 from qiskit_aer.noise import depolarizing_error
 
 from qassay import Calibration, Verdict
+from qassay.formats.slice_files import load_slice, slice_paths
 from qassay.slicing.checking import check_slice
-from qassay.slicing.slice_files import load_slice, slice_paths
 
 TRIALS = 1_000
 HEAD = 'OPENQASM 2.0;\ninclude "qelib1.inc";\nqreg q[2];\n'

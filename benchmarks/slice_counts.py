@@ -15,9 +15,9 @@ from qassay import Calibration, load_program
 from qassay.circuits.convert import invert
 from qassay.circuits.qasm import gate_call
 from qassay.configs.calibration import NOISELESS, ONE_PERCENT
+from qassay.simulation.states import join
+from qassay.simulation.undoing import undo_equality
 from qassay.slicing.packing import Slicer
-from qassay.slicing.states import join
-from qassay.slicing.undoing import undo_equality
 
 NOISY = Calibration(error_rate_1q=0.001, error_rate_2q=0.01, error_rate_measurement=0.02)
 

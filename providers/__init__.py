@@ -1,6 +1,7 @@
 """Backends behind one protocol. The names in `__all__` are for writing a provider."""
 
 from qassay.circuits.model import Circuit, Condition, Counts, Operation
+from qassay.costs import Cost
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import (
     Device,
@@ -13,7 +14,6 @@ from qassay.providers.protocol import (
     UnusableResultsError,
 )
 from qassay.runs.records import Executable
-from qassay.verdicts.results import Cost
 
 __all__ = [
     "Circuit",

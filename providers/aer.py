@@ -14,10 +14,10 @@ from qassay.circuits.convert import CLIFFORD_GATES, append_operation, qiskit_gat
 from qassay.circuits.model import Circuit, Counts, Operation
 from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.errors import BackendError, InputError
+from qassay.noise.schedule import layers
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
 from qassay.runs.records import Executable
-from qassay.verdicts.floor import layers
 
 MAX_DENSE_QUBITS = 28
 MAX_STABILIZER_QUBITS = 1_000

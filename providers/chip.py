@@ -16,6 +16,7 @@ from qiskit.transpiler import (
 from qassay.circuits.model import Circuit, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
+from qassay.noise.floor import noise_floor
 from qassay.providers.circuits import (
     as_static,
     compacted,
@@ -24,7 +25,6 @@ from qassay.providers.circuits import (
     renumbered,
     to_branching_qiskit,
 )
-from qassay.verdicts.floor import noise_floor
 
 DEAD_RATE = 0.25
 """A qubit or a coupler with a fault probability this high is never used."""

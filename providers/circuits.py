@@ -11,7 +11,7 @@ from qiskit.circuit.classical import expr
 from qassay.circuits.convert import append_operation, to_qiskit
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.errors import InputError
-from qassay.verdicts.floor import final_measurements
+from qassay.noise.schedule import final_measurements
 
 __all__ = ["as_static", "compacted", "to_qiskit"]
 

@@ -18,10 +18,10 @@ from qassay.circuits.convert import GATES, gates_from_qiskit, invert, to_qiskit
 from qassay.circuits.model import Circuit, Condition, Counts, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
+from qassay.noise.floor import noise_floor
 from qassay.providers.protocol import Provider, Request
 from qassay.providers.registry import open_provider
 from qassay.runs.records import Executable
-from qassay.verdicts.floor import noise_floor
 
 __all__ = ["CHECKS", "ConformanceError", "run_check"]
 

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from datetime import datetime
 
 from qassay.circuits.model import Counts
+from qassay.costs import Cost
 from qassay.providers.protocol import JobStatus, Request
-from qassay.verdicts.results import Cost
 
 
 class LocalProvider(ABC):

@@ -8,9 +8,9 @@ from typing import Literal, Protocol
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import MAX_SHOTS
+from qassay.costs import Cost
 from qassay.errors import BackendError
 from qassay.runs.records import Executable
-from qassay.verdicts.results import Cost
 
 
 class TransientError(BackendError):

@@ -12,11 +12,11 @@ from prefect.client.schemas.objects import State
 from prefect.events import emit_event
 from prefect.states import Completed, Crashed, Failed
 
-from qassay.pipeline.budget import describe
+from qassay.costs import Cost, describe
 from qassay.reports.pages import SIGNS, one_line
 from qassay.reports.plots import plot_results
 from qassay.reports.text import printable
-from qassay.verdicts.results import Cost, Report, Result, Verdict
+from qassay.verdicts.results import Report, Result, Verdict
 
 MAX_ROWS = 300
 

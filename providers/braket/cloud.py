@@ -12,6 +12,7 @@ from braket.ir.openqasm import Program
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
+from qassay.costs import Cost
 from qassay.errors import BackendError, InputError
 from qassay.providers.braket.account import DEFAULT_REGION, Account
 from qassay.providers.braket.device import BraketDevice
@@ -26,7 +27,6 @@ from qassay.providers.protocol import (
     UnusableResultsError,
 )
 from qassay.runs.records import Executable
-from qassay.verdicts.results import Cost
 
 KEY_TAG = "qassay-key"
 

@@ -11,11 +11,11 @@ from braket.ir.openqasm import Program
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import NOISELESS, Calibration
+from qassay.noise.schedule import layers, waits
 from qassay.providers.braket.programs import for_simulator, read_counts, readout, to_source
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
 from qassay.runs.records import Executable
-from qassay.verdicts.floor import layers, waits
 
 MAX_QUBITS, MAX_NOISY_QUBITS = 26, 13
 MAX_SHOTS_AT_ONCE = 100_000

@@ -10,7 +10,9 @@ from qiskit_ibm_runtime.exceptions import RuntimeInvalidStateError
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
+from qassay.costs import Cost
 from qassay.errors import BackendError, InputError
+from qassay.noise.schedule import start_times
 from qassay.providers.circuits import to_branching_qiskit
 from qassay.providers.ibm.account import (
     backend_named,
@@ -29,8 +31,6 @@ from qassay.providers.protocol import (
     UnusableResultsError,
 )
 from qassay.runs.records import Executable
-from qassay.verdicts.floor import start_times
-from qassay.verdicts.results import Cost
 
 OVERHEAD_SECONDS = 2.0
 HEADROOM = 3.0

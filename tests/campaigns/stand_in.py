@@ -9,10 +9,10 @@ import os
 from pathlib import Path
 
 from qassay.configs.calibration import Calibration
+from qassay.costs import Cost
 from qassay.errors import BackendError
 from qassay.providers.aer import AerProvider
 from qassay.providers.protocol import JobStatus
-from qassay.verdicts.results import Cost
 
 BELL = """OPENQASM 2.0;
 include "qelib1.inc";

@@ -14,7 +14,8 @@ from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.configs.calibration import Calibration, load_calibration
 from qassay.configs.gate_names import INSTRUCTIONS
 from qassay.errors import InputError
-from qassay.verdicts.floor import noise_floor, waits
+from qassay.noise.floor import noise_floor
+from qassay.noise.schedule import waits
 
 PLAIN = {"error_rate_1q": 0.001, "error_rate_2q": 0.01, "error_rate_measurement": 0.02}
 SAMPLE = Path(__file__).parents[1] / "samples" / "device_calibration.json"
@@ -124,5 +125,5 @@ def test_no_state_decays_faster_than_the_floor_allows(load, t1, t2):
 
 
 def test_the_floor_loads_no_heavy_library():
-    code = "import sys, qassay.verdicts.floor; print({'qiskit', 'numpy'} & set(sys.modules))"
+    code = "import sys, qassay.noise.floor; print({'qiskit', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

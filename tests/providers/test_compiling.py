@@ -20,12 +20,12 @@ from qassay.circuits.convert import GATES, invert, to_qiskit
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
+from qassay.noise.floor import noise_floor
 from qassay.providers.braket.device import BraketDevice
 from qassay.providers.chip import DEAD_RATE
 from qassay.providers.circuits import to_branching_qiskit
 from qassay.providers.protocol import Request
 from qassay.providers.registry import open_provider
-from qassay.verdicts.floor import noise_floor
 
 REAL = ["ionq_forte_enterprise", "iqm_garnet", "rigetti"]
 MADE_UP = ["cz prx", "xx prx rz", "iswap rx rz barrier", "zz gpi gpi2", "cz rx rz"]

@@ -15,6 +15,7 @@ from standins.server import DROP
 
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.configs.options import RunOptions
+from qassay.costs import Cost
 from qassay.errors import BackendError, InputError
 from qassay.files import read_model, write_model
 from qassay.pipeline import jobs
@@ -26,7 +27,6 @@ from qassay.providers.ibm.account import send_once
 from qassay.runs.folder import Run
 from qassay.runs.ledger import Ledger, read_jobs, record
 from qassay.runs.records import Executable, Manifest, PairEntry, Plan, PlannedSlice
-from qassay.verdicts.results import Cost
 
 READOUT = tuple(Operation("measure", (q,), clbits=(q,)) for q in range(2))
 FLIP = Circuit(2, 2, (Operation("x", (0,)), *READOUT))

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 from reports.made_up import SOURCE, assertion, broken, result, stored_run
 
+from qassay.costs import Cost
 from qassay.reports.html import write_html
 from qassay.reports.plots import gauge_of, plot_results
-from qassay.verdicts.results import Cost
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from running import verdicts
 
 from qassay import parse_program
 from qassay.configs.calibration import NOISELESS
+from qassay.formats.slice_files import load_slice, write_slices
 from qassay.slicing.checking import check_slice
 from qassay.slicing.packing import Slicer
-from qassay.slicing.slice_files import load_slice, write_slices
 
 SEEDS = range(30)
 

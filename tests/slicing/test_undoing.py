@@ -12,8 +12,8 @@ from qiskit.quantum_info import (
 
 from qassay import InputError, parse_program
 from qassay.circuits.convert import GATES, invert
-from qassay.slicing.states import Factor, Simulation, factorise, join
-from qassay.slicing.undoing import undo_equality
+from qassay.simulation.states import Factor, Simulation, factorise, join
+from qassay.simulation.undoing import undo_equality
 
 
 def undo(state, digits=12, program=""):
@@ -133,5 +133,5 @@ def test_a_vector_whose_amplitudes_nearly_repeat_is_undone(seed):
 
 
 def test_a_vector_is_undone_where_qiskit_cannot_prepare_it(monkeypatch):
-    monkeypatch.setattr("qassay.slicing.synthesis._undo_generic", lambda vector, loss: None)
+    monkeypatch.setattr("qassay.simulation.synthesis._undo_generic", lambda vector, loss: None)
     assert undo(random_statevector(64, seed=0)) < 2**7

@@ -8,11 +8,11 @@ from running import BELL, EXAMPLES, NOISY, run_on_aer, verdicts
 
 from qassay import Calibration, InputError, Thresholds, load_program, parse_program
 from qassay.configs.calibration import NOISELESS, ONE_PERCENT
+from qassay.methods.shot_plans import estimate_shots
 from qassay.providers.aer import AerProvider
 from qassay.providers.protocol import Request
 from qassay.slicing.checking import check_slice
 from qassay.slicing.packing import Slicer
-from qassay.verdicts.estimates import estimate_shots
 
 IS_BELL = "assert-eq q {1, 0, 0, 1}\n"
 

@@ -7,9 +7,9 @@ import pytest
 from running import BELL, NOISY, run_on_aer, verdicts
 
 from qassay import Calibration, parse_program, verify
+from qassay.formats.slice_files import load_slice
 from qassay.slicing.checking import check_slice
 from qassay.slicing.packing import Slicer
-from qassay.slicing.slice_files import load_slice
 
 FADING = Calibration(**{**NOISY.model_dump(), "t": 0.002})
 

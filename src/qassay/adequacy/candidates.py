@@ -15,8 +15,8 @@ from qassay.circuits.convert import invert
 from qassay.circuits.model import Operation
 from qassay.language.program import Program
 from qassay.mutation.mutants import end_index
-from qassay.slicing.states import EXACT, Factor, factorise, fidelity, join
-from qassay.slicing.synthesis import Gates, cost, synthesise
+from qassay.simulation.states import EXACT, Factor, factorise, fidelity, join
+from qassay.simulation.synthesis import Gates, cost, synthesise
 
 _MAX_POINTS = 12
 _MAX_PARTS = 4

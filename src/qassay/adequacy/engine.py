@@ -16,7 +16,7 @@ from qassay.adequacy.timeline import Timeline, apply, from_rows, rows, zeros
 from qassay.adequacy.watches import LinearWatch, Values, Watch
 from qassay.errors import InputError
 from qassay.progress import progress
-from qassay.slicing.states import Amplitudes
+from qassay.simulation.states import Amplitudes
 
 MAX_WORK = 1e11
 """Amplitudes moved through memory in one analysis: about ten minutes' worth."""

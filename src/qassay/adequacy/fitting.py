@@ -17,7 +17,7 @@ from qassay.adequacy.engine import Family, Place, read, work_of
 from qassay.adequacy.timeline import Step, Timeline, product
 from qassay.adequacy.watches import Deciding, Fidelity, Sketch, Values
 from qassay.mutation.matrices import gate_matrix
-from qassay.slicing.states import Amplitudes
+from qassay.simulation.states import Amplitudes
 
 Angles = tuple[float, ...]
 

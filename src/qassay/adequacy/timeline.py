@@ -16,7 +16,7 @@ from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.mutation.matrices import gate_matrix
 from qassay.mutation.mutants import end_index
-from qassay.slicing.states import Amplitudes
+from qassay.simulation.states import Amplitudes
 
 Number = TypeVar("Number", np.float64, np.complex128)
 

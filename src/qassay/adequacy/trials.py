@@ -23,16 +23,16 @@ from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
 from qassay.errors import InputError
 from qassay.language.program import Program
+from qassay.methods.planning import ShotPlan, plan_shots
 from qassay.mutation.matrices import gate_matrix
+from qassay.noise.floor import noise_floor
+from qassay.simulation.states import Amplitudes
 from qassay.slicing.packing import Slicer
 from qassay.slicing.probes import make_probe
 from qassay.slicing.slices import Slice
-from qassay.slicing.states import Amplitudes
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import MIN_FLOOR, Check, Levels
 from qassay.verdicts.distribution import RarityTest
-from qassay.verdicts.floor import noise_floor
-from qassay.verdicts.planning import ShotPlan, plan_shots
 
 NUMERICAL = 1e-9
 """A smaller loss of fidelity is floating point."""

@@ -12,7 +12,7 @@ from qassay.adequacy.timeline import Timeline, apply, from_rows, rows, zeros
 from qassay.circuits.model import Operation
 from qassay.language.program import Assertion
 from qassay.mutation.matrices import gate_matrix
-from qassay.slicing.states import Amplitudes
+from qassay.simulation.states import Amplitudes
 
 Values = NDArray[np.float64]
 

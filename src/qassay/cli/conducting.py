@@ -84,7 +84,7 @@ def conduct(args: argparse.Namespace, run: Run) -> int:
 
 def show_estimate(args: argparse.Namespace, run: Run) -> int:
     """Print what a run would still submit and cost, and return the status of that."""
-    from qassay.pipeline.budget import describe
+    from qassay.costs import describe
     from qassay.pipeline.estimates import dry_run
     from qassay.reports.text import printable
 

@@ -20,8 +20,8 @@ from qassay.mutation.sources import INDEX_NAME, Source, find_sources, text_of
 from qassay.mutation.survival import tally_by
 from qassay.pipeline.recommend import Checked, Evidence, choose_mutants
 from qassay.reports.study_text import columns, percent
-from qassay.reports.terminal import plural
 from qassay.reports.text import printable
+from qassay.wording import plural
 
 _FAR = 0.1
 """A rate that misses the wanted one by more than this is pointed out."""

@@ -3,8 +3,8 @@
 from qassay.cli.reporting import tell
 from qassay.pipeline.study import study_directly
 from qassay.reports.study_text import describe_study
-from qassay.reports.terminal import plural
 from qassay.runs.study import StudyFolder
+from qassay.wording import plural
 
 
 def finish_study(

@@ -17,7 +17,7 @@ from qassay.language.program import Program
 from qassay.mutation.gates import GATE_TYPES, gate_size
 from qassay.mutation.mutants import Mutant, Operator, end_index
 from qassay.mutation.sources import INDEX_NAME
-from qassay.verdicts.floor import final_measurements
+from qassay.noise.schedule import final_measurements
 
 _BLOCK_BYTES = 4096
 

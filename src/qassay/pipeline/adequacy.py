@@ -13,12 +13,12 @@ from qassay.adequacy.trials import Setting
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.language.program import Program
+from qassay.methods.judging import marginal
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.prepare import shots_for, slicer_for
 from qassay.pipeline.verify import judge_pair
 from qassay.providers.registry import open_provider
 from qassay.runs.folder import Run
-from qassay.verdicts.judging import marginal
 from qassay.verdicts.results import Verdict
 
 

@@ -4,31 +4,16 @@ import math
 import threading
 from collections.abc import Iterable
 
+from qassay.costs import Cost, describe
 from qassay.errors import InputError
 from qassay.pipeline.batches import new_jobs
 from qassay.runs.folder import Pair, Run
 from qassay.runs.ledger import Job, read_jobs
-from qassay.verdicts.results import Cost
 
 _CAPS = {
     "usd": ("max_cost", "--max-cost"),
     "qpu_seconds": ("max_qpu_seconds", "--max-qpu-seconds"),
 }
-
-
-def describe(cost: Cost) -> str:
-    """Return a cost in words.
-
-    Examples:
-        >>> describe(Cost(usd=1.2345)), describe(Cost())
-        ('1.23 USD', 'nothing')
-    """
-    parts = []
-    if cost.usd:
-        parts.append(f"{cost.usd:,.2f} USD" if cost.usd >= 0.1 else f"{cost.usd:.4f} USD")
-    if cost.qpu_seconds:
-        parts.append(f"{cost.qpu_seconds:,.1f} s of QPU time")
-    return " and ".join(parts) or "nothing"
 
 
 def cost_of(jobs: Iterable[Job]) -> Cost:

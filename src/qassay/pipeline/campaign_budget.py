@@ -11,17 +11,17 @@ from zoneinfo import ZoneInfo
 
 from filelock import FileLock
 
+from qassay.costs import Cost, describe
 from qassay.errors import BackendError, InputError
 from qassay.files import read_model, write_model
 from qassay.pipeline.batches import new_jobs
-from qassay.pipeline.budget import Budget, booked, cost_of, describe, unsent
+from qassay.pipeline.budget import Budget, booked, cost_of, unsent
 from qassay.pipeline.jobs import refresh
 from qassay.providers.protocol import NotFoundError
 from qassay.runs.campaign import Booking, CampaignRecord, Caps, DailyCaps, Lane, Spending
 from qassay.runs.folder import Pair, Run, driving
 from qassay.runs.history import find_runs
 from qassay.runs.ledger import Job, read_jobs
-from qassay.verdicts.results import Cost
 
 _KEYS = {"usd": "max_cost", "qpu_seconds": "max_qpu_seconds"}
 _BOOKINGS_KEPT = timedelta(days=7)

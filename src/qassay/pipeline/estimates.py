@@ -5,15 +5,15 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from qassay.costs import Cost, describe
 from qassay.errors import ExitStatus, QassayError
-from qassay.pipeline.budget import Budget, cost_of, describe, unsent
+from qassay.pipeline.budget import Budget, cost_of, unsent
 from qassay.pipeline.campaign_budget import CampaignBudget
 from qassay.pipeline.jobs import outlook, spent
 from qassay.pipeline.prepare import prepare
-from qassay.reports.terminal import plural
 from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
-from qassay.verdicts.results import Cost
+from qassay.wording import plural
 
 
 class PairEstimate(BaseModel):

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from qassay.circuits.model import Counts
+from qassay.costs import Cost
 from qassay.errors import BackendError, InputError
 from qassay.files import flush
 from qassay.pipeline.batches import new_jobs, provider_of, request_for
@@ -22,11 +23,10 @@ from qassay.providers.protocol import (
 )
 from qassay.providers.retry import retrying
 from qassay.providers.secrets import scrubbed
-from qassay.reports.terminal import plural
 from qassay.reports.text import printable
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs, record
-from qassay.verdicts.results import Cost
+from qassay.wording import plural
 
 SETTLE_SECONDS = 30.0
 """How long a backend is given to list a job that it accepted, before the job counts as absent."""

@@ -8,6 +8,8 @@ from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.files import write_model, write_text
 from qassay.language.program import Program
+from qassay.methods.planning import ShotPlan, plan_shots
+from qassay.noise.floor import noise_floor
 from qassay.pipeline.batches import levelled, most_shots, provider_of
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.verify import judge_pair
@@ -19,8 +21,6 @@ from qassay.slicing.differences import differences
 from qassay.slicing.packing import Slicer, with_crowding
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import Check
-from qassay.verdicts.floor import noise_floor
-from qassay.verdicts.planning import ShotPlan, plan_shots
 from qassay.verdicts.results import Verdict
 
 FREE_SHOTS = 4_000

@@ -7,14 +7,14 @@ from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
 from qassay.errors import InputError, QassayError
 from qassay.files import read_text
+from qassay.formats.headers import read_header
 from qassay.language.program import Program
+from qassay.methods.judging import Experiment, Judged, conclude, judge
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.jobs import spent
 from qassay.runs.folder import Pair, Run
 from qassay.runs.records import Plan, PlannedSlice, StoredCounts
-from qassay.slicing.slices import read_header
 from qassay.slicing.suspects import suspects_of
-from qassay.verdicts.judging import Experiment, Judged, conclude, judge
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 
 

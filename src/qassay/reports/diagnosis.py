@@ -7,7 +7,7 @@ from rich.text import Text
 from qassay.adequacy.diagnosing import Diagnosis, Failure, Repair
 from qassay.reports.pages import one_line
 from qassay.reports.text import printable
-from qassay.verdicts.rules import percent
+from qassay.wording import percent
 
 _MAX_FAILURES = 10
 _DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}

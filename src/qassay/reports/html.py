@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from qassay.costs import Cost
 from qassay.files import read_model, read_text, write_text
 from qassay.reports.pages import render
 from qassay.reports.plots import gauge_of
 from qassay.runs.folder import Pair, Run
 from qassay.runs.records import Includes
-from qassay.verdicts.results import AssertionResult, Cost, Report, Result, Verdict
-from qassay.verdicts.rules import percent
+from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+from qassay.wording import percent
 
 WHOLE_FILE_LINES = 300
 CONTEXT_LINES = 15

@@ -8,9 +8,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from qassay.reports.pages import SIGNS, tail
-from qassay.reports.terminal import STYLES, describe_result, plural
+from qassay.reports.terminal import STYLES, describe_result
 from qassay.reports.text import printable
 from qassay.verdicts.results import Report, Verdict
+from qassay.wording import plural
 
 
 def print_matrix(report: Report, sources: Mapping[str, str]) -> None:

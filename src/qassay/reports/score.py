@@ -15,8 +15,8 @@ from qassay.adequacy.scoring import Score, ScoredAssertion, ScoredMutant
 from qassay.configs.options import MAX_SHOTS
 from qassay.files import write_text
 from qassay.reports.pages import one_line, render
-from qassay.reports.terminal import plural
 from qassay.reports.text import printable
+from qassay.wording import plural
 
 REASONS = {
     "unobserved": "no assertion sees them",

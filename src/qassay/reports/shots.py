@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from qassay.verdicts.estimates import CheckEstimate, Estimate
-from qassay.verdicts.rules import percent
+from qassay.methods.shot_plans import CheckEstimate, Estimate
+from qassay.wording import percent
 
 
 def describe_estimate(estimate: Estimate) -> Iterator[str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from qassay.mutation.survival import Tally
 from qassay.reports.pages import tail
-from qassay.reports.terminal import plural
 from qassay.reports.text import printable
 from qassay.runs.study import StudySummary
+from qassay.wording import plural
 
 MAX_ROWS = 40
 

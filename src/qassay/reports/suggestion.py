@@ -8,9 +8,8 @@ from qassay.adequacy.suggesting import Suggestion
 from qassay.reports.diagnosis import diff_lines
 from qassay.reports.pages import one_line
 from qassay.reports.score import conditions, describe_survivors, share
-from qassay.reports.terminal import plural
 from qassay.reports.text import printable
-from qassay.verdicts.rules import percent
+from qassay.wording import percent, plural
 
 
 def describe_suggestion(found: Suggestion, *, diff: bool = True) -> Iterator[Text]:

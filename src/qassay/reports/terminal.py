@@ -8,7 +8,7 @@ from rich.text import Text
 
 from qassay.reports.text import printable
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
-from qassay.verdicts.rules import percent
+from qassay.wording import percent, plural
 
 STYLES = {
     Verdict.PASS: "bold green",
@@ -17,11 +17,6 @@ STYLES = {
     Verdict.ERROR: "bold magenta",
 }
 _MAX_SUSPECTS = 20
-
-
-def plural(count: int, noun: str) -> str:
-    """Return a count with its noun."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _labelled(verdict: Verdict, text: str, indent: str = "") -> Text:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from qassay.costs import Cost
 from qassay.files import read_model
 from qassay.runs.records import Record
-from qassay.verdicts.results import Cost
 
 RECORD_NAME = "campaign.json"
 EARLIER = "earlier"

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from qassay.costs import Cost
 from qassay.files import flush, read_model, replacing
 from qassay.runs.folder import Pair
 from qassay.runs.records import Record
-from qassay.verdicts.results import Cost
 
 JobState = Literal["sending", "refused", "submitted", "done", "unusable", "failed", "cancelled"]
 

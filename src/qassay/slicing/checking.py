@@ -3,8 +3,8 @@
 from qassay.circuits.model import Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
+from qassay.methods.judging import conclude, judge
 from qassay.slicing.slices import Slice
-from qassay.verdicts.judging import conclude, judge
 from qassay.verdicts.results import Result, Verdict
 
 

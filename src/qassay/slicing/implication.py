@@ -9,10 +9,10 @@ import numpy as np
 
 from qassay.circuits.cone import light_cone
 from qassay.language.program import Program
-from qassay.slicing.entanglement import rival_fidelity
+from qassay.simulation.entanglement import rival_fidelity
+from qassay.simulation.states import Simulation, TooWideError, fidelity, join
+from qassay.simulation.undoing import body_gates
 from qassay.slicing.probes import Probe, resting_since
-from qassay.slicing.states import Simulation, TooWideError, fidelity, join
-from qassay.slicing.undoing import body_gates
 
 _MAX_COMPARED_QUBITS = 16
 

@@ -8,13 +8,13 @@ from qassay.circuits.model import Circuit
 from qassay.configs.calibration import ONE_PERCENT, Calibration
 from qassay.configs.options import Equality, Thresholds
 from qassay.language.program import Assertion, Program
+from qassay.noise.floor import noise_floor
 from qassay.progress import progress
 from qassay.slicing.implication import best_rival, known_to_hold, on_blocks_of
 from qassay.slicing.layout import disturbances, lay_out
 from qassay.slicing.probes import Block, Probe, describe, distribution_probe, make_probe
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import MIN_FLOOR, Check
-from qassay.verdicts.floor import noise_floor
 
 # These bound the search, and keep a shared slice easy to place on a device or to simulate.
 _OPEN_SLICES = 8

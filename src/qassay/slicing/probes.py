@@ -7,10 +7,10 @@ from typing import Any
 from qassay.circuits.model import Operation
 from qassay.configs.options import Equality
 from qassay.language.program import Assertion, Program
-from qassay.slicing.entanglement import Settled, find_witness
-from qassay.slicing.states import Factor, Simulation, TooWideError, join
+from qassay.simulation.entanglement import Settled, find_witness
+from qassay.simulation.states import Factor, Simulation, TooWideError, join
+from qassay.simulation.undoing import body_gates, connected_groups, undo_equality
 from qassay.slicing.suspects import suspects_of
-from qassay.slicing.undoing import body_gates, connected_groups, undo_equality
 from qassay.verdicts.checks import Check, Method
 
 MAX_DISTRIBUTION_QUBITS = 16

@@ -1,1 +1,1 @@
-"""Judging counts against the noise floor, and planning shots."""
+"""Checks, the statistics that judge them, and their results."""

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from qassay.costs import Cost
 from qassay.errors import ExitStatus, QassayError
 from qassay.language.program import Kind
 
@@ -23,18 +24,6 @@ class Verdict(StrEnum):
         """Return the verdict that stands for several. Nothing at all is inconclusive."""
         order = [cls.FAIL, cls.ERROR, cls.INCONCLUSIVE, cls.PASS]
         return min(verdicts, key=order.index, default=cls.INCONCLUSIVE)
-
-
-class Cost(BaseModel):
-    """Money (Braket) and QPU time (IBM)."""
-
-    model_config = ConfigDict(frozen=True)
-
-    usd: float = 0.0
-    qpu_seconds: float = 0.0
-
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(usd=self.usd + other.usd, qpu_seconds=self.qpu_seconds + other.qpu_seconds)
 
 
 class AssertionResult(BaseModel):

@@ -11,6 +11,7 @@ from qassay.configs.options import MAX_SHOTS, Thresholds
 from qassay.verdicts import binomial, distribution
 from qassay.verdicts.checks import MIN_FLOOR, Check, Levels
 from qassay.verdicts.results import Verdict
+from qassay.wording import percent
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,6 @@ class Finding:
 
     def concluding(self, verdict: Verdict, reason: str) -> "Finding":
         return replace(self, verdict=verdict, reason=reason)
-
-
-def percent(share: float) -> str:
-    """Return a share with enough digits to tell it from 0% and 100%.
-
-    Examples:
-        >>> [percent(share) for share in (0.5, 0.99975, 1 - 1e-9)]
-        ['50.0%', '99.975%', '100%']
-    """
-    distance = min(share, 1 - share)
-    if distance < 5e-8:
-        return f"{share:.0%}"
-    return f"{share:.{max(1, 1 - math.floor(math.log10(distance * 100)))}%}"
 
 
 def _too_noisy(floor: float) -> str:

@@ -35,9 +35,9 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from qassay.formats.result_files import load_counts
+    from qassay.formats.slice_files import load_slice
     from qassay.slicing.checking import check_slice
-    from qassay.slicing.result_files import load_counts
-    from qassay.slicing.slice_files import load_slice
     from qassay.verdicts.results import Report
 
     calibration, notes = arguments.assumed_calibration(args)

@@ -39,8 +39,8 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.mutation.export import mutant_folder
     from qassay.mutation.sources import INDEX_NAME, find_sources, text_of
     from qassay.progress import progress
-    from qassay.reports.terminal import plural
     from qassay.reports.text import printable
+    from qassay.wording import plural
 
     selection = mutating.given_selection(args)
     sources = find_sources(args.circuits)

@@ -36,16 +36,16 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def outputs(args: argparse.Namespace) -> Outputs:
-    from qassay.slicing.slice_files import slice_outputs
+    from qassay.formats.slice_files import slice_outputs
 
     return slice_outputs(args.output) + Outputs(programs=[args.program])
 
 
 def execute(args: argparse.Namespace) -> int:
+    from qassay.formats.slice_files import write_slices
     from qassay.language.parser import load_program
     from qassay.reports.text import printable
     from qassay.slicing.packing import Slicer
-    from qassay.slicing.slice_files import write_slices
 
     calibration, notes = arguments.assumed_calibration(args)
     program = load_program(args.program)

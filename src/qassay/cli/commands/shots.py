@@ -34,13 +34,13 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 def execute(args: argparse.Namespace) -> int:
     from qassay.files import read_text
+    from qassay.formats.headers import has_header
+    from qassay.formats.slice_files import load_slice
     from qassay.language.parser import load_program
+    from qassay.methods.shot_plans import estimate_shots
     from qassay.reports.shots import describe_estimate
     from qassay.reports.text import printable
     from qassay.slicing.packing import Slicer
-    from qassay.slicing.slice_files import load_slice
-    from qassay.slicing.slices import has_header
-    from qassay.verdicts.estimates import estimate_shots
 
     calibration, notes = arguments.assumed_calibration(args)
     if has_header(read_text(args.file)):

@@ -10,8 +10,16 @@ from qassay.circuits.convert import CLIFFORD_GATES, gates_from_qiskit, invert, t
 from qassay.circuits.model import Circuit, Operation
 from qassay.language.program import Assertion, Program
 from qassay.language.scanner import error_at
-from qassay.slicing.states import EXACT, Factor, Simulation, TooWideError, factorise, fidelity, join
-from qassay.slicing.synthesis import (
+from qassay.simulation.states import (
+    EXACT,
+    Factor,
+    Simulation,
+    TooWideError,
+    factorise,
+    fidelity,
+    join,
+)
+from qassay.simulation.synthesis import (
     MAX_GENERIC_QUBITS,
     Gates,
     cost,

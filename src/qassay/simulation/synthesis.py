@@ -11,7 +11,7 @@ from qiskit.exceptions import QiskitError
 
 from qassay.circuits.convert import append_operation, gates_from_qiskit, invert
 from qassay.circuits.model import Operation
-from qassay.slicing.states import EXACT, Amplitudes, Factor, Simulation, fidelity, join
+from qassay.simulation.states import EXACT, Amplitudes, Factor, Simulation, fidelity, join
 
 Gates = list[Operation]
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from qassay.circuits.model import Counts
 from qassay.errors import InputError, sentence
 from qassay.files import parse_json, read_text, reading
-from qassay.slicing.per_shot import tally_records
+from qassay.formats.per_shot import tally_records
 from qassay.slicing.slices import Slice
 
 BitOrder = Literal["qiskit", "braket"]

@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
 from qassay.language.program import Kind
+from qassay.methods.judging import Experiment
+from qassay.methods.planning import plan_shots
 from qassay.progress import progress
-from qassay.verdicts.judging import Experiment
-from qassay.verdicts.planning import plan_shots
 
 _SHOTS_TO_ILLUSTRATE = 4_000
 

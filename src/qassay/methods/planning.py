@@ -9,10 +9,10 @@ from scipy import special
 
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
+from qassay.methods.judging import Experiment
+from qassay.noise.floor import Floor, noise_floor
 from qassay.verdicts import binomial, distribution
 from qassay.verdicts.checks import MIN_FLOOR, Check, Levels
-from qassay.verdicts.floor import Floor, noise_floor
-from qassay.verdicts.judging import Experiment
 from qassay.verdicts.results import Verdict
 from qassay.verdicts.rules import RULES
 

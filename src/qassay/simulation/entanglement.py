@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from qassay.circuits.model import Operation
-from qassay.slicing.states import Factor, Simulation, TooWideError, factorise
-from qassay.slicing.synthesis import is_stabilizer
-from qassay.slicing.undoing import undo_state
+from qassay.simulation.states import Factor, Simulation, TooWideError, factorise
+from qassay.simulation.synthesis import is_stabilizer
+from qassay.simulation.undoing import undo_state
 
 MAX_SIMULATED_QUBITS = 20
 MAX_GROUP_QUBITS = 13

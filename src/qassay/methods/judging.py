@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
+from qassay.noise.floor import noise_floor
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
-from qassay.verdicts.floor import noise_floor
 from qassay.verdicts.results import AssertionResult, Verdict
 from qassay.verdicts.rules import RULES, Finding
 

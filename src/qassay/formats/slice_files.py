@@ -7,8 +7,9 @@ from pathlib import Path
 from qassay import outputs
 from qassay.errors import InputError
 from qassay.files import read_text, reading, write_text
+from qassay.formats.headers import count_plain_assertions, read_header
 from qassay.language.parser import parse_program
-from qassay.slicing.slices import Slice, count_plain_assertions, read_header
+from qassay.slicing.slices import Slice
 
 _NAME = re.compile(r"slice_([1-9]\d*)\.qasm")
 

@@ -1,0 +1,1 @@
+"""Slice files and result files, as users and MQT Debugger write them."""

@@ -1,0 +1,1 @@
+"""The ways of testing an assertion, each behind one interface."""

@@ -1,0 +1,1 @@
+"""Exact states, and the circuits that undo them."""
