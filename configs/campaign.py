@@ -16,15 +16,16 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from qassay.configs.calibration import Calibration, load_calibration
-from qassay.configs.options import MAX_SHOTS, Equality, RunOptions, Thresholds
+from qassay.configs.calibration import load_calibration
+from qassay.configs.options import BackendOptions, RunOptions, option_fields
 from qassay.errors import InputError
 from qassay.files import read_text, validate
 
 MAX_PAIRS = 100_000
 MAX_CONCURRENCY = 64
+CAPS = tuple(option_fields("spending"))
+"""For a backend, these are its share, and do not replace the run's own."""
 
-Shots = Annotated[int, Field(ge=1, le=MAX_SHOTS)]
 Cap = Annotated[float, Field(ge=0)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 
@@ -92,16 +93,11 @@ class Schedule(_Table):
         return next(CronSim(self.cron, datetime.now(ZoneInfo(self.timezone))))
 
 
-class _Settings(_Table):
+class _Settings(_Table, BackendOptions):
     """What the file may say for all backends, and a backend's table for itself."""
 
-    shots: Shots | None = None
-    thresholds: Thresholds = Thresholds()
-    calibration: Calibration | None = None
     concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=1e8)] | None = None
-    max_cost: Cap | None = None
-    max_qpu_seconds: Cap | None = None
 
 
 class Backend(_Settings):
@@ -123,7 +119,7 @@ class Backend(_Settings):
         return not any(is_named(program, pattern) for pattern in self.exclude)
 
 
-class Campaign(_Settings):
+class Campaign(_Settings, RunOptions):
     """A campaign file. Its paths are relative to it.
 
     Attributes:
@@ -140,10 +136,6 @@ class Campaign(_Settings):
     backends: Annotated[list[Backend], Field(min_length=1)]
     schedule: Schedule | None = None
     runs: Text | None = None
-    seed: Annotated[int, Field(ge=0)] | None = None
-    optimize: bool = True
-    equality: Equality = "undo"
-    per_shot: bool = False
     max_cost_per_day: Cap | None = None
     max_qpu_seconds_per_day: Cap | None = None
 
@@ -158,18 +150,13 @@ class Campaign(_Settings):
 
     def options_for(self, backend: Backend) -> RunOptions:
         """Return the options of every program on `backend`."""
-        changed = backend.thresholds.model_dump(exclude_unset=True)
-        return RunOptions(
-            shots=backend.shots or self.shots,
-            seed=self.seed,
-            thresholds=self.thresholds.model_copy(update=changed),
-            calibration=backend.calibration or self.calibration,
-            optimize=self.optimize,
-            equality=self.equality,
-            per_shot=self.per_shot,
-            max_cost=self._run_cap("max_cost", backend),
-            max_qpu_seconds=self._run_cap("max_qpu_seconds", backend),
-        )
+        own = backend.model_dump(exclude_unset=True, exclude_none=True)
+        chosen = {
+            name: getattr(backend if name in own else self, name)
+            for name in RunOptions.model_fields
+        }
+        chosen["thresholds"] = self.thresholds.model_copy(update=own.get("thresholds"))
+        return RunOptions(**chosen | {cap: self._run_cap(cap, backend) for cap in CAPS})
 
     def _run_cap(self, key: str, backend: Backend) -> float | None:
         """Return the cap on the whole run that the file states or implies for `backend`."""

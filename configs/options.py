@@ -1,56 +1,119 @@
-"""The choices that shape a run."""
+"""The choices that shape a run.
 
-from typing import Annotated, Literal
+This is their only definition. Each field becomes a flag, a key of the campaign file and a keyword
+in Python, with the bounds and the help text that it has here.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.fields import FieldInfo
 
-from qassay.configs.calibration import Calibration
+from qassay.configs.calibration import Calibration, load_calibration
+from qassay.files import validate
 
 MAX_SHOTS = 10_000_000
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Equality = Literal["undo", "distribution"]
+Topic = Literal["sampling", "slicing", "judging", "spending", "storing"]
+
+
+def option(default: Any, topic: Topic, text: str, metavar: str = "X", **bounds: Any) -> Any:
+    """Return the field of an option.
+
+    Args:
+        topic: Decides who takes it besides `run`: `check`, for one, takes those of judging.
+        text: The flag's help. An option that is true by default has the flag `--no-NAME`.
+        bounds: Such as `ge=0`, as pydantic names them.
+    """
+    extra: dict[str, Any] = {"topic": topic, "metavar": metavar}
+    return Field(default, description=text, json_schema_extra=extra, **bounds)
 
 
 class Thresholds(BaseModel):
-    """How much evidence a verdict needs.
-
-    Attributes:
-        p_value: A whole correct program fails at most this often.
-        min_fidelity: The measured fidelity that a pass needs.
-        tolerance: The smallest loss of fidelity, or weight of a second outcome, that shots are
-            planned to see.
-        accuracy: How often the planned shots must give the right verdict.
-    """
+    """How much evidence a verdict needs."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    p_value: Share = 0.05
-    min_fidelity: Share = 0.6
-    tolerance: Share = 0.1
-    accuracy: Share = 0.95
+    p_value: Share = option(0.05, "judging", "how often a whole correct program may fail")
+    min_fidelity: Share = option(0.6, "judging", "the measured fidelity that a pass needs")
+    tolerance: Share = option(
+        0.1, "judging", "the smallest loss of fidelity that shots are planned to see"
+    )
+    accuracy: Share = option(
+        0.95, "judging", "how often the planned shots must give the right verdict"
+    )
 
 
-class RunOptions(BaseModel):
-    """Everything that a run needs besides its programs and backends. Never a credential.
-
-    Attributes:
-        shots: Per slice. Without it, each slice gets the shots that it needs.
-        seed: Without it, one is drawn when the run folder is created.
-        calibration: Replaces the backend's own.
-        per_shot: Also store results as one record per shot.
-        max_cost: Cap on the whole run's spending on Braket, in USD.
-        max_qpu_seconds: Cap on the whole run's QPU time on IBM.
-    """
+class BackendOptions(BaseModel):
+    """The options that a campaign may also set for one backend alone."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    shots: Annotated[int, Field(ge=1, le=MAX_SHOTS)] | None = None
-    seed: Annotated[int, Field(ge=0)] | None = None
+    shots: int | None = option(
+        None,
+        "sampling",
+        "per slice (default: what each needs, and at least 4,000 where shots are free)",
+        "N",
+        ge=1,
+        le=MAX_SHOTS,
+    )
     thresholds: Thresholds = Thresholds()
-    calibration: Calibration | None = None
-    optimize: bool = True
-    equality: Equality = "undo"
-    per_shot: bool = False
-    max_cost: Annotated[float, Field(ge=0)] | None = None
-    max_qpu_seconds: Annotated[float, Field(ge=0)] | None = None
+    calibration: Calibration | None = option(
+        None, "judging", "the device's error rates, as JSON", "FILE"
+    )
+    max_cost: float | None = option(
+        None, "spending", "the most that the run may spend on Braket", "USD", ge=0
+    )
+    max_qpu_seconds: float | None = option(
+        None, "spending", "the most QPU time it may use on IBM", "S", ge=0
+    )
+
+
+class RunOptions(BackendOptions):
+    """Everything that a run needs besides its programs and backends. Never a credential."""
+
+    seed: int | None = option(None, "sampling", "makes the result repeatable", "SEED", ge=0)
+    optimize: bool = option(True, "slicing", "give each assertion an untrimmed slice of its own")
+    equality: Equality = option(
+        "undo",
+        "slicing",
+        "`distribution` compares probabilities only: less noise, but blind to phases",
+    )
+    per_shot: bool = option(False, "storing", "also store one record per shot")
+
+    def threshold_changes(self) -> dict[str, float]:
+        """Return only the thresholds that were given, to lay over a slice's or a run's own."""
+        return self.thresholds.model_dump(exclude_unset=True)
+
+
+def trait(field: FieldInfo, name: Literal["topic", "metavar"]) -> str:
+    """Return something that `option` was told."""
+    assert isinstance(field.json_schema_extra, dict), "an option is declared with option()"
+    return str(field.json_schema_extra[name])
+
+
+def option_fields(*topics: Topic) -> dict[str, FieldInfo]:
+    """Return the options on these topics, or all, with each threshold as one of its own."""
+    fields = RunOptions.model_fields | Thresholds.model_fields
+    del fields["thresholds"]
+    return {name: f for name, f in fields.items() if not topics or trait(f, "topic") in topics}
+
+
+def options_from(given: Mapping[str, Any]) -> RunOptions:
+    """Return checked options from flags or keywords, reading the calibration if a file is named.
+
+    Examples:
+        >>> options_from({"thresholds": Thresholds(p_value=0.01), "tolerance": 0.2}).thresholds
+        Thresholds(p_value=0.01, min_fidelity=0.6, tolerance=0.2, accuracy=0.95)
+    """
+    chosen = {name: value for name, value in given.items() if name not in Thresholds.model_fields}
+    if isinstance(chosen.get("calibration"), str | os.PathLike):
+        chosen["calibration"] = load_calibration(chosen["calibration"])
+    chosen["thresholds"] = chosen.get("thresholds") or Thresholds()
+    options = validate(RunOptions, chosen, name="options")
+    changes = options.threshold_changes() | {n: v for n, v in given.items() if n not in chosen}
+    return options.model_copy(update={"thresholds": validate(Thresholds, changes, name="options")})

@@ -11,8 +11,8 @@ from rich.text import Text
 
 from qassay.adequacy import diagnosing, scoring, suggesting
 from qassay.api.export import Listing
-from qassay.api.sources import CalibrationSource, Source, options_of, program_of
-from qassay.configs.options import Equality, Thresholds
+from qassay.api.sources import Source, program_of, takes_options
+from qassay.configs.options import options_from
 from qassay.errors import InputError
 from qassay.pipeline import adequacy
 from qassay.reports.diagnosis import describe_diagnosis
@@ -60,41 +60,23 @@ class Diagnosis(_Shown, diagnosing.Diagnosis):
         return describe_diagnosis(self)
 
 
-def score(
-    program: Source,
-    *,
-    backend: str = "aer",
-    calibration: CalibrationSource = None,
-    shots: int | None = None,
-    seed: int | None = None,
-    thresholds: Thresholds | None = None,
-    equality: Equality = "undo",
-) -> Score:
+@takes_options("sampling", "slicing", "judging")
+def score(program: Source, *, backend: str = "aer", **options: Any) -> Score:
     """Return the share of single-gate bugs that `verify`, with these options, would fail."""
     parsed, listing = program_of(program, require_assertions=False)
-    options = options_of(
-        backend, calibration, thresholds, shots=shots, seed=seed, equality=equality
-    )
-    found = adequacy.score(parsed, backend=backend, options=options)
+    found = adequacy.score(parsed, backend=backend, options=options_from(options))
     return Score.model_construct(**_fields(found, listing))
 
 
+@takes_options("sampling", "slicing", "judging")
 def suggest(
-    program: Source,
-    *,
-    backend: str = "aer",
-    calibration: CalibrationSource = None,
-    shots: int | None = None,
-    seed: int | None = None,
-    thresholds: Thresholds | None = None,
-    max_assertions: int = 3,
+    program: Source, *, backend: str = "aer", max_assertions: int = 3, **options: Any
 ) -> Suggestion:
     """Return the few assertions that raise the score most. They record what it does now."""
     _check_count("max_assertions", max_assertions)
     parsed, _ = program_of(program, require_assertions=False)
-    options = options_of(backend, calibration, thresholds, shots=shots, seed=seed)
     found = adequacy.suggest(
-        parsed, backend=backend, options=options, max_assertions=max_assertions
+        parsed, backend=backend, options=options_from(options), max_assertions=max_assertions
     )
     return Suggestion.model_construct(**dict(found))
 

@@ -1,20 +1,21 @@
-"""What the API's functions take as a program and as a device."""
+"""What the API's functions take as a program and as options."""
 
+import functools
+import inspect
 import os
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
 
 from qiskit import QuantumCircuit
 
 from qassay.api.export import Listing, listing_of
-from qassay.configs.calibration import Calibration, load_calibration
-from qassay.configs.options import RunOptions, Thresholds
+from qassay.configs.options import Topic, option_fields
 from qassay.errors import InputError
-from qassay.files import validate
 from qassay.language.parser import load_program, parse_program
 from qassay.language.program import Program
 
 Source: TypeAlias = "QuantumCircuit | Program | str | os.PathLike[str]"
-CalibrationSource: TypeAlias = "Calibration | str | os.PathLike[str] | None"
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def program_of(source: Source, *, require_assertions: bool = True) -> tuple[Program, Listing]:
@@ -36,13 +37,31 @@ def program_of(source: Source, *, require_assertions: bool = True) -> tuple[Prog
     return source, Listing(source.text, {}, ())
 
 
-def options_of(
-    backend: object, calibration: CalibrationSource, thresholds: Thresholds | None, **more: object
-) -> RunOptions:
-    """Return checked options, reading the calibration if a file is named."""
-    if not isinstance(backend, str):
-        raise InputError("A backend is given by its name, such as 'aer' or 'ibm:fake_torino'.")
-    if isinstance(calibration, str | os.PathLike):
-        calibration = load_calibration(os.fspath(calibration))
-    chosen = {"calibration": calibration, "thresholds": thresholds or Thresholds(), **more}
-    return validate(RunOptions, chosen, name="options")
+def takes_options(*topics: Topic) -> Callable[[Function], Function]:
+    """Show a function's `**options` as the options of a run on these topics, and refuse others."""
+
+    def decorate(function: Any) -> Any:
+        own = inspect.signature(function)
+        defaults = {name: field.default for name, field in option_fields(*topics).items()}
+        keywords = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+            for name, default in (defaults | {"thresholds": None}).items()
+        ]
+        shown = own.replace(parameters=[*list(own.parameters.values())[:-1], *keywords])
+
+        @functools.wraps(function)
+        def checked(*args: Any, **given: Any) -> Any:
+            for name in given.keys() - shown.parameters.keys():
+                raise TypeError(
+                    f"{function.__name__}() got an unexpected keyword argument {name!r}"
+                )
+            if not isinstance(given.get("backend", ""), str):
+                raise InputError(
+                    "A backend is given by its name, such as 'aer' or 'ibm:fake_torino'."
+                )
+            return function(*args, **given)
+
+        vars(checked)["__signature__"] = shown
+        return checked
+
+    return decorate

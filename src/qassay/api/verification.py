@@ -5,9 +5,10 @@ import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from qassay.api.sources import CalibrationSource, Source, options_of, program_of
-from qassay.configs.options import Equality, Thresholds
+from qassay.api.sources import Source, program_of, takes_options
+from qassay.configs.options import option_fields, options_from
 from qassay.errors import BackendError, InputError
 from qassay.outputs import run_folder
 from qassay.pipeline.create import create_run, new_folder
@@ -53,18 +54,13 @@ class Verification:
         return render("verification.html", result=self.result, lines=self.source.split("\n"))
 
 
+@takes_options()
 def verify(
     program: Source,
     *,
     backend: str = "aer",
-    calibration: CalibrationSource = None,
-    shots: int | None = None,
-    seed: int | None = None,
-    thresholds: Thresholds | None = None,
-    equality: Equality = "undo",
-    max_cost: float | None = None,
-    max_qpu_seconds: float | None = None,
     out: str | os.PathLike[str] | None = None,
+    **options: Any,
 ) -> Verification:
     """Run a program's assertions on a backend and judge them, as `qassay run --direct` does.
 
@@ -72,23 +68,21 @@ def verify(
         program: A circuit, a parsed program or the path of an OpenQASM file.
         out: Where to keep the run folder. A run with a spending cap is always kept, by default
             in qassay-runs/, so that `qassay resume` can finish it.
+        options: Those of `qassay run`, such as `shots`, `seed`, `p_value` or `optimize`.
 
     Raises:
         InputError: The program or an option is wrong, or the cost is not within a cap.
         BackendError: The backend failed.
     """
     parsed, listing = program_of(program)
-    caps = {"max_cost": max_cost, "max_qpu_seconds": max_qpu_seconds}
-    options = options_of(
-        backend, calibration, thresholds, shots=shots, seed=seed, equality=equality, **caps
-    )
-    may_pay = any(cap is not None for cap in caps.values())
+    chosen = options_from(options)
+    may_pay = any(options.get(cap) is not None for cap in option_fields("spending"))
     kept = Path(out) if out is not None else new_folder() if may_pay else None
     with ExitStack() as stack:
         root = kept or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         run_folder(root).check()
         stack.enter_context(driving(root))
-        create_run([(parsed, backend, options)], root)
+        create_run([(parsed, backend, chosen)], root)
         try:
             (result,) = run_directly(root).results
         except KeyboardInterrupt as stop:

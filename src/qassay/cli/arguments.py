@@ -3,21 +3,90 @@
 from __future__ import annotations
 
 import argparse
+import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
 if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
     from qassay.configs.calibration import Calibration
-    from qassay.configs.options import Thresholds
+    from qassay.configs.options import RunOptions, Topic
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-_THRESHOLDS = {
-    "p_value": "how often a whole correct program may fail (default 0.05)",
-    "min_fidelity": "the measured fidelity that a pass needs (default 0.6)",
-    "tolerance": "the smallest loss of fidelity that shots are planned to see (default 0.1)",
-    "accuracy": "how often the planned shots must give the right verdict (default 0.95)",
-}
+_SHORT_FLAGS = {"p_value": ["-p"]}
+_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+
+
+class CommandParser(argparse.ArgumentParser):
+    """Gets the flags of `add_options` only once its command is chosen.
+
+    They come from pydantic models, and loading those would double the time of `qassay --help`.
+    """
+
+    topics: tuple[Topic, ...] | None = None
+    texts: dict[str, str]
+
+    def parse_known_args(self, *args: Any, **keywords: Any) -> Any:
+        if self.topics is not None:
+            from qassay.configs.options import option_fields
+
+            for name, field in option_fields(*self.topics).items():
+                _add_flag(self, name, field, self.texts.get(name))
+            self.topics = None
+        return super().parse_known_args(*args, **keywords)
+
+
+def add_options(parser: argparse.ArgumentParser, *topics: Topic, **texts: str) -> None:
+    """Give a command the options of a run on these topics, or all, some with its own help."""
+    assert isinstance(parser, CommandParser)
+    parser.topics, parser.texts = topics, texts
+
+
+def _add_flag(
+    parser: argparse.ArgumentParser, name: str, field: FieldInfo, text: str | None
+) -> None:
+    from qassay.configs.options import trait
+
+    types = get_args(field.annotation) or (field.annotation,)
+    flag, text = name.replace("_", "-"), text or field.description or ""
+    how: dict[str, Any] = {"metavar": trait(field, "metavar"), "default": None}
+    if bool in types:
+        flag = f"no-{flag}" if field.default else flag
+        how = {"action": "store_false" if field.default else "store_true", "default": None}
+    elif isinstance(types[0], str):
+        how = {"choices": types}
+    elif int in types or float in types:
+        bounds = {k: getattr(m, k) for m in field.metadata for k in _BOUNDS if hasattr(m, k)}
+        how["type"] = _number_within(bounds, whole=int in types)
+    elif name == "calibration":
+        how["default"] = argparse.SUPPRESS  # So that one given before the command's name survives.
+    if field.default is not None and bool not in types:
+        text += f" (default {field.default})"
+    flags = [*_SHORT_FLAGS.get(name, []), f"--{flag}"]
+    parser.add_argument(*flags, dest=name, help=text.replace("%", "%%"), **how)
+
+
+def _number_within(bounds: dict[str, Any], *, whole: bool) -> Callable[[str], float]:
+    if whole:
+        return whole_number(bounds.get("ge", 0), bounds.get("le", 2**63 - 1))
+
+    def number(text: str) -> float:
+        value = float(text)
+        if math.isfinite(value) and all(getattr(value, f"__{k}__")(b) for k, b in bounds.items()):
+            return value
+        wanted = " and ".join(f"{_BOUNDS[key]} {bound}" for key, bound in bounds.items())
+        raise argparse.ArgumentTypeError(f"{text} is not {wanted or 'finite'}")
+
+    return share if bounds == {"gt": 0, "lt": 1} else amount if bounds == {"ge": 0} else number
+
+
+def amount(text: str) -> float:
+    """Parse a cap."""
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not an amount of zero or more")
+    return float(text)
 
 
 def share(text: str) -> float:
@@ -42,78 +111,37 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
-def add_seed(parser: argparse.ArgumentParser, default: int | None = None) -> None:
-    parser.add_argument(
-        "--seed", type=whole_number(0), default=default, help="makes the result repeatable"
-    )
-
-
-def add_shots(parser: argparse._ActionsContainer, meaning: str) -> None:
-    parser.add_argument("--shots", type=whole_number(1, 10_000_000), metavar="N", help=meaning)
-
-
 def add_direct(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--direct", action="store_true", help="run in this process, with no Prefect server"
     )
 
 
-def add_calibration(parser: argparse.ArgumentParser) -> None:
-    # With no default here, a value given before the command's name survives.
+def add_dry_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--calibration",
-        metavar="FILE",
-        default=argparse.SUPPRESS,
-        help="the device's error rates, as JSON",
+        "--dry-run", action="store_true", help="print the estimated cost, and submit nothing"
     )
 
 
-def add_thresholds(parser: argparse.ArgumentParser) -> None:
-    for name, text in _THRESHOLDS.items():
-        flags = ["-p"] if name == "p_value" else []
-        parser.add_argument(
-            *flags, "--" + name.replace("_", "-"), type=share, metavar="X", help=text
-        )
+def given(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the options of a run that the command line gives, as the API's keywords."""
+    from qassay.configs.options import option_fields
+
+    values = {name: getattr(args, name, None) for name in option_fields()}
+    return {name: value for name, value in values.items() if value is not None}
 
 
-def add_slicing(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--no-optimize",
-        dest="optimize",
-        action="store_false",
-        help="give each assertion an untrimmed slice of its own",
-    )
-    parser.add_argument(
-        "--equality",
-        choices=["undo", "distribution"],
-        default="undo",
-        help="`distribution` compares probabilities only: less noise, but blind to phases",
-    )
+def given_options(args: argparse.Namespace) -> RunOptions:
+    """Return the options of a run, as the command line changes them."""
+    from qassay.configs.options import options_from
+
+    return options_from(given(args))
 
 
-def given_calibration(args: argparse.Namespace) -> Calibration | None:
-    """Return the calibration that `--calibration` names, if any."""
-    from qassay.configs.calibration import load_calibration
-
-    return None if args.calibration is None else load_calibration(args.calibration)
-
-
-def assumed_calibration(args: argparse.Namespace) -> tuple[Calibration, tuple[str, ...]]:
+def assumed_calibration(options: RunOptions) -> tuple[Calibration, tuple[str, ...]]:
     """Return the given calibration, or else the 1% rates with a note that says so."""
     from qassay.configs.calibration import ONE_PERCENT
 
-    if given := given_calibration(args):
-        return given, ()
+    if options.calibration:
+        return options.calibration, ()
     return ONE_PERCENT, ("no --calibration, so every error rate is assumed to be 1%.",)
-
-
-def threshold_changes(args: argparse.Namespace) -> dict[str, float]:
-    """Return the thresholds that were given on the command line."""
-    return {name: getattr(args, name) for name in _THRESHOLDS if getattr(args, name) is not None}
-
-
-def given_thresholds(args: argparse.Namespace, base: Thresholds | None = None) -> Thresholds:
-    """Return `base`, or the defaults, with what the command line changes."""
-    from qassay.configs.options import Thresholds
-
-    return (base or Thresholds()).model_copy(update=threshold_changes(args))

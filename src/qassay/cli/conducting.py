@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import logging
-import math
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,25 +14,6 @@ from qassay.cli.reporting import show_report, tell
 
 if TYPE_CHECKING:
     from qassay.runs.folder import Run
-
-
-def amount(text: str) -> float:
-    """Parse a cap."""
-    if not 0 <= float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text} is not an amount of zero or more")
-    return float(text)
-
-
-def add_spending(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--max-cost", type=amount, metavar="USD", help="the most that the run may spend on Braket"
-    )
-    parser.add_argument(
-        "--max-qpu-seconds", type=amount, metavar="S", help="the most QPU time it may use on IBM"
-    )
-    parser.add_argument(
-        "--dry-run", action="store_true", help="print the estimated cost, and submit nothing"
-    )
 
 
 class _Remarks(logging.Handler):

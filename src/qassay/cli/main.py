@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qassay.cli import commands
+from qassay.cli.arguments import CommandParser
 from qassay.errors import ExitStatus, QassayError
 from qassay.files import is_stream
 from qassay.outputs import JUNIT, Outputs, result
@@ -28,7 +29,7 @@ class _ShowVersion(argparse.Action):
 
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser of the whole command line."""
-    parser = argparse.ArgumentParser(
+    parser: argparse.ArgumentParser = CommandParser(
         prog="qassay",
         description="Check a quantum program's assertions on simulators and noisy devices.",
         epilog="Exit status: 0 pass, 1 an assertion failed, 2 bad input, 3 inconclusive, "

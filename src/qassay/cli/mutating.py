@@ -125,7 +125,12 @@ def add_judging(parser: argparse._ActionsContainer) -> None:
         choices=["sampled", "exact"],
         help="compare sampled counts, as the paper does (default), or true probabilities",
     )
-    arguments.add_shots(parser, "for the sampled oracle (default 100,000)")
+    parser.add_argument(
+        "--shots",
+        type=arguments.whole_number(1, 10_000_000),
+        metavar="N",
+        help="for the sampled oracle (default 100,000)",
+    )
     parser.add_argument(
         "--memory", type=gibibytes, metavar="GIB", help="the most to spend on states (default 3)"
     )

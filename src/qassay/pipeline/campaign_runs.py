@@ -8,7 +8,15 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from qassay.configs.campaign import Campaign, beside, is_like, is_named, load_campaign
+from qassay.configs.campaign import (
+    CAPS,
+    Backend,
+    Campaign,
+    beside,
+    is_like,
+    is_named,
+    load_campaign,
+)
 from qassay.errors import InputError
 from qassay.files import is_stream, write_model
 from qassay.outputs import Outputs, run_folder, runs_parent
@@ -67,7 +75,7 @@ def select(
         changes: Values for keys of the file. One that is not None holds for every backend.
     """
     given = {key: value for key, value in changes.items() if value is not None}
-    own = {key: value for key, value in given.items() if key in ("shots", "calibration")}
+    own = {key: given[key] for key in given if key in Backend.model_fields and key not in CAPS}
     names = _matching([backend.name for backend in campaign.backends], backends, "backend")
     chosen = {
         "programs": _matching(campaign.programs, programs, "program"),

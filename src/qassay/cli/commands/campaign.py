@@ -29,12 +29,9 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
             metavar="GLOB",
             help=f"only these of the file's {noun}s; may be repeated",
         )
-    arguments.add_shots(parser, "per slice")
-    conducting.add_spending(parser)
+    arguments.add_dry_run(parser)
     arguments.add_direct(parser)
-    arguments.add_seed(parser)
-    arguments.add_calibration(parser)
-    arguments.add_thresholds(parser)
+    arguments.add_options(parser, shots="per slice")
     reporting.add_report_options(parser)
     return parser
 
@@ -52,17 +49,10 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.configs.campaign import load_campaign
     from qassay.pipeline.campaign_runs import next_run, run_in, runs_folder, select
 
-    campaign = select(
-        load_campaign(args.file),
-        args.program,
-        args.backend,
-        thresholds=arguments.threshold_changes(args),
-        shots=args.shots,
-        seed=args.seed,
-        calibration=arguments.given_calibration(args),
-        max_cost=args.max_cost,
-        max_qpu_seconds=args.max_qpu_seconds,
-    )
+    whole, options = load_campaign(args.file), arguments.given_options(args)
+    changes = {name: getattr(options, name) for name in options.model_fields_set}
+    changes["thresholds"] = options.threshold_changes()
+    campaign = select(whole, args.program, args.backend, **changes)
     if args.dry_run:
         # Elsewhere, so that asking the price leaves no unfinished run among the campaign's.
         with TemporaryDirectory() as scratch, run_in(args.file, campaign, Path(scratch)) as run:

@@ -24,8 +24,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         choices=["qiskit", "braket"],
         help="of counts that do not state it: first bit rightmost, or lowest qubit leftmost",
     )
-    arguments.add_calibration(parser)
-    arguments.add_thresholds(parser)
+    arguments.add_options(parser, "judging")
     reporting.add_report_options(parser)
     return parser
 
@@ -40,12 +39,13 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.slicing.checking import check_slice
     from qassay.verdicts.results import Report
 
-    calibration, notes = arguments.assumed_calibration(args)
+    options = arguments.given_options(args)
+    calibration, notes = arguments.assumed_calibration(options)
     found = load_slice(args.dir / f"slice_{args.slice}.qasm")
     counts = (
         load_counts(args.results, found, bit_order=args.bit_order) if found.needs_counts else {}
     )
-    thresholds = arguments.given_thresholds(args, found.thresholds)
+    thresholds = found.thresholds.model_copy(update=options.threshold_changes())
     result = check_slice(found, counts, calibration, thresholds=thresholds, number=args.slice)
     result = result.model_copy(update={"backend": str(args.results), "notes": notes})
     return reporting.show_report(args, Report.of([result]))

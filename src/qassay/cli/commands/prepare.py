@@ -28,9 +28,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         action="store_false",
         help="for a device that cannot go on with a qubit after measuring it",
     )
-    arguments.add_slicing(parser)
-    arguments.add_calibration(parser)
-    arguments.add_thresholds(parser)
+    arguments.add_options(parser, "slicing", "judging")
     arguments.add_json(parser)
     return parser
 
@@ -47,10 +45,11 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.reports.text import printable
     from qassay.slicing.packing import Slicer
 
-    calibration, notes = arguments.assumed_calibration(args)
+    options = arguments.given_options(args)
+    calibration, notes = arguments.assumed_calibration(options)
     program = load_program(args.program)
-    thresholds = arguments.given_thresholds(args)
-    slices = Slicer(calibration, args.dynamic, args.optimize, args.equality, thresholds).cut(
+    thresholds = options.thresholds
+    slices = Slicer(calibration, args.dynamic, options.optimize, options.equality, thresholds).cut(
         program
     )
     paths = write_slices(slices, args.output)

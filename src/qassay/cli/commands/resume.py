@@ -22,7 +22,8 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     parser.add_argument(
         "--resubmit", action="store_true", help="send new jobs for failed or cancelled ones"
     )
-    conducting.add_spending(parser)
+    arguments.add_options(parser, "spending")
+    arguments.add_dry_run(parser)
     arguments.add_direct(parser)
     reporting.add_report_options(parser)
     return parser

@@ -17,22 +17,15 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="NAME",
         help="aer (default), ibm:NAME, braket:ARN or braket:local; may be repeated",
     )
-    arguments.add_shots(
-        parser, "per slice (default: what each needs, and at least 4,000 where shots are free)"
-    )
     parser.add_argument(
         "--out",
         type=Path,
         metavar="DIR",
         help="the run folder (default: a new one in qassay-runs/)",
     )
-    parser.add_argument("--per-shot", action="store_true", help="also store one record per shot")
-    conducting.add_spending(parser)
+    arguments.add_dry_run(parser)
     arguments.add_direct(parser)
-    arguments.add_seed(parser)
-    arguments.add_calibration(parser)
-    arguments.add_thresholds(parser)
-    arguments.add_slicing(parser)
+    arguments.add_options(parser)
     reporting.add_report_options(parser)
     return parser
 
@@ -45,22 +38,11 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.configs.options import RunOptions
     from qassay.pipeline.control import clear_unstarted
     from qassay.pipeline.create import create_run, new_folder
     from qassay.runs.folder import driving
 
-    options = RunOptions(
-        shots=args.shots,
-        seed=args.seed,
-        thresholds=arguments.given_thresholds(args),
-        calibration=arguments.given_calibration(args),
-        optimize=args.optimize,
-        equality=args.equality,
-        per_shot=args.per_shot,
-        max_cost=args.max_cost,
-        max_qpu_seconds=args.max_qpu_seconds,
-    )
+    options = arguments.given_options(args)
     root = args.out or new_folder()
     backends = args.backend or ["aer"]
     with driving(root):

@@ -51,7 +51,7 @@ def execute(args: argparse.Namespace) -> int:
     found = score(
         program,
         backend=args.backend,
-        options=predicting.given_run_options(args),
+        options=arguments.given_options(args),
         sample=args.sample,
     )
     if args.html:

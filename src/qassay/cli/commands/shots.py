@@ -19,11 +19,9 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="N",
         help="simulated runs that confirm the estimate (default 1,000)",
     )
-    arguments.add_shots(parser, "also say what this many shots would catch")
-    arguments.add_seed(parser, default=0)
-    arguments.add_slicing(parser)
-    arguments.add_calibration(parser)
-    arguments.add_thresholds(parser)
+    arguments.add_options(
+        parser, "sampling", "slicing", "judging", shots="also say what this many shots would catch"
+    )
     arguments.add_json(parser)
     return parser
 
@@ -42,21 +40,24 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.reports.text import printable
     from qassay.slicing.packing import Slicer
 
-    calibration, notes = arguments.assumed_calibration(args)
+    options = arguments.given_options(args)
+    calibration, notes = arguments.assumed_calibration(options)
     if has_header(read_text(args.file)):
         slices = [load_slice(args.file)]
-        thresholds = arguments.given_thresholds(args, slices[0].thresholds)
+        thresholds = slices[0].thresholds.model_copy(update=options.threshold_changes())
     else:
         program = load_program(args.file)
         notes += program.notes()
-        thresholds = arguments.given_thresholds(args)
-        slices = Slicer(calibration, True, args.optimize, args.equality, thresholds).cut(program)
+        thresholds = options.thresholds
+        slices = Slicer(calibration, True, options.optimize, options.equality, thresholds).cut(
+            program
+        )
     estimate = estimate_shots(
         [found.experiment() for found in slices],
         calibration,
         thresholds,
         trials=args.trials,
-        seed=args.seed,
+        seed=args.seed or 0,
         shots=args.shots,
     ).model_copy(update={"notes": notes})
     if args.json:

@@ -58,7 +58,7 @@ def _suggest(args: argparse.Namespace, program: Program) -> Suggestion:
     return suggest(
         program,
         backend=args.backend,
-        options=predicting.given_run_options(args),
+        options=arguments.given_options(args),
         max_assertions=args.max_assertions,
         comments=args.comments,
         sample=args.sample,

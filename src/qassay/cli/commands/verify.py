@@ -11,8 +11,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     summary = "judge a stored run again, offline, leaving its folder as it is"
     parser = subparsers.add_parser("verify", help=summary, description=summary)
     parser.add_argument("folder", type=Path, metavar="DIR")
-    arguments.add_calibration(parser)
-    arguments.add_thresholds(parser)
+    arguments.add_options(parser, "judging")
     reporting.add_report_options(parser)
     return parser
 
@@ -29,9 +28,6 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.runs.folder import Run
 
     run = Run.open(args.folder)
-    report = verify_run(
-        run,
-        calibration=arguments.given_calibration(args),
-        changes=arguments.threshold_changes(args),
-    )
+    options = arguments.given_options(args)
+    report = verify_run(run, calibration=options.calibration, changes=options.threshold_changes())
     return reporting.show_report(args, report, run)
