@@ -12,8 +12,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from qassay.mutation.gates import gate_size
-from qassay.mutation.survival import correlate
-from qassay.runs.study import StudyFolder
+from qassay.mutation.study.folder import StudyFolder
+from qassay.mutation.study.survival import correlate
 
 PUBLISHED = Path(__file__).resolve().parents[2] / "shared" / "study" / "verdicts.parquet"
 

@@ -20,8 +20,8 @@ from pathlib import Path
 import psutil
 from measuring import QASSAY
 
-from qassay.pipeline.study import Study
-from qassay.runs.study import StudyFolder
+from qassay.mutation.study.folder import StudyFolder
+from qassay.mutation.study.stages import Study
 
 ROOT = Path(__file__).resolve().parents[1]
 CIRCUITS = ROOT.parent / "shared" / "study" / "circuits"
@@ -96,7 +96,7 @@ def main():
     print(f"{summary.mutants:,} mutants of {len(summary.circuits)} circuits.")
     print(f"Not covered ({len(left)}): {', '.join(left) or 'none'}")
     if args.write_table:
-        shutil.copyfile(folder.rates_path, ROOT / "src/qassay/mutation/rates.parquet")
+        shutil.copyfile(folder.rates_path, ROOT / "src/qassay/mutation/recommend/rates.parquet")
     return 0 if met else 1
 
 

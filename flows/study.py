@@ -13,13 +13,14 @@ from prefect.futures import as_completed
 from prefect.states import Completed, Failed
 
 from qassay.errors import BackendError, ExitStatus, InputError
-from qassay.pipeline.study import Study
-from qassay.pipeline.study_progress import study_progress
-from qassay.pipeline.study_shards import Shard
-from qassay.reports.study_text import headline
+from qassay.mutation.study.meter import study_progress
+from qassay.mutation.study.shards import Shard
+from qassay.mutation.study.stages import Study
+from qassay.reports.survival_page import write_study_page
+from qassay.reports.survival_text import headline
 from qassay.reports.text import printable
 from qassay.tasks.endings import end_flow
-from qassay.tasks.study import judge_task, publish_study
+from qassay.tasks.shards import judge_task, publish_study
 
 _CONNECT_SECONDS = 5
 _SHARDS_PER_SLOT = 4
@@ -55,7 +56,7 @@ def study_flow(folder: str, threads: int | None = None, dask: str | None = None)
             for shard in shards:
                 study.store(shard, judge_task(shard, threads, meter.advance))
                 report()
-    summary = study.finish()
+    summary = study.finish(write_study_page)
     update_progress_artifact(artifact, 100, description="Mutants judged")
     for circuit in summary.left_out:
         logger.warning("%s", printable(circuit.message))

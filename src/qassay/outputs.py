@@ -22,7 +22,7 @@ _SOURCE_SUFFIXES = (".qasm", ".inc", ".toml")
 
 
 @dataclass(frozen=True)
-class Kind:
+class FileKind:
     """A kind of file, and how to tell one that qassay wrote.
 
     Attributes:
@@ -66,39 +66,39 @@ def _is_table(path: Path) -> bool:
     return False
 
 
-JUNIT = Kind(
+JUNIT = FileKind(
     "a JUnit report of qassay's", _opens_with(r'<\?xml [^>]*>\s*<testsuites name="qassay" tests=')
 )
-PAGE = Kind(
+PAGE = FileKind(
     "a page of qassay's",
     _opens_with(r"(?s)<!doctype html>.*content=\"default-src 'none';.*<title>qassay[: ]"),
 )
-PLOT = Kind(
+PLOT = FileKind(
     "a plot of qassay's", _opens_with(r"(?s)\s*<svg .*>Margin over the noise floor, run by run<")
 )
-STRYKER = Kind(
+STRYKER = FileKind(
     "a Stryker report of qassay's",
     _opens_with(r'\{\s*"schemaVersion": "2",\s*"framework": \{\s*"name": "qassay"'),
 )
-SLICE = Kind(
+SLICE = FileKind(
     "a slice of qassay's",
     _opens_with(r"(// ASSERT: .*\n)*// QASSAY: \{", within=MAX_TEXT_BYTES),
     is_qasm=True,
 )
-CALIBRATION = Kind("a calibration as qassay writes it", _is_calibration)
-TABLE = Kind("from a study", _is_table)
-RUN = Kind("from a run", _record(r'"id": "[^"]*", "created":'))
-REPORT = Kind("from a run", _record(r'"verdict": "\w+", "results":'))
-CAMPAIGN = Kind("from a campaign", _record(r'"name": "[^"]*", "lanes":'))
-STUDY = Kind("from a study", _record(r'"directory": ".*", "circuits":'))
-SUMMARY = Kind(
+CALIBRATION = FileKind("a calibration as qassay writes it", _is_calibration)
+TABLE = FileKind("from a study", _is_table)
+RUN = FileKind("from a run", _record(r'"id": "[^"]*", "created":'))
+REPORT = FileKind("from a run", _record(r'"verdict": "\w+", "results":'))
+CAMPAIGN = FileKind("from a campaign", _record(r'"name": "[^"]*", "lanes":'))
+STUDY = FileKind("from a study", _record(r'"directory": ".*", "circuits":'))
+SUMMARY = FileKind(
     "from a study",
     _opens_with(r'\{\s*"mutants": \d+,\s*"survivors": \d+,\s*"equivalent": \d+,\s*"duplicates":'),
 )
-LOCK = Kind("a lock file", lambda path: False)
-NEW = Kind("a new file", lambda path: False)
+LOCK = FileKind("a lock file", lambda path: False)
+NEW = FileKind("a new file", lambda path: False)
 """Nothing may be there yet."""
-FOLDER = Kind("a folder", lambda path: False)
+FOLDER = FileKind("a folder", lambda path: False)
 
 RUN_FILES = {
     "run.json": RUN,
@@ -125,7 +125,7 @@ def write_program(path: Path, text: str) -> None:
             os.setxattr(path, _MARK, _digest(path))
 
 
-def edit_of(original: Callable[[], str], edits: Callable[[], Iterable[str]]) -> Kind:
+def edit_of(original: Callable[[], str], edits: Callable[[], Iterable[str]]) -> FileKind:
     """Return the kind of file that `write_program` writes.
 
     Args:
@@ -143,7 +143,7 @@ def edit_of(original: Callable[[], str], edits: Callable[[], Iterable[str]]) -> 
             return len(changed) <= 2 and text in edits()
         return False
 
-    return Kind("a program as qassay wrote it", recognises, is_qasm=True)
+    return FileKind("a program as qassay wrote it", recognises, is_qasm=True)
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ class Output:
     """
 
     path: Path | None
-    kind: Kind
+    kind: FileKind
     is_result: bool = False
 
 
@@ -221,12 +221,12 @@ class Outputs:
                         _real(path).unlink()
 
 
-def result(path: Path | None, kind: Kind) -> Output:
+def result(path: Path | None, kind: FileKind) -> Output:
     """Return the output that an option such as `--html FILE` names."""
     return Output(path, kind, is_result=True)
 
 
-def folder(root: Path, files: dict[str, Kind]) -> Outputs:
+def folder(root: Path, files: dict[str, FileKind]) -> Outputs:
     """Return the outputs of a command that writes these files in `root`."""
     inside = (Output(root / name, kind) for name, kind in files.items())
     return Outputs([Output(root, FOLDER), *inside])
@@ -245,7 +245,7 @@ def runs_parent(root: Path) -> Outputs:
 def study_folder(root: Path) -> Outputs:
     """Return the outputs of a study. Its parts are named for their content."""
     tables = {"mutants.parquet": TABLE, "rates.parquet": TABLE, "parts": FOLDER}
-    reports = {"report.json": SUMMARY, "report.html": Kind(SUMMARY.name, PAGE.recognises)}
+    reports = {"report.json": SUMMARY, "report.html": FileKind(SUMMARY.name, PAGE.recognises)}
     run = {} if os.path.lexists(root / "study.json") else {"run.json": NEW}
     return folder(root, {"study.json": STUDY, ".lock": LOCK} | reports | tables | run)
 
@@ -276,7 +276,7 @@ def _with_includes(programs: Iterable[Path]) -> Iterator[Path]:
                     waiting += [path.parent / name for name in _INCLUDE.findall(read_text(path))]
 
 
-def _check_replaceable(path: Path, kind: Kind) -> None:
+def _check_replaceable(path: Path, kind: FileKind) -> None:
     if kind is NEW and os.path.lexists(path):
         raise InputError(f"{path.parent} already holds {path.name}. Choose another output folder.")
     try:

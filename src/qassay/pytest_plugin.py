@@ -16,7 +16,7 @@ import pytest
 from qassay.errors import QassayError
 
 if TYPE_CHECKING:
-    from qassay.api.sources import Source
+    from qassay.api.sources import ProgramLike
     from qassay.api.verification import Verification
 
 
@@ -47,7 +47,7 @@ class _Checker:
     options: dict[str, Any]
     caps: dict[str, float] = field(default_factory=dict)
 
-    def check(self, program: Source, backend: str, **changes: Any) -> Verification:
+    def check(self, program: ProgramLike, backend: str, **changes: Any) -> Verification:
         from qassay.api.sources import program_of
         from qassay.api.verification import verify
 
@@ -64,7 +64,7 @@ class _Checker:
             warnings.warn(note, pytest.PytestWarning, stacklevel=3)
         return found
 
-    def _pay(self, program: Source, options: dict[str, Any]) -> Verification:
+    def _pay(self, program: ProgramLike, options: dict[str, Any]) -> Verification:
         from qassay.api.verification import verify
         from qassay.pipeline.budget import booked
         from qassay.pipeline.create import new_folder
@@ -158,7 +158,7 @@ def qassay_verify(request: pytest.FixtureRequest) -> Any:
     """`qassay.verify` on each --qassay-backend, failing the test unless every assertion passes."""
     chosen = getattr(request, "param", _backends(request.config)[0])
 
-    def check(program: Source, *, backend: str = chosen, **options: Any) -> Verification:
+    def check(program: ProgramLike, *, backend: str = chosen, **options: Any) -> Verification:
         __tracebackhide__ = True
         return request.config.stash[_CHECKER].check(program, backend, **options)
 

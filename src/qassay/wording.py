@@ -3,13 +3,28 @@
 import math
 
 
-def percent(share: float) -> str:
-    """Return a share with enough digits to tell it from 0% and 100%.
+def percent(share: float | None, *, digits: int | None = None, round_down: bool = False) -> str:
+    """Return a share with enough digits to tell it from 0% and 100%, or a dash for none.
+
+    Args:
+        digits: After the point, as in a column, unless that would wrongly read 0% or 100%.
+        round_down: To those digits, so that a score never reads higher than it is.
 
     Examples:
         >>> [percent(share) for share in (0.5, 0.99975, 1 - 1e-9)]
         ['50.0%', '99.975%', '100%']
+        >>> [percent(share, digits=1) for share in (0.995, 0.99975, 1, None)]
+        ['99.5%', '99.975%', '100.0%', '-']
+        >>> [percent(share, digits=1, round_down=True) for share in (0.99999, 0.29)]
+        ['99.9%', '29.0%']
     """
+    if share is None:
+        return "-"
+    if digits is not None:
+        steps = 100 * 10**digits
+        share = math.floor(share * steps + 1e-9) / steps if round_down else share
+        if share in (0, 1) or 0.5 < share * steps < steps - 0.5:
+            return f"{share:.{digits}%}"
     distance = min(share, 1 - share)
     if distance < 5e-8:
         return f"{share:.0%}"

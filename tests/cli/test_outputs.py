@@ -213,7 +213,7 @@ def test_a_failure_leaves_no_earlier_result(qassay, line, spoilt, written):
 def test_a_study_that_breaks_leaves_no_earlier_report(qassay, monkeypatch):
     line = "study", "p.qasm", "--direct", "--out", "made", "--sample"
     assert qassay(*line, 3)[0] == 0
-    monkeypatch.setattr("qassay.pipeline.study.judge_shard", None)
+    monkeypatch.setattr("qassay.mutation.study.stages.judge_shard", None)
     assert qassay(*line, 4)[0] == 4
     assert not [*Path("made").glob("report.*"), *Path("made").glob("*.parquet")]
 

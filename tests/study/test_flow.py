@@ -7,7 +7,7 @@ import pytest
 from study.circuits import BELL, CIRCUITS, rows_of
 
 from qassay.flows.runtime import prefect_session
-from qassay.pipeline import study_shards
+from qassay.mutation.study import shards
 
 
 def test_shards_run_as_tasks_here_and_on_dask(qassay, circuits, finished, monkeypatch):
@@ -32,7 +32,7 @@ def test_shards_run_as_tasks_here_and_on_dask(qassay, circuits, finished, monkey
         ) == len(CIRCUITS)
 
         with monkeypatch.context() as patch:
-            patch.setattr(study_shards, "engine_version", lambda: "0.0.1")
+            patch.setattr(shards, "engine_version", lambda: "0.0.1")
             status, _, err = qassay("study", circuits / "bell.qasm", "--out", "old", *dask)
         assert (status, "needs 0.0.1" in err, "Traceback" in err) == (4, True, False), err
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from study.circuits import BELL, exact_verdict, rows_of, same_state, state_of
 
-from qassay.mutation.algorithms import ALGORITHMS
-from qassay.mutation.survival import CHARACTERISTICS
-from qassay.pipeline.recommend import Evidence
+from qassay.mutation.recommend.evidence import Evidence
+from qassay.mutation.study.algorithms import ALGORITHMS
+from qassay.mutation.study.survival import CHARACTERISTICS
 
 
 @pytest.fixture

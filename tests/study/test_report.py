@@ -6,8 +6,8 @@ from reports.browser import fenced_browser
 from scipy.stats import pearsonr
 from study.circuits import ODD_NAME, rows_of
 
-from qassay.reports.study import LABELS
-from qassay.runs.study import StudyFolder
+from qassay.mutation.study.folder import StudyFolder
+from qassay.reports.survival_page import LABELS
 
 COLUMNS = {label: name for name, label in LABELS.items()}
 

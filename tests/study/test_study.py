@@ -19,10 +19,10 @@ from study.circuits import (
 
 from qassay import load_program
 from qassay.mutation import engine
-from qassay.mutation.algorithms import algorithm_of
-from qassay.mutation.metrics import measure_circuit
-from qassay.pipeline import study_progress, study_shards
-from qassay.runs.study import MUTANTS, StudyFolder, read_table
+from qassay.mutation.study import meter, shards
+from qassay.mutation.study.algorithms import algorithm_of
+from qassay.mutation.study.folder import MUTANTS, StudyFolder, read_table
+from qassay.mutation.study.metrics import measure_circuit
 
 EXACT = ("--direct", "--oracle", "exact", "--no-report")
 
@@ -42,7 +42,7 @@ def judged(monkeypatch):
 
 @pytest.fixture
 def tiny_shards(monkeypatch):
-    monkeypatch.setattr(study_shards, "SHARD_SECONDS", 1e-6)
+    monkeypatch.setattr(shards, "SHARD_SECONDS", 1e-6)
 
 
 def test_every_row_is_what_qiskit_finds_for_the_file_of_that_id(qassay, circuits, finished):
@@ -111,7 +111,7 @@ def test_an_interrupted_study_goes_on_and_ends_the_same(
     assert [width for width, _ in judged].count(5) == 3
     assert sum(count for _, count in judged) == len(rows_of(Path("cut")))
 
-    monkeypatch.setattr(study_shards, "SHARD_SECONDS", 1e6)
+    monkeypatch.setattr(shards, "SHARD_SECONDS", 1e6)
     assert qassay("study", circuits, "--out", "whole", *EXACT)[0] == 0
     assert rows_of(Path("cut")) == rows_of(Path("whole"))
 
@@ -186,7 +186,7 @@ def test_another_report_is_not_replaced(qassay, circuits):
 
 
 def test_a_log_gets_progress_and_the_time_left(qassay, circuits, monkeypatch):
-    monkeypatch.setattr(study_progress, "LINE_SECONDS", 0)
+    monkeypatch.setattr(meter, "LINE_SECONDS", 0)
     lines = qassay("study", circuits, "--out", "o", *EXACT)[2].splitlines()
     shares = [int(line.partition("%")[0]) for line in lines if "% done" in line]
     assert (shares[-1], shares, len(shares) >= 4) == (100, sorted(shares), True)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from qassay.adequacy import diagnosing, scoring, suggesting
 from qassay.api.export import Listing
-from qassay.api.sources import Source, program_of, takes_options
+from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.configs.options import options_from
 from qassay.errors import InputError
 from qassay.pipeline import adequacy
@@ -61,7 +61,7 @@ class Diagnosis(_Shown, diagnosing.Diagnosis):
 
 
 @takes_options("sampling", "slicing", "judging")
-def score(program: Source, *, backend: str = "aer", **options: Any) -> Score:
+def score(program: ProgramLike, *, backend: str = "aer", **options: Any) -> Score:
     """Return the share of single-gate bugs that `verify`, with these options, would fail."""
     parsed, listing = program_of(program, require_assertions=False)
     found = adequacy.score(parsed, backend=backend, options=options_from(options))
@@ -70,7 +70,7 @@ def score(program: Source, *, backend: str = "aer", **options: Any) -> Score:
 
 @takes_options("sampling", "slicing", "judging")
 def suggest(
-    program: Source, *, backend: str = "aer", max_assertions: int = 3, **options: Any
+    program: ProgramLike, *, backend: str = "aer", max_assertions: int = 3, **options: Any
 ) -> Suggestion:
     """Return the few assertions that raise the score most. They record what it does now."""
     _check_count("max_assertions", max_assertions)
@@ -82,7 +82,7 @@ def suggest(
 
 
 def diagnose(
-    program: Source, *, run: str | os.PathLike[str] | None = None, limit: int = 5
+    program: ProgramLike, *, run: str | os.PathLike[str] | None = None, limit: int = 5
 ) -> Diagnosis:
     """Return up to `limit` single-gate edits that make every assertion hold.
 

@@ -14,11 +14,11 @@ from qassay.errors import InputError
 from qassay.language.parser import load_program, parse_program
 from qassay.language.program import Program
 
-Source: TypeAlias = "QuantumCircuit | Program | str | os.PathLike[str]"
+ProgramLike: TypeAlias = "QuantumCircuit | Program | str | os.PathLike[str]"
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def program_of(source: Source, *, require_assertions: bool = True) -> tuple[Program, Listing]:
+def program_of(source: ProgramLike, *, require_assertions: bool = True) -> tuple[Program, Listing]:
     """Return a circuit or a file as a program, with its text."""
     if isinstance(source, QuantumCircuit):
         listing = listing_of(source)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qassay.api.sources import Source, program_of, takes_options
+from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.configs.options import option_fields, options_from
 from qassay.errors import BackendError, InputError
 from qassay.outputs import run_folder
@@ -56,7 +56,7 @@ class Verification:
 
 @takes_options()
 def verify(
-    program: Source,
+    program: ProgramLike,
     *,
     backend: str = "aer",
     out: str | os.PathLike[str] | None = None,

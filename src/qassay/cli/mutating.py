@@ -13,9 +13,9 @@ from qassay.cli import arguments
 from qassay.errors import InputError
 
 if TYPE_CHECKING:
-    from qassay.mutation.algorithms import Dominance
     from qassay.mutation.selection import Selection
-    from qassay.runs.study import StudyOptions
+    from qassay.mutation.study.algorithms import Dominance
+    from qassay.mutation.study.folder import StudyOptions
 
 _FILTERS = ("operators", "gates", "gate_types", "gate_sizes", "positions", "deciles", "also")
 
@@ -140,7 +140,7 @@ def given_options(
     args: argparse.Namespace, selection: Selection, dominance: Dominance | None
 ) -> StudyOptions:
     """Return how the command line wants mutants judged."""
-    from qassay.runs.study import StudyOptions
+    from qassay.mutation.study.folder import StudyOptions
 
     if args.calibration is not None:
         raise InputError("Mutants are judged without noise, so --calibration does not apply.")

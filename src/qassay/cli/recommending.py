@@ -11,15 +11,16 @@ from qassay.errors import ExitStatus, InputError
 from qassay.files import reading, write_text
 from qassay.language.parser import parse_program
 from qassay.mutation import engine
-from qassay.mutation.algorithms import algorithm_of
-from qassay.mutation.bench import bench_circuit
+from qassay.mutation.circuit_files import INDEX_NAME, CircuitFile, find_circuits, text_of
 from qassay.mutation.export import mutant_folder, mutant_outputs
-from qassay.mutation.kinds import Kind, Kinds
+from qassay.mutation.recommend.bench import bench_circuit
+from qassay.mutation.recommend.choosing import Checked, choose_mutants
+from qassay.mutation.recommend.evidence import Evidence
+from qassay.mutation.recommend.kinds import MutantKind, MutantKinds
 from qassay.mutation.selection import Selection
-from qassay.mutation.sources import INDEX_NAME, Source, find_sources, text_of
-from qassay.mutation.survival import tally_by
-from qassay.pipeline.recommend import Checked, Evidence, choose_mutants
-from qassay.reports.study_text import columns, percent
+from qassay.mutation.study.algorithms import algorithm_of
+from qassay.mutation.study.survival import tally_by
+from qassay.reports.survival_text import columns, rate_percent
 from qassay.reports.text import printable
 from qassay.wording import plural
 
@@ -60,7 +61,7 @@ def _basis(evidence: Evidence) -> str:
     return printable(f"{mutants} of {where}{subject}")
 
 
-def _kind_fields(kind: Kind) -> dict[str, Any]:
+def _kind_fields(kind: MutantKind) -> dict[str, Any]:
     return {
         **kind.traits,
         "survival_rate": kind.rate,
@@ -71,7 +72,7 @@ def _kind_fields(kind: Kind) -> dict[str, Any]:
 
 
 def _list_kinds(args: argparse.Namespace, evidence: Evidence) -> None:
-    kinds = Kinds(evidence.counts).nearest(args.survival_rate, args.count)
+    kinds = MutantKinds(evidence.counts).nearest(args.survival_rate, args.count)
     if not kinds:
         raise InputError(f"All {_basis(evidence)} are equivalent, so there is none to recommend.")
     pairs = list(zip(kinds, evidence.examples(kinds), strict=True))
@@ -79,18 +80,18 @@ def _list_kinds(args: argparse.Namespace, evidence: Evidence) -> None:
         listed = [_kind_fields(kind) | {"examples": examples} for kind, examples in pairs]
         print(json.dumps(_heading(args, evidence) | {"recommendations": listed}, indent=1))
     else:
-        print(f"Nearest to {percent(args.survival_rate)} survival, from {_basis(evidence)}:\n")
+        print(f"Nearest to {rate_percent(args.survival_rate)} survival, from {_basis(evidence)}:\n")
         rows = [["Kind, as options of `qassay mutate`", "Example", "Survive", "Of", "Equivalent"]]
         for kind, examples in pairs:
             counts = [f"{kind.tally.faults().mutants:,}", f"{kind.tally.equivalent:,}"]
-            rows.append([kind.filters, "".join(examples[:1]), percent(kind.rate), *counts])
+            rows.append([kind.filters, "".join(examples[:1]), rate_percent(kind.rate), *counts])
         if evidence.study is None:
             rows = [[row[0], *row[2:]] for row in rows]
         print("\n".join(columns(rows, left=len(rows[0]) - 3)))
         print("\nRates leave out the equivalent mutants. --circuit FILE --output DIR writes some.")
     if abs(kinds[0].rate - args.survival_rate) > _FAR:
         reporting.tell(
-            f"Note: no kind is near that rate. The nearest has {percent(kinds[0].rate)}."
+            f"Note: no kind is near that rate. The nearest has {rate_percent(kinds[0].rate)}."
         )
 
 
@@ -101,13 +102,13 @@ def _write_mutants(args: argparse.Namespace, evidence: Evidence) -> None:
         with reading(args.circuit):
             if args.circuit.is_dir():
                 raise InputError(f"{args.circuit} is a folder, and --circuit takes one file.")
-        (source,) = find_sources([args.circuit])
+        (source,) = find_circuits([args.circuit])
         program = source.load()
     else:
         if evidence.subject is None or evidence.subject[0] == "dominance":
             raise InputError("--qubits needs -a ALGORITHM or -g GROUP, to know which circuit.")
         name, text = bench_circuit(evidence.values("algorithm"), args.qubits)
-        source = Source(name, args.output / f"{name}.qasm")
+        source = CircuitFile(name, args.output / f"{name}.qasm")
         program = parse_program(text, name=str(source.path), require_assertions=False)
     # Only now is the circuit's name known.
     mutant_outputs(args.output, [source.name, *([source.path.name] if args.qubits else [])]).check()
@@ -127,7 +128,7 @@ def _write_mutants(args: argparse.Namespace, evidence: Evidence) -> None:
         chosen = choose_mutants(
             program.circuit,
             mutants,
-            Kinds(evidence.counts),
+            MutantKinds(evidence.counts),
             rate=args.survival_rate,
             count=args.count,
             dominant=dominance == "dominant",
@@ -187,6 +188,6 @@ def _rows(chosen: Sequence[Checked]) -> list[list[str]]:
         edit = " by ".join(filter(None, [mutant.old_gate, new]))
         operands = ",".join(map(str, mutant.qubits))
         verdict = fault.verdict.value + " (phase only)" * fault.phase_only
-        rate = percent(fault.kind.rate if fault.kind else None)
+        rate = rate_percent(fault.kind.rate if fault.kind else None)
         rows.append([mutant.id, f"{mutant.operator} {edit} on {operands}", verdict, rate])
     return rows

@@ -1,9 +1,10 @@
 """Finishing a study and showing its result, for `study` and `resume`."""
 
 from qassay.cli.reporting import tell
-from qassay.pipeline.study import study_directly
-from qassay.reports.study_text import describe_study
-from qassay.runs.study import StudyFolder
+from qassay.mutation.study.folder import StudyFolder
+from qassay.mutation.study.stages import study_directly
+from qassay.reports.survival_page import write_study_page
+from qassay.reports.survival_text import describe_study
 from qassay.wording import plural
 
 
@@ -18,7 +19,7 @@ def finish_study(
     """Judge what the folder lacks, print the summary, and return the exit status."""
     try:
         if direct:
-            summary = study_directly(folder.root, threads=threads)
+            summary = study_directly(folder.root, write_study_page, threads=threads)
         else:
             from qassay.flows.runtime import run_flow
 

@@ -14,9 +14,9 @@ from qassay.circuits.qasm import to_qasm
 from qassay.errors import InputError
 from qassay.files import replacing
 from qassay.language.program import Program
+from qassay.mutation.circuit_files import INDEX_NAME
 from qassay.mutation.gates import GATE_TYPES, gate_size
 from qassay.mutation.mutants import Mutant, Operator, end_index
-from qassay.mutation.sources import INDEX_NAME
 from qassay.noise.schedule import final_measurements
 
 _BLOCK_BYTES = 4096
@@ -28,7 +28,7 @@ def source_line(circuit: Circuit, mutant: Mutant) -> int | None:
     return edited[0].origin[0].line if edited and edited[0].origin else None
 
 
-def describe(circuit: Circuit, mutant: Mutant) -> dict[str, Any]:
+def index_row(circuit: Circuit, mutant: Mutant) -> dict[str, Any]:
     """Return what an index or a study's table says of a mutant."""
     return {
         "id": mutant.id,
@@ -113,7 +113,7 @@ class MutantFolder:
                 folder.mkdir(exist_ok=True)
             (folder / f"{mutant.id}.qasm").write_bytes(text.encode())
             row: dict[str, object] = {"circuit": name, "file": f"{name}/{mutant.id}.qasm"}
-            row |= describe(program.circuit, mutant) | dict((remarks or {}).get(mutant.id, {}))
+            row |= index_row(program.circuit, mutant) | dict((remarks or {}).get(mutant.id, {}))
             self._index.write(f"{self._separator}\n{json.dumps(row)}")
             self._separator = ","
             advance(1 / len(mutants))

@@ -54,7 +54,7 @@ def describe_diagnosis(found: Diagnosis) -> Iterator[Text]:
         if not found.faults:
             yield Text("Found no one fault that explains the counts. Check the calibration.")
         for rank, fault in enumerate(found.faults, 1):
-            explains = f"explains {fault.explains:.0%} of the deviation"
+            explains = f"explains {percent(fault.explains, digits=0)} of the deviation"
             yield Text(printable(f"{rank}. line {fault.line}: {fault.edit} ({explains})"))
 
 

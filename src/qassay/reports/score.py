@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from qassay.configs.options import MAX_SHOTS
 from qassay.files import write_text
 from qassay.reports.pages import one_line, render
 from qassay.reports.text import printable
-from qassay.wording import plural
+from qassay.wording import percent, plural
 
 REASONS = {
     "unobserved": "no assertion sees them",
@@ -26,6 +27,8 @@ REASONS = {
 
 _MAX_TERMINAL_LINES = 60
 _SOURCE_WIDTH = 48
+
+score_percent = partial(percent, digits=1, round_down=True)
 
 
 @dataclass(frozen=True)
@@ -66,16 +69,6 @@ def annotate(score: Score) -> list[Line]:
         Line(number, text, totals[number], survivors[number], assertions[number])
         for number, text in enumerate(score.source.rstrip("\n").split("\n"), 1)
     ]
-
-
-def share(score: float) -> str:
-    """Return a score as a percentage, rounded down so that only a full score reads 100%.
-
-    Examples:
-        >>> share(0.99999), share(0.29)
-        ('99.9%', '29.0%')
-    """
-    return f"{int(score * 1000 + 1e-9) / 10:.1f}%"
 
 
 def conditions(score: Score) -> str:
@@ -127,7 +120,7 @@ def describe_score(score: Score) -> Iterator[Text]:
     yield Text()
     yield from describe_survivors(score)
     yield Text.assemble(
-        (f"Score {share(score.score)}", "bold"),
+        (f"Score {score_percent(score.score)}", "bold"),
         f": {score.killed:,} of {plural(score.total, 'mutant')} killed. ",
         f"{score.equivalent:,} more change nothing.",
     )
@@ -149,7 +142,7 @@ def write_page(path: Path, score: Score) -> None:
     page = render(
         "score.html",
         score=score,
-        headline=share(score.score),
+        headline=score_percent(score.score),
         conditions=conditions(score),
         warnings=warnings(score),
         reasons=[(name, reasons[name], text) for name, text in REASONS.items() if reasons[name]],

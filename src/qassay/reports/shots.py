@@ -41,6 +41,7 @@ def _details(item: CheckEstimate, trials: int) -> Iterator[str]:
         yield f"{item.shots:,} shots would {effect}."
     elif item.kind == "eq":
         yield f"{item.shots:,} shots would not be sure to catch any bug."
-    bug = "" if item.bug_failed is None else f" and the bug failed in {item.bug_failed:.1%}"
-    passed = f"a correct program passed in {item.correct_passed:.1%}"
+    failed = percent(item.bug_failed, digits=1)
+    bug = "" if item.bug_failed is None else f" and the bug failed in {failed}"
+    passed = f"a correct program passed in {percent(item.correct_passed, digits=1)}"
     yield f"Of {trials:,} simulated runs, {passed}{bug}."

@@ -7,7 +7,7 @@ from rich.text import Text
 from qassay.adequacy.suggesting import Suggestion
 from qassay.reports.diagnosis import diff_lines
 from qassay.reports.pages import one_line
-from qassay.reports.score import conditions, describe_survivors, share
+from qassay.reports.score import conditions, describe_survivors, score_percent
 from qassay.reports.text import printable
 from qassay.wording import percent, plural
 
@@ -32,10 +32,13 @@ def describe_suggestion(found: Suggestion, *, diff: bool = True) -> Iterator[Tex
     yield from describe_survivors(after)
     if found.assertions:
         yield Text.assemble(
-            (f"Score {share(before.score)} before, {share(after.score)} after", "bold"),
+            (
+                f"Score {score_percent(before.score)} before, {score_percent(after.score)} after",
+                "bold",
+            ),
             f", with {plural(len(found.assertions), 'new assertion')}.",
         )
         yield Text(found.caveat, "yellow")
     else:
         why = "Found no assertion that raises it." if after.survivors else "Nothing to add."
-        yield Text.assemble((f"Score {share(before.score)}", "bold"), f". {why}")
+        yield Text.assemble((f"Score {score_percent(before.score)}", "bold"), f". {why}")

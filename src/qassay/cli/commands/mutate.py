@@ -27,23 +27,23 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.mutation.circuit_files import find_circuits
     from qassay.mutation.export import mutant_outputs
-    from qassay.mutation.sources import find_sources
 
-    return mutant_outputs(args.output, [source.name for source in find_sources(args.circuits)])
+    return mutant_outputs(args.output, [source.name for source in find_circuits(args.circuits)])
 
 
 def execute(args: argparse.Namespace) -> int:
     from contextlib import ExitStack
 
+    from qassay.mutation.circuit_files import INDEX_NAME, find_circuits, text_of
     from qassay.mutation.export import mutant_folder
-    from qassay.mutation.sources import INDEX_NAME, find_sources, text_of
     from qassay.progress import progress
     from qassay.reports.text import printable
     from qassay.wording import plural
 
     selection = mutating.given_selection(args)
-    sources = find_sources(args.circuits)
+    sources = find_circuits(args.circuits)
     circuits: list[dict[str, object]] = []
     remarks = []
     counts = []

@@ -74,8 +74,8 @@ def execute(args: argparse.Namespace) -> int:
 
 def _resume_study(args: argparse.Namespace) -> int:
     from qassay.cli.studying import finish_study
+    from qassay.mutation.study.folder import StudyFolder
     from qassay.runs.folder import driving
-    from qassay.runs.study import StudyFolder
 
     if args.dry_run or args.junit:
         raise InputError(f"{args.folder} holds a study, which has no price and no JUnit report.")

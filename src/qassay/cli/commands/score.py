@@ -45,7 +45,7 @@ def execute(args: argparse.Namespace) -> int:
 
     from qassay.language.parser import load_program
     from qassay.pipeline.adequacy import score
-    from qassay.reports.score import describe_score, share, write_page, write_stryker
+    from qassay.reports.score import describe_score, score_percent, write_page, write_stryker
 
     program = load_program(args.program, require_assertions=False)
     found = score(
@@ -64,8 +64,8 @@ def execute(args: argparse.Namespace) -> int:
         Console(soft_wrap=True).print(*describe_score(found), sep="\n")
     if args.min_score is not None and found.score < args.min_score:
         reporting.tell(
-            f"qassay: the score of {share(found.score)} is below --min-score {args.min_score:g}. "
-            "`qassay suggest` can add assertions."
+            f"qassay: the score of {score_percent(found.score)} is below "
+            f"--min-score {args.min_score:g}. `qassay suggest` can add assertions."
         )
         return ExitStatus.FAILED
     return ExitStatus.OK

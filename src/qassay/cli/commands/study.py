@@ -58,9 +58,9 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 def execute(args: argparse.Namespace) -> int:
     from qassay.cli.studying import finish_study
-    from qassay.pipeline.study import request_study
+    from qassay.mutation.study.folder import StudyFolder
+    from qassay.mutation.study.stages import request_study
     from qassay.runs.folder import driving
-    from qassay.runs.study import StudyFolder
 
     if args.dask is not None and args.direct:
         raise InputError("--dask works through Prefect, so it cannot go with --direct.")

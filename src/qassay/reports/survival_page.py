@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from qassay.files import write_text
+from qassay.mutation.circuit_files import natural_order
 from qassay.mutation.gates import GATE_TYPES
-from qassay.mutation.sources import natural_order
-from qassay.mutation.survival import (
+from qassay.mutation.study.folder import StudiedCircuit, StudySummary
+from qassay.mutation.study.survival import (
     CLASSES,
     GATE_VIEWS,
     Correlation,
@@ -22,8 +23,7 @@ from qassay.mutation.survival import (
     tally_by,
 )
 from qassay.reports.pages import render
-from qassay.reports.study_text import headline, percent
-from qassay.runs.study import StudiedCircuit, StudySummary
+from qassay.reports.survival_text import headline, rate_percent
 
 MAX_ROWS = 60
 """A plot with more algorithms or groups shows those with the most mutants."""
@@ -213,7 +213,7 @@ def write_study_page(path: Path, summary: StudySummary, rates: pa.Table) -> None
         labels=LABELS,
         few=FEW_MUTANTS,
         max_circuits=MAX_CIRCUITS,
-        percent=percent,
+        percent=rate_percent,
         shade=shade,
         shades=_shades(),
     )

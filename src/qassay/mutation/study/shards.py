@@ -13,9 +13,9 @@ import pyarrow as pa
 from qassay.circuits.model import Circuit
 from qassay.errors import BackendError
 from qassay.mutation import engine
-from qassay.mutation.algorithms import Dominance
-from qassay.mutation.export import describe
-from qassay.runs.study import MUTANTS, StudyOptions
+from qassay.mutation.export import index_row
+from qassay.mutation.study.algorithms import Dominance
+from qassay.mutation.study.folder import MUTANTS, StudyOptions
 
 SHARD_SECONDS = 30.0
 """A shard's estimated work on one core: about what an interruption can lose."""
@@ -29,7 +29,8 @@ _ROW_SECONDS = 2e-5
 @cache
 def engine_version() -> str:
     """Return what verdicts are stored under. Two checkouts may share a version number."""
-    sources = sorted(Path(engine.__file__).parent.rglob("*.py"), key=Path.as_posix)
+    found = sorted(Path(engine.__file__).parent.rglob("*.py"), key=Path.as_posix)
+    sources = [path for path in found if path.parent.name not in ("study", "recommend")]
     text = "".join(path.read_text(encoding="utf-8") for path in sources)
     return f"{version('qassay')}+{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
@@ -166,7 +167,7 @@ def _judge_part(
         memory_bytes=memory,
         advance=lambda count: advance(part.seconds * count / part.mutants),
     )
-    rows = [describe(circuit, mutant) for mutant in mutants]
+    rows = [index_row(circuit, mutant) for mutant in mutants]
     columns = {name: [row[name] for row in rows] for name in rows[0]}
     columns["verdict"] = [verdict.value for verdict in judged.verdicts]
     columns["equivalent"] = judged.equivalent.tolist()

@@ -22,7 +22,7 @@ _OUR_OPENING = re.compile(rb'\{\s*"format": \d+,\s*"(options|id)"')
 
 
 @dataclass(frozen=True)
-class Source:
+class CircuitFile:
     """A circuit's file.
 
     Attributes:
@@ -55,7 +55,7 @@ def text_of(value: object) -> str:
     return str(value).encode(errors="backslashreplace").decode()
 
 
-def find_sources(paths: Sequence[Path]) -> list[Source]:
+def find_circuits(paths: Sequence[Path]) -> list[CircuitFile]:
     """Return the given files, and the `.qasm` files in and below the given folders, once each."""
     files: dict[str, Path] = {}
     for path in paths:
@@ -74,7 +74,7 @@ def find_sources(paths: Sequence[Path]) -> list[Source]:
             number += 1
             name = f"{stem}-{number}"
         taken.add(name.lower())
-        sources.append(Source(name, file))
+        sources.append(CircuitFile(name, file))
     return sources
 
 

@@ -12,11 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.errors import ExitStatus, InputError
 from qassay.files import read_model, reading, replacing, write_text
-from qassay.mutation.algorithms import Dominance
-from qassay.mutation.metrics import Metrics
 from qassay.mutation.oracles import STUDY_SHOTS, Draws, seeded_draws
 from qassay.mutation.selection import Selection
-from qassay.mutation.survival import Tally
+from qassay.mutation.study.algorithms import Dominance
+from qassay.mutation.study.metrics import Metrics
+from qassay.mutation.study.survival import Tally
 
 MUTANTS = pa.schema(
     {

@@ -9,10 +9,10 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 
-from qassay.pipeline.study_shards import Shard, judge_shard
-from qassay.reports.study_text import headline, percent
+from qassay.mutation.study.folder import StudySummary
+from qassay.mutation.study.shards import Shard, judge_shard
+from qassay.reports.survival_text import headline, rate_percent
 from qassay.reports.text import printable
-from qassay.runs.study import StudySummary
 from qassay.tasks.outcomes import MAX_ROWS, plain_markdown
 
 
@@ -40,7 +40,7 @@ def publish_study(summary: StudySummary, root: Path) -> None:
     for circuit in summary.circuits[:MAX_ROWS]:
         lines.append(
             f"| {plain_markdown(circuit.name)} | {circuit.dominance} | {circuit.mutants:,} "
-            f"| {percent(circuit.survival_rate)} | {circuit.equivalent:,} |"
+            f"| {rate_percent(circuit.survival_rate)} | {circuit.equivalent:,} |"
         )
     if len(summary.circuits) > MAX_ROWS:
         lines.append(f"\n{len(summary.circuits) - MAX_ROWS:,} more rows are in report.json.")

@@ -1,102 +1,23 @@
-"""Recommending kinds of mutant from a study, and choosing such mutants of one circuit."""
+"""Choosing mutants of one circuit, so that a wanted share of them survives."""
 
-import difflib
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from qassay import mutation
 from qassay.circuits.model import Circuit
-from qassay.errors import InputError
-from qassay.files import reading
 from qassay.mutation import engine
-from qassay.mutation.algorithms import known_algorithm
-from qassay.mutation.kinds import Kind, Kinds
 from qassay.mutation.mutants import Mutant
 from qassay.mutation.oracles import MutantVerdict
+from qassay.mutation.recommend.kinds import MutantKind, MutantKinds
 from qassay.mutation.selection import lot
-from qassay.mutation.survival import CHARACTERISTICS, CLASSES, Tally
+from qassay.mutation.study.folder import StudyOptions
 from qassay.progress import progress
-from qassay.runs.study import StudyFolder, StudyOptions, read_table
 
-SHIPPED_RATES = Path(mutation.__file__).with_name("rates.parquet")
-
-_EXAMPLES = 3
 _REPEAT_GAP = 0.15
 """A second mutant with one operator and gate counts as this much further from the wanted rate."""
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """A study's counts, or those of one algorithm, group or dominance in it.
-
-    Attributes:
-        study: None for the table that ships in the package.
-        subject: The column and the value that the counts are narrowed to.
-    """
-
-    study: StudyFolder | None
-    counts: pa.Table
-    about: dict[str, Any]
-    subject: tuple[str, str] | None = None
-
-    @classmethod
-    def load(cls, root: Path | None) -> "Evidence":
-        """Return the counts of the study in `root`, or else the shipped ones."""
-        study = None if root is None else StudyFolder(root)
-        path = study.rates_path if study else SHIPPED_RATES
-        with reading(path):
-            if not path.exists():
-                raise InputError(f"{root} holds no finished study. Make one with `qassay study`.")
-        counts, about = read_table(path, columns=(*CLASSES, *CHARACTERISTICS, *Tally._fields))
-        if not len(counts):
-            raise InputError(f"The study in {root} judged no mutants.")
-        return cls(study, counts, about)
-
-    def values(self, column: str) -> list[str]:
-        """Return the algorithms, groups or dominances that occur."""
-        return sorted(pc.unique(self.counts[column]).to_pylist())
-
-    def narrowed(self, column: str, value: str) -> "Evidence":
-        """Return the counts of one algorithm, group or dominance."""
-        known = self.values(column)
-        alias = known_algorithm(value) if column == "algorithm" else None
-        spellings = [value, value.lower(), *([alias.name] if alias else [])]
-        found = next((spelling for spelling in spellings if spelling in known), None)
-        if found is None:
-            where = f"The study in {self.study.root}" if self.study else "The shipped table"
-            shown = known if len(known) <= 30 else difflib.get_close_matches(value, known, 30, 0)
-            raise InputError(f"{where} has no {column} {value!r}. It has: {', '.join(shown)}.")
-        counts = self.counts.filter(pc.field(column) == found)
-        return Evidence(self.study, counts, self.about, (column, found))
-
-    def examples(self, kinds: Sequence[Kind]) -> list[list[str]]:
-        """Return a few of the study's own mutants of each kind, as `CIRCUIT/ID`."""
-        if self.study is None:
-            return [[] for _ in kinds]
-        needed = ("circuit", "id", "equivalent", *CLASSES, *CHARACTERISTICS)
-        rows = read_table(self.study.mutants_path, columns=needed)[0]
-        rows = _having(rows.filter(~pc.field("equivalent")), [self.subject] if self.subject else [])
-        found = []
-        for kind in kinds:
-            members = _having(rows, kind.traits.items())
-            spread = sorted({len(members) * n // _EXAMPLES for n in range(_EXAMPLES)})
-            chosen = members.take(spread).to_pylist() if len(members) else []
-            found.append([f"{row['circuit']}/{row['id']}" for row in chosen])
-        return found
-
-
-def _having(rows: pa.Table, traits: Iterable[tuple[str, object]]) -> pa.Table:
-    for column, value in traits:
-        rows = rows.filter(pc.equal(rows[column], value))
-    return rows
 
 
 @dataclass(frozen=True)
@@ -109,7 +30,7 @@ class Checked:
     """
 
     mutant: Mutant
-    kind: Kind | None
+    kind: MutantKind | None
     verdict: MutantVerdict
     phase_only: bool
 
@@ -121,7 +42,7 @@ class Checked:
 def choose_mutants(
     circuit: Circuit,
     mutants: Sequence[Mutant],
-    kinds: Kinds,
+    kinds: MutantKinds,
     *,
     rate: float,
     count: int,
@@ -167,7 +88,7 @@ def choose_mutants(
     return sorted(chosen, key=lambda fault: (fault.mutant.position, fault.mutant.id))
 
 
-def _in_order(kind_of: dict[Mutant, Kind | None], rate: float, seed: int) -> list[Mutant]:
+def _in_order(kind_of: dict[Mutant, MutantKind | None], rate: float, seed: int) -> list[Mutant]:
     """Return the mutants from the nearest kind on, holding back repeats of an operator and gate."""
     gap = {mutant: math.sqrt(kind.miss(rate)) if kind else 1.0 for mutant, kind in kind_of.items()}
     nearest = sorted(gap, key=lambda mutant: (gap[mutant], lot(seed, mutant.id)))

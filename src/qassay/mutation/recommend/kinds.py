@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from qassay.mutation.gates import GATE_TYPES, gate_size
 from qassay.mutation.mutants import Mutant
-from qassay.mutation.survival import Tally, tally_by
+from qassay.mutation.study.survival import Tally, tally_by
 
 Cell = tuple[str, str, int]
 """An operator, a gate and a decile: the narrowest kind."""
@@ -20,7 +20,7 @@ Traits = tuple[tuple[str, str | int], ...]
 
 
 @dataclass(frozen=True)
-class Kind:
+class MutantKind:
     """The mutants that share some characteristics, and how they fared in a study."""
 
     traits: Mapping[str, str | int]
@@ -55,7 +55,7 @@ def _traits_of(cell: Cell) -> Iterator[Traits]:
             yield traits
 
 
-class Kinds:
+class MutantKinds:
     """Every single characteristic, pair and triple in a table of counts.
 
     Equivalent mutants are no faults, so rates leave them out, and a kind that has no others is
@@ -73,20 +73,20 @@ class Kinds:
             for traits, cells in self._cells.items()
         }
         self._kinds = {
-            traits: Kind(dict(traits), tally)
+            traits: MutantKind(dict(traits), tally)
             for traits, tally in totals.items()
             if tally.faults().mutants
         }
 
-    def nearest(self, rate: float, count: int) -> list[Kind]:
+    def nearest(self, rate: float, count: int) -> list[MutantKind]:
         """Return the kinds most surely near `rate`. Of two with the same mutants, one is given."""
-        distinct: dict[tuple[Cell, ...], Kind] = {}
+        distinct: dict[tuple[Cell, ...], MutantKind] = {}
         for traits in sorted(self._kinds, key=len):
             distinct.setdefault(tuple(self._cells[traits]), self._kinds[traits])
         chosen = sorted(distinct.values(), key=lambda kind: kind.miss(rate))[:count]
         return sorted(chosen, key=lambda kind: abs(kind.rate - rate))
 
-    def of(self, mutant: Mutant) -> Kind | None:
+    def of(self, mutant: Mutant) -> MutantKind | None:
         """Return the narrowest known kind that `mutant` belongs to."""
         belongs = _traits_of((mutant.operator.value, mutant.gate, mutant.decile))
         return next((self._kinds[traits] for traits in belongs if traits in self._kinds), None)

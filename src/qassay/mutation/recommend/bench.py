@@ -6,7 +6,7 @@ from qassay.circuits.convert import gates_from_qiskit
 from qassay.circuits.model import Circuit, Operation
 from qassay.circuits.qasm import to_qasm
 from qassay.errors import InputError
-from qassay.mutation.algorithms import ALGORITHMS, BENCH_NAMES
+from qassay.mutation.study.algorithms import ALGORITHMS, BENCH_NAMES
 
 
 def bench_circuit(algorithms: Sequence[str], qubits: int) -> tuple[str, str]:

@@ -1,19 +1,17 @@
 """A study's result in words, and as a table for the terminal."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from qassay.mutation.survival import Tally
+from qassay.mutation.study.folder import StudySummary
+from qassay.mutation.study.survival import Tally
 from qassay.reports.pages import tail
 from qassay.reports.text import printable
-from qassay.runs.study import StudySummary
-from qassay.wording import plural
+from qassay.wording import percent, plural
 
 MAX_ROWS = 40
 
-
-def percent(rate: float | None) -> str:
-    """Return a share as a percentage, or a dash for none."""
-    return "-" if rate is None else f"{rate:.1%}"
+rate_percent = partial(percent, digits=1)
 
 
 def headline(summary: StudySummary) -> str:
@@ -22,7 +20,7 @@ def headline(summary: StudySummary) -> str:
         return "No circuit could be judged."
     return (
         f"{plural(summary.mutants, 'mutant')} of {plural(len(summary.circuits), 'circuit')}: "
-        f"{percent(summary.survival_rate)} survive the {summary.options.oracle} oracle."
+        f"{rate_percent(summary.survival_rate)} survive the {summary.options.oracle} oracle."
     )
 
 
@@ -52,11 +50,17 @@ def describe_study(summary: StudySummary) -> Iterator[str]:
         for (name, dominance), tally in list(tallies.items())[:MAX_ROWS]:
             numbers = [f"{tally.equivalent:,}", f"{tally.duplicates:,}"]
             rows.append(
-                [tail(name, 40), dominance, f"{tally.mutants:,}", percent(tally.rate), *numbers]
+                [
+                    tail(name, 40),
+                    dominance,
+                    f"{tally.mutants:,}",
+                    rate_percent(tally.rate),
+                    *numbers,
+                ]
             )
         yield from columns(rows, left=2)
         yield f"... and {len(tallies) - MAX_ROWS:,} more\n" if len(tallies) > MAX_ROWS else ""
     yield headline(summary)
     if faults := summary.tally.faults().mutants:
-        rate = percent(summary.tally.faults().rate)
+        rate = rate_percent(summary.tally.faults().rate)
         yield f"Of the {faults:,} that are not equivalent to their original, {rate} survive."

@@ -1,6 +1,6 @@
 """A study's steps: record the request, plan the shards, store their verdicts, and sum up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,25 +10,10 @@ import pyarrow as pa
 
 from qassay.errors import InputError
 from qassay.files import reading, write_model
-from qassay.mutation.algorithms import algorithm_of
+from qassay.mutation.circuit_files import CircuitFile, find_circuits, text_of
 from qassay.mutation.engine import find_duplicates
-from qassay.mutation.metrics import Metrics, measure_circuit
-from qassay.mutation.sources import Source, find_sources, text_of
-from qassay.mutation.survival import count_mutants, tally_by
-from qassay.outputs import study_folder
-from qassay.pipeline.study_progress import study_progress
-from qassay.pipeline.study_shards import (
-    FINGERPRINT,
-    Part,
-    Shard,
-    cut_circuit,
-    engine_version,
-    judge_shard,
-    pack,
-)
-from qassay.progress import progress
-from qassay.reports.study import write_study_page
-from qassay.runs.study import (
+from qassay.mutation.study.algorithms import algorithm_of
+from qassay.mutation.study.folder import (
     MUTANTS,
     Counts,
     LeftOut,
@@ -40,18 +25,35 @@ from qassay.runs.study import (
     read_table,
     write_table,
 )
+from qassay.mutation.study.meter import study_progress
+from qassay.mutation.study.metrics import Metrics, measure_circuit
+from qassay.mutation.study.shards import (
+    FINGERPRINT,
+    Part,
+    Shard,
+    cut_circuit,
+    engine_version,
+    judge_shard,
+    pack,
+)
+from qassay.mutation.study.survival import count_mutants, tally_by
+from qassay.outputs import study_folder
+from qassay.progress import progress
+
+PageWriter = Callable[[Path, StudySummary, pa.Table], None]
+"""Writes report.html from a summary and its counts."""
 
 
 @dataclass(frozen=True)
 class Subject:
     """A circuit that the engine expects to be able to judge."""
 
-    source: Source
+    source: CircuitFile
     metrics: Metrics
     parts: list[Part]
 
 
-def _admit(source: Source, request: StudyRequest) -> Subject | LeftOut:
+def _admit(source: CircuitFile, request: StudyRequest) -> Subject | LeftOut:
     def skipped(why: str) -> LeftOut:
         return LeftOut(name=source.name, status="skipped", message=source.explain(why))
 
@@ -80,7 +82,7 @@ def request_study(
     Raises:
         InputError: There is no circuit that can be studied.
     """
-    sources = find_sources(paths)
+    sources = find_circuits(paths)
     request = StudyRequest(
         directory=str(Path.cwd()),
         circuits={source.name: str(source.path) for source in sources},
@@ -121,7 +123,7 @@ class Study:
         base = Path() if request.directory == str(Path.cwd()) else Path(request.directory)
         with progress("Reading circuits", len(request.circuits)) as advance:
             for name, file in request.circuits.items():
-                admitted = _admit(Source(name, base / file), request)
+                admitted = _admit(CircuitFile(name, base / file), request)
                 if isinstance(admitted, Subject):
                     study.subjects.append(admitted)
                 else:
@@ -150,8 +152,8 @@ class Study:
             else:
                 write_table(self.folder.part_path(part.key), result)
 
-    def finish(self) -> StudySummary:
-        """Write the tables and the report from the stored parts."""
+    def finish(self, write_page: PageWriter) -> StudySummary:
+        """Write the tables and the reports from the stored parts."""
         tables, circuits = [MUTANTS.empty_table()], []
         for subject in self.subjects:
             name = subject.source.name
@@ -160,7 +162,7 @@ class Study:
                 self.left_out[name] = LeftOut(name=name, status="refused", message=message)
             else:
                 tables.append(self._rows(subject))
-                circuits.append(self._describe(subject, tables[-1]))
+                circuits.append(self._summed_up(subject, tables[-1]))
         mutants = pa.concat_tables(tables)
         rates = count_mutants(mutants)
         summary = StudySummary(
@@ -175,7 +177,7 @@ class Study:
         write_table(self.folder.rates_path, rates, circuits=[c.name for c in circuits], **about)
         write_model(self.folder.summary_path, summary)
         if self.request.report:
-            write_study_page(self.folder.page_path, summary, rates)
+            write_page(self.folder.page_path, summary, rates)
         else:
             with reading(self.folder.page_path):
                 self.folder.page_path.unlink(missing_ok=True)  # It shows an earlier study.
@@ -193,7 +195,7 @@ class Study:
             rows = rows.append_column(column, pa.repeat(value, len(rows)))
         return rows.select(MUTANTS.names).cast(MUTANTS)
 
-    def _describe(self, subject: Subject, rows: pa.Table) -> StudiedCircuit:
+    def _summed_up(self, subject: Subject, rows: pa.Table) -> StudiedCircuit:
         ((classes, tally),) = tally_by(
             count_mutants(rows), "algorithm", "group", "dominance"
         ).items()
@@ -210,11 +212,13 @@ class Study:
         )
 
 
-def study_directly(root: Path, *, threads: int | None = None) -> StudySummary:
+def study_directly(
+    root: Path, write_page: PageWriter, *, threads: int | None = None
+) -> StudySummary:
     """Finish the study in `root` in this process."""
     study = Study.open(root)
     shards = study.shards()
     with study_progress(shards, reused=study.reused) as meter:
         for shard in shards:
             study.store(shard, judge_shard(shard, threads=threads, advance=meter.advance))
-    return study.finish()
+    return study.finish(write_page)

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from qassay.pipeline.study_shards import Shard
+from qassay.mutation.study.shards import Shard
 from qassay.progress import progress
+from qassay.wording import percent
 
 LINE_SECONDS = 30.0
 
@@ -49,11 +50,12 @@ class Meter:
                 print(self, file=sys.stderr)
 
     def __str__(self) -> str:
+        done = percent(self.share, digits=0, round_down=True)
         if not self._first or self._done <= self._first[1] or self.share > 0.9995:
-            return f"{self.share:.0%} done."
+            return f"{done} done."
         pace = (time.monotonic() - self._first[0]) / (self._done - self._first[1])
         left = pace * (self._total - self._done)
-        return f"{self.share:.0%} done, about {duration(left)} left."
+        return f"{done} done, about {duration(left)} left."
 
 
 @contextmanager

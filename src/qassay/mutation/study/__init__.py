@@ -1,0 +1,1 @@
+"""Judging every mutant of some circuits, and counting which survive."""
