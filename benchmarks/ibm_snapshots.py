@@ -23,9 +23,8 @@ from qiskit.quantum_info import Statevector, state_fidelity
 
 from qassay.configs.options import RunOptions
 from qassay.language.parser import parse_program
-from qassay.pipeline.budget import Budget
 from qassay.pipeline.create import create_run
-from qassay.pipeline.drive import Steps, drive
+from qassay.pipeline.drive import drive
 
 SNAPSHOTS = ["fake_sherbrooke", "fake_torino", "fake_fez"]
 
@@ -103,7 +102,7 @@ def measure(snapshot, width, programs):
             ]
             with tempfile.TemporaryDirectory() as folder:
                 run = create_run(requests, Path(folder))
-                correct, buggy = drive(run.pairs, Steps(), Budget(run))
+                correct, buggy = drive(run)
             tally.update([(True, correct.verdict), (False, buggy.verdict)])
             margins += [
                 a.observed - a.floor for a in correct.assertions if a.phases_checked and a.floor

@@ -18,9 +18,8 @@ from qassay import Calibration, parse_program
 from qassay.configs.options import RunOptions
 from qassay.mutation.mutants import generate_mutants
 from qassay.pipeline.adequacy import score
-from qassay.pipeline.budget import Budget
 from qassay.pipeline.create import create_run
-from qassay.pipeline.drive import Steps, drive
+from qassay.pipeline.drive import drive
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from adequacy.making import mutated_text, random_program
@@ -50,7 +49,7 @@ def failure_rate(text, backend, options, runs, random):
         with tempfile.TemporaryDirectory() as folder:
             request = parse_program(text), backend, options.model_copy(update={"seed": seed})
             run = create_run([request], Path(folder))
-            (result,) = drive(run.pairs, Steps(), Budget(run))
+            (result,) = drive(run)
         assert result.message is None, result.message
         fails += result.verdict == "fail"
     return fails / runs

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from prefect import flow, get_run_logger
 from prefect.client.schemas.objects import State
-from prefect.runtime import flow_run
+from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled
 from pydantic import Field
 
+from qassay.campaigns.starting import BusyError, next_run, run_started_by, same_run, select
 from qassay.configs.campaign import load_campaign
 from qassay.configs.options import MAX_SHOTS
 from qassay.errors import QassayError
-from qassay.flows.verification import conduct
-from qassay.pipeline.campaign_runs import BusyError, next_run, select
+from qassay.flows.following import TAG_PREFIX, conduct_in_flow
 from qassay.reports.text import printable
 from qassay.tasks.endings import end_flow
 from qassay.tasks.outcomes import announce, final_state, state_for
@@ -45,16 +45,25 @@ def campaign_flow(
         shots: Per slice, in place of what the file says.
         seed: In place of what the file says.
     """
-    path = Path(file)
+    path, me = Path(file), str(flow_run.id)
+    name = deployment.name or path.stem  # Until the file has been read.
     try:
-        campaign = select(load_campaign(path), programs, backends, shots=shots, seed=seed)
-        with next_run(path, campaign, Path(runs)) as run:
-            state = final_state(conduct(run))
+        # Resume and Retry start this function again, and must not buy its jobs again.
+        tagged = [tag.removeprefix(TAG_PREFIX) for tag in flow_run.tags if flow_run.run_count > 1]
+        if begun := run_started_by(me, Path(runs), run_ids=tagged):
+            holding = same_run(begun, name)
+        else:
+            campaign = load_campaign(path)
+            name = campaign.name
+            part = select(campaign, programs, backends, shots=shots, seed=seed)
+            holding = next_run(path, part, Path(runs), started_by=me)
+        with holding as run:
+            state = final_state(conduct_in_flow(run))
     except BusyError as error:
         state = Cancelled(name="Skipped", message=printable(str(error)))
     except QassayError as error:
         get_run_logger().error("%s", printable(str(error)))
-        announce([Result.from_error(file, "every backend", error)], root=Path(runs), campaign=None)
+        announce([Result.from_error(file, "every backend", error)], root=Path(runs), campaign=name)
         state = state_for(Verdict.ERROR, str(error), error)
     with suppress(OSError, UnicodeError):  # A worker's console must not change the outcome.
         print(f"{state.timestamp:%Y-%m-%d %H:%M %Z}  {state.name}: {state.message}", flush=True)

@@ -55,7 +55,7 @@ def prefect_session(
         api_url = configured_api_url()
         from prefect.settings import PREFECT_API_URL, temporary_settings
 
-        from qassay.flows.server import own_server
+        from qassay.flows.server.launching import own_server
 
         wait = None if api_url else stack.enter_context(own_server(port=port, full=full))
         for name in preload:
@@ -65,7 +65,7 @@ def prefect_session(
             stack.enter_context(temporary_settings({PREFECT_API_URL: api_url}))
             stack.enter_context(_environment(no_proxy=_without_loopback_proxy()))
         _check_server(api_url)
-        stack.callback(_flush)
+        stack.callback(flush)
         try:
             yield api_url
         except httpx.HTTPError as error:
@@ -181,7 +181,7 @@ def without_password(url: str) -> str:
     return url
 
 
-def _flush() -> None:
+def flush() -> None:
     """Send the events and logs that are still queued, for as long as the server takes them."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

@@ -1,12 +1,12 @@
 """Trying again after throttling or a dropped connection."""
 
 import logging
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from qassay.errors import BackendError
 from qassay.providers.protocol import TransientError
+from qassay.stopping import pause
 
 Value = TypeVar("Value")
 
@@ -23,7 +23,7 @@ def is_refusal(status: int) -> bool:
     return 400 <= status < 500 and status not in (408, 429, 499)
 
 
-def retrying(call: Callable[[], Value], *, pause: Callable[[float], None] = time.sleep) -> Value:
+def retrying(call: Callable[[], Value]) -> Value:
     """Return what `call` returns, calling it again after each `TransientError` for two minutes."""
     for seconds in BACKOFF_SECONDS:
         try:

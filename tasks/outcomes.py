@@ -86,15 +86,17 @@ def announce(results: Sequence[Result], *, root: Path, campaign: str | None) -> 
         emit_event(EVENTS[result.verdict], resource=resource, payload=payload)
 
 
-def publish(report: Report, *, root: Path, name: str) -> None:
+def publish(report: Report, *, root: Path, name: str, remark: str = "") -> None:
     """Attach the verdict table and the plot to the flow run.
 
     Args:
         name: Runs with the same name give versions of the same artifacts.
+        remark: Goes above the table, line by line.
     """
     key = re.sub("[^a-z0-9]+", "-", name.lower())[:80].strip("-") or "qassay"
-    table = verdict_table(report, root)
-    create_markdown_artifact(table, key=f"{key}-verdicts", description=_tally(report))
+    parts = [plain_markdown(line) for line in remark.splitlines()]
+    parts += [verdict_table(report, root)] if report.results else []
+    create_markdown_artifact("\n\n".join(parts), key=f"{key}-verdicts", description=_tally(report))
     if svg := plot_results(report.results):
         address = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
         create_image_artifact(address, key=f"{key}-plot", description="Seen against expected")

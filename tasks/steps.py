@@ -3,32 +3,38 @@
 import logging
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
+from uuid import UUID
 
 from prefect import Task, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 from prefect.logging.handlers import APILogHandler
+from prefect.runtime import task_run
 from prefect.utilities.annotations import quote
 
+from qassay.errors import QassayError
 from qassay.pipeline import jobs
-from qassay.pipeline.budget import Budget
-from qassay.pipeline.drive import Steps, drive
-from qassay.pipeline.prepare import follow_up, prepare
+from qassay.pipeline.lanes import Steps
+from qassay.pipeline.prepare import prepare
 from qassay.pipeline.verify import verify
 from qassay.providers.secrets import explained, without_secrets
 from qassay.reports.text import printable
 from qassay.runs.folder import Pair, Run
 from qassay.tasks.endings import end_task
 from qassay.tasks.outcomes import state_for, summarize
-from qassay.verdicts.results import Result, Verdict
+from qassay.verdicts.results import Verdict
 
 MAX_CHAINS = 50
 """The most pairs for which every step is a task, even where shots are free.
 
 A task costs about half as much as a small simulation, and a larger graph cannot be read anyway.
 """
+
+RUNNING_TASKS: dict[UUID, str] = {}
+"""The task runs that this process is inside, each with the id of its run."""
 
 _TO_THE_UI = APILogHandler()
 
@@ -42,6 +48,8 @@ def _step(name: str) -> Callable[[Callable[[Pair], Any]], Task[..., Any]]:
 
     def decorate(function: Callable[[Pair], Any]) -> Task[..., Any]:
         def run(pair: Pair) -> Any:
+            running = UUID(str(task_run.id))
+            RUNNING_TASKS[running] = pair.run_id
             try:
                 return function(pair)
             except Exception as error:
@@ -49,6 +57,8 @@ def _step(name: str) -> Callable[[Callable[[Pair], Any]], Task[..., Any]]:
                 if told is not error:
                     get_run_logger().error("%s", without_secrets(traceback.format_exc()))
                 return end_task(state_for(Verdict.ERROR, str(told), told))
+            finally:
+                RUNNING_TASKS.pop(running, None)
 
         run.__name__ = run.__qualname__ = name
         return task(
@@ -85,33 +95,53 @@ def collect_task(pair: Pair) -> None:
 @_step("verify")
 def verify_task(pair: Pair) -> Any:
     """Judge each assertion by its counts."""
-    return _judged(verify(pair))
-
-
-def _judged(result: Result) -> State[Any]:
+    result = verify(pair)
     return end_task(state_for(result.verdict, summarize(result), result))
 
 
 def task_steps(run: Run) -> Steps:
     """Return steps that run as tasks of the current flow run, each linked to the one before."""
     latest: dict[str, State[Any]] = {}
+    condensed = len(run.manifest.pairs) > MAX_CHAINS
 
-    def linked(step: Task[..., Any]) -> Callable[[Pair], Any]:
-        def call(pair: Pair) -> Any:
-            state = _call(step, pair, after=latest.pop(pair.entry.folder, None))
-            latest[pair.entry.folder] = state
-            return state.result(raise_on_failure=False)
+    def linked(step: Task[..., Any], pair: Pair) -> Any:
+        state = _call(step, pair, after=latest.pop(pair.entry.folder, None))
+        latest[pair.entry.folder] = state
+        return state.result(raise_on_failure=False)
+
+    def broken(name: str, pair: Pair, error: Exception) -> None:
+        def fail(pair: Pair) -> None:
+            raise error
+
+        linked(_step(name)(fail), pair)
+
+    def shown(step: Task[..., Any], plain: Callable[[Pair], object]) -> Callable[[Pair], None]:
+        """In a large run, a free pair's step shows as a task only if it raises."""
+
+        def call(pair: Pair) -> None:
+            try:
+                is_task = not condensed or prepare(pair).paid
+                if not is_task:
+                    plain(pair)
+            except Exception as error:
+                broken(step.name, pair, error)
+            else:
+                if is_task:
+                    linked(step, pair)
 
         return call
 
-    chain = Steps(
-        prepare=linked(prepare_task),
-        submit=linked(submit_task),
-        collect=linked(collect_task),
-        follow_up=follow_up,
-        verify=linked(verify_task),
+    def refused(pair: Pair, reason: QassayError) -> None:
+        with suppress(QassayError):
+            broken("approve", pair, reason)
+
+    return Steps(
+        prepare=shown(prepare_task, prepare),
+        refused=refused,
+        submit=shown(submit_task, jobs.submit),
+        collect=shown(collect_task, jobs.collect),
+        verify=partial(linked, verify_task),
     )
-    return chain if len(run.manifest.pairs) <= MAX_CHAINS else _condensed(chain, run)
 
 
 def _call(step: Task[..., Any], pair: Pair, *, after: State[Any] | None = None) -> State[Any]:
@@ -121,52 +151,6 @@ def _call(step: Task[..., Any], pair: Pair, *, after: State[Any] | None = None) 
     if isinstance(result := state.result(raise_on_failure=False), BaseException):
         raise result
     return state
-
-
-def _condensed(chain: Steps, run: Run) -> Steps:
-    """Return steps that keep the chain for a paid pair, and give a free one a single task."""
-
-    @_step("verify")
-    def whole_task(pair: Pair) -> Any:
-        """Collect the counts, and judge each assertion by them."""
-        (result,) = drive([pair], Steps(), Budget(run))
-        return _judged(result)
-
-    def begin(pair: Pair) -> None:
-        _task_if_broken("prepare", prepare, pair)
-        if pair.plan().paid:
-            chain.prepare(pair)
-
-    def send(pair: Pair) -> None:
-        if pair.plan().paid:
-            chain.submit(pair)
-        else:
-            _task_if_broken("submit", jobs.submit, pair)
-
-    def end(pair: Pair) -> Any:
-        if pair.plan().paid:
-            return chain.verify(pair)
-        return _call(whole_task, pair).result(raise_on_failure=False)
-
-    return Steps(
-        prepare=begin,
-        submit=send,
-        collect=lambda pair: pair.plan().paid and chain.collect(pair),
-        follow_up=lambda pair: pair.plan().paid and follow_up(pair),
-        verify=end,
-    )
-
-
-def _task_if_broken(name: str, step: Callable[[Pair], object], pair: Pair) -> None:
-    """Take a step, which shows as a task only if it raises."""
-    try:
-        step(pair)
-    except Exception as error:
-
-        def broken(pair: Pair, error: Exception = error) -> None:
-            raise error
-
-        _call(_step(name)(broken), pair)
 
 
 @contextmanager

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from qassay import Calibration, parse_program
 from qassay.configs.options import RunOptions
-from qassay.pipeline.budget import Budget
 from qassay.pipeline.create import create_run
-from qassay.pipeline.drive import Steps, drive
+from qassay.pipeline.drive import drive
 
 BELL = "qreg q[2];\nh q[0];\ncx q[0], q[1];\n"
 NOISY = Calibration(error_rate_1q=0.001, error_rate_2q=0.01, error_rate_measurement=0.02)
@@ -18,7 +17,7 @@ def run_on_aer(text, **options):
     with tempfile.TemporaryDirectory() as folder:
         requests = [(parse_program(text), "aer", RunOptions(**{"seed": 1, **options}))]
         run = create_run(requests, Path(folder))
-        (result,) = drive(run.pairs, Steps(), Budget(run))
+        (result,) = drive(run)
     assert result.message is None
     return result
 

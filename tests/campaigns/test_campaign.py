@@ -12,9 +12,9 @@ import pytest
 from campaigns.processes import started, wait_for
 from campaigns.stand_in import BUGGY
 
+from qassay.campaigns.records import CampaignRecord, Spending
 from qassay.files import read_model
-from qassay.pipeline import campaign as driver
-from qassay.runs.campaign import CampaignRecord, Spending
+from qassay.pipeline import drive as driver
 
 ROOT = Path(__file__).parents[2]
 

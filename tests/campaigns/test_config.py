@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from campaigns.stand_in import BELL
 
+from qassay.campaigns.starting import select
 from qassay.configs.campaign import load_campaign
 from qassay.errors import InputError
-from qassay.pipeline.campaign_runs import select
 
 PROGRAMS = 'programs = ["*.qasm"]\n'
 AER = '[[backends]]\nname = "aer"\n'
@@ -151,4 +151,4 @@ def test_a_run_can_take_part_of_a_campaign(write):
 def test_the_ready_made_files_load(file):
     campaign = load_campaign(file)
     assert len(campaign.programs) >= 3
-    assert campaign.schedule.next_run().hour == 2
+    assert campaign.schedule.next_run().hour == {"local": 2, "hardware": 4}[file.stem]

@@ -186,7 +186,7 @@ def a_large_campaign_is_killed_and_resumed(start, api, lab):
 
 
 def an_idle_server_sleeps(members):
-    (server,) = [m for m in alive(members) if "qassay.flows.server_process" in m.cmdline()]
+    (server,) = [m for m in alive(members) if "qassay.flows.server.process" in m.cmdline()]
 
     def asleep():
         return server.status() == psutil.STATUS_SLEEPING

@@ -192,7 +192,8 @@ def test_a_resubmission_counts_against_the_cap(braket, qassay):
     braket.state = "done"
     status, _, err = resume(qassay, "--resubmit")
     assert (status, "2.00 USD" in err, len(braket.jobs)) == (2, True, 2)
-    assert resume(qassay, "--max-cost", 2)[0] == 0
+    assert (resume(qassay, "--max-cost", 2)[0], len(braket.jobs)) == (4, 2)
+    assert (resume(qassay, "--resubmit")[0], len(braket.jobs)) == (0, 4)
 
 
 def test_a_follow_up_past_the_cap_leaves_the_verdicts_already_paid_for(braket, qassay):

@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 import pytest
 from reports.made_up import assertion, broken, result, stored_run
 
+from qassay.campaigns.history import read_history
 from qassay.configs.calibration import Calibration
-from qassay.runs.history import read_history
 
 VERDICTS = {"P": "pass", "F": "fail", "?": "inconclusive"}
 

@@ -9,7 +9,11 @@ from pathlib import Path
 # Each process is forked from one that has already imported these, which saves seconds a test.
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    ["qassay.pipeline.drive", "qassay.providers.braket.factory", "qassay.providers.ibm.factory"]
+    [
+        "qassay.campaigns.conducting",
+        "qassay.providers.braket.factory",
+        "qassay.providers.ibm.factory",
+    ]
 )
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from qassay.api.sources import ProgramLike, program_of, takes_options
+from qassay.campaigns.conducting import run_directly
 from qassay.configs.options import option_fields, options_from
 from qassay.errors import BackendError, InputError
 from qassay.outputs import run_folder
 from qassay.pipeline.create import create_run, new_folder
-from qassay.pipeline.drive import run_directly
 from qassay.reports.pages import render
 from qassay.reports.terminal import describe_result
 from qassay.runs.folder import driving

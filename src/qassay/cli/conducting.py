@@ -46,26 +46,28 @@ def attended(root: Path) -> Iterator[None]:
 
 def conduct(args: argparse.Namespace, run: Run) -> int:
     """Finish a run that this process holds, print its report and return its status."""
-    from qassay.pipeline.drive import run_directly
+    from qassay.campaigns.conducting import run_directly
     from qassay.providers.registry import is_installed
 
+    if args.dry_run:
+        return _show_estimate(args, run)
     with attended(run.root):
         # Starting a server only to report a mistyped file or name would be a long wait for nothing.
         if args.direct or all(e.error or not is_installed(e.backend) for e in run.manifest.pairs):
             report = run_directly(run.root)
         else:
-            from qassay.flows.verify import run_with_prefect
+            from qassay.flows.runtime import run_flow
 
-            report = run_with_prefect(run.root)
+            report = run_flow("qassay.flows.verification:verify_flow", folder=str(run.root))
     status = show_report(args, report, run)
     tell(f"Report: {run.root / 'report.html'}")
     return status
 
 
-def show_estimate(args: argparse.Namespace, run: Run) -> int:
+def _show_estimate(args: argparse.Namespace, run: Run) -> int:
     """Print what a run would still submit and cost, and return the status of that."""
+    from qassay.campaigns.conducting import dry_run
     from qassay.costs import describe
-    from qassay.pipeline.estimates import dry_run
     from qassay.reports.text import printable
 
     estimate, status = dry_run(run)

@@ -1,19 +1,23 @@
-"""Acting on a run that has stopped: seeing what is out, cancelling it, and trying again."""
+"""Taking hold of a run folder: to start it, to go on with it, or to cancel what it has out."""
 
 import os
 import shlex
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from shutil import copytree, ignore_patterns
+from tempfile import TemporaryDirectory
 
+from qassay.configs.options import RunOptions
 from qassay.errors import QassayError
 from qassay.files import reading, write_model
 from qassay.pipeline.batches import forget_providers, provider_of
+from qassay.pipeline.create import create_run, new_folder
 from qassay.pipeline.jobs import look_up, read_results, refresh
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import NotFoundError
 from qassay.providers.retry import retrying
-from qassay.runs.campaign import campaign_of
-from qassay.runs.folder import Pair, Run
+from qassay.runs.folder import CAMPAIGN_RECORD, Pair, Run, driving
 from qassay.runs.ledger import Job, read_jobs, record
 
 
@@ -49,7 +53,18 @@ def queued_notice(root: Path) -> str:
     )
 
 
-def cancel_job(pair: Pair, job: Job) -> Job:
+def cancel_run(root: Path) -> Iterator[tuple[Pair, Job, QassayError | None]]:
+    """Cancel a run's open jobs, and yield each as it then stands, with any error in doing so."""
+    run = Run.open(root)
+    with driving(root):
+        for pair, job in open_jobs(run):
+            try:
+                yield pair, _cancel_job(pair, job), None
+            except QassayError as error:
+                yield pair, job, error
+
+
+def _cancel_job(pair: Pair, job: Job) -> Job:
     """Ask the backend to drop an open job, and return the job as it then stands."""
     provider = provider_of(pair)
     if isinstance(provider, LocalProvider):
@@ -89,24 +104,87 @@ def forget_plan(pair: Pair) -> None:
             path.unlink(missing_ok=True)
 
 
-def ready_to_resume(run: Run, *, resubmit: bool) -> None:
-    """Release failed jobs if asked, and drop each plan for a device that no job rests on.
+@contextmanager
+def reopened(
+    root: Path, *, resubmit: bool = False, dry_run: bool = False, **caps: float | None
+) -> Iterator[Run]:
+    """Yield the run in `root`, held for this process and ready to go on.
 
-    Such a plan may be days old, and the device has been calibrated since.
+    Args:
+        resubmit: Whether new jobs may take the place of failed ones, until the block ends.
+        dry_run: Yield a copy, so that asking the price changes nothing.
+        caps: As for `with_caps`.
     """
-    for pair in run.pairs:
-        # Whatever is wrong with this pair is reported when it is driven.
-        with suppress(QassayError):
-            if resubmit:
-                release_failed(pair)
-            relied_on = any(not job.replaced for job in read_jobs(pair))
-            if not relied_on and pair.plan().paid and not pair.counts_path(1).parent.exists():
+    Run.open(root)  # Before the lock, which would create a folder that is not there.
+    with driving(root), ExitStack() as stack:
+        if dry_run:
+            root = _copy(root, stack)
+        run = with_caps(Run.open(root), **caps)
+        for pair in run.pairs:
+            # Whatever is wrong with this pair is reported when it is driven.
+            with suppress(QassayError):
+                if resubmit:
+                    stack.enter_context(_resubmitting(pair))
+                if _is_loose(pair):
+                    forget_plan(pair)
+        yield run
+
+
+def _copy(folder: Path, stack: ExitStack) -> Path:
+    copy = Path(stack.enter_context(TemporaryDirectory()))
+    with reading(folder):
+        copytree(folder, copy, ignore=ignore_patterns(".*"), dirs_exist_ok=True)
+    return copy
+
+
+def _is_loose(pair: Pair) -> bool:
+    """Return whether no job rests on a device's plan, which may be older than its calibration."""
+    relied_on = any(not job.replaced for job in read_jobs(pair))
+    return not relied_on and pair.plan().paid and not pair.counts_path(1).parent.exists()
+
+
+@contextmanager
+def _resubmitting(pair: Pair) -> Iterator[None]:
+    """Release a pair's failed jobs, and take that back if no new job is sent within the block."""
+    before = {job.key: job for job in read_jobs(pair)}
+    with ExitStack() as copies, ExitStack() as stack:
+        plan = None
+
+        @stack.callback
+        def take_back() -> None:
+            jobs = read_jobs(pair)
+            if any(job.key not in before and job.state != "refused" for job in jobs):
+                return
+            if plan:  # The failed jobs' slices must again be the ones that they ran.
                 forget_plan(pair)
+                with reading(pair.folder):
+                    ledger = ignore_patterns(pair.ledger_path.name)
+                    copytree(plan, pair.folder, ignore=ledger, dirs_exist_ok=True)
+            for job in jobs:
+                if job.replaced and job.key in before and not before[job.key].replaced:
+                    record(pair, job, replaced=job.state == "refused")
+
+        release_failed(pair)
+        if before and _is_loose(pair):
+            plan = _copy(pair.folder, copies)
+        yield
 
 
-def clear_unstarted(root: Path) -> None:
+@contextmanager
+def new_run(
+    programs: Sequence[Path], backends: Sequence[str], options: RunOptions, out: Path | None
+) -> Iterator[Run]:
+    """Yield a run of each program on each backend, held for this process."""
+    root = out or new_folder()
+    with driving(root):
+        if not any(path.resolve().is_relative_to(root.resolve()) for path in programs):
+            _clear_unstarted(root)
+        yield create_run([(path, name, options) for path in programs for name in backends], root)
+
+
+def _clear_unstarted(root: Path) -> None:
     """Make way for a new run in `root`, if the one there never submitted anything."""
-    if not (root / "run.json").exists() or campaign_of(root):
+    if not (root / "run.json").exists() or (root / CAMPAIGN_RECORD).exists():
         return
     pairs = Run.open(root).pairs
     inside = all(pair.folder.parent.resolve().parent == root.resolve() for pair in pairs)

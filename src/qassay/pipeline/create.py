@@ -15,8 +15,7 @@ from qassay.files import read_model, read_text, reading, write_model, write_text
 from qassay.language.parser import load_program, parse_stored_program
 from qassay.language.program import Program
 from qassay.outputs import run_folder
-from qassay.runs.campaign import EARLIER
-from qassay.runs.folder import Pair, Run
+from qassay.runs.folder import EARLIER, Pair, Run
 from qassay.runs.records import Includes, Manifest, PairEntry
 
 DEFAULT_PARENT = Path("qassay-runs")

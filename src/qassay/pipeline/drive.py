@@ -1,144 +1,150 @@
-"""The order of the steps, which `--direct` and the Prefect flows share."""
+"""The driver of every run: a lane for each backend, side by side, so none waits for another."""
 
-import logging
+import contextvars
+import math
+import shlex
+import threading
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import nullcontext
 
-from qassay.errors import QassayError
-from qassay.files import write_model
-from qassay.pipeline.budget import Budget, unsent
-from qassay.pipeline.estimates import estimate_of
-from qassay.pipeline.jobs import collect, find_arrived, spent, submit
-from qassay.pipeline.prepare import follow_up, prepare
-from qassay.pipeline.verify import verify
+from qassay.errors import BackendError
+from qassay.imports import one_import_at_a_time
+from qassay.pipeline.budget import Budget
+from qassay.pipeline.lanes import Gate, Lane, Pace, Steps, error_result
+from qassay.pipeline.simulating import simulating_apart
 from qassay.progress import progress
-from qassay.providers.secrets import explained
-from qassay.reports.html import write_html
-from qassay.runs.campaign import campaign_of
 from qassay.runs.folder import Pair, Run
-from qassay.verdicts.results import Report, Result
+from qassay.stopping import Stop
+from qassay.verdicts.results import Result
 
-_log = logging.getLogger(__name__)
+INTERIM_SECONDS = 5.0
+"""How long after a backend finishes its results are shown without the others'."""
 
-
-@dataclass(frozen=True)
-class Steps:
-    """The steps that each pair goes through: plain functions, or tasks that wrap them."""
-
-    prepare: Callable[[Pair], object] = prepare
-    submit: Callable[[Pair], object] = submit
-    collect: Callable[[Pair], object] = collect
-    follow_up: Callable[[Pair], bool] = follow_up
-    verify: Callable[[Pair], Result] = verify
+STOP_SECONDS = 5.0
+"""How long a lane that is asked to stop may take to finish its request or its step."""
 
 
-class Approver(Protocol):
-    """Says whether jobs may be sent, as a `Budget` does."""
+class Watcher:
+    """Follows a run from the thread that called `drive`. Whatever it raises stops the run."""
 
-    def approve(self, pairs: Iterable[Pair]) -> None:
-        """Return if these prepared pairs may be submitted, and raise the reason if not."""
+    def tick(self) -> None:
+        """Is called a few times a second."""
+
+    def backend_ended(self, results: Sequence[Result]) -> None:
+        """Is given a backend's results as soon as it has them all."""
+
+    def still_waiting(self, results: Sequence[Result], backends: Sequence[str]) -> None:
+        """Is given the results so far, when these backends take longer than another did."""
+
+    def interrupted(self, results: Sequence[Result]) -> None:
+        """Is given the results so far, if the run ends without the rest."""
 
 
-def drive(pairs: Sequence[Pair], steps: Steps, budget: Approver) -> list[Result]:
-    """Return the result of each pair. An error becomes its pair's result and stops no other.
+class _Worker:
+    """The thread of a lane."""
 
-    Everything is prepared and costed before anything is submitted, and submitted before anything
-    is awaited, so that jobs queue side by side.
+    def __init__(self, lane: Lane, *, apart: bool) -> None:
+        self.lane, self.stop = lane, Stop()
+        self.ended: Future[None] = Future()
+        self.due = time.monotonic() + lane.pace.timeout_seconds
+
+        @one_import_at_a_time()  # Here, since a thread that is stuck outlives its run.
+        def work() -> None:
+            self.stop.heed()
+            try:
+                with simulating_apart() if apart else nullcontext():
+                    lane.work()
+            except BaseException as error:
+                self.ended.set_exception(error)
+            else:
+                self.ended.set_result(None)
+
+        # A daemon, so that a backend which never answers cannot keep the process alive.
+        self.thread = threading.Thread(
+            target=contextvars.copy_context().run, args=[work], daemon=True
+        )
+
+    def results(self) -> list[Result] | None:
+        """Return a result for each pair, once the lane has ended or its time is up."""
+        lane, late = self.lane, time.monotonic() - self.due
+        if self.ended.done():
+            self.ended.result()
+        elif late > 0:
+            self.stop.request(
+                f"{lane.backend} did not finish within timeout_seconds. Any jobs stay queued. "
+                f"To go on, run: qassay resume {shlex.quote(str(lane.pairs[0].root))}"
+            )
+        if not self.ended.done() and late < STOP_SECONDS:
+            return None
+        lane.abandoned, overdue = True, BackendError(self.stop.reason)
+        return [lane.results.get(p.entry.folder) or error_result(p, overdue) for p in lane.pairs]
+
+
+def drive(
+    run: Run,
+    steps: Steps | None = None,
+    budget: Budget | None = None,
+    *,
+    paces: Mapping[str, Pace] | None = None,
+    watcher: Watcher | None = None,
+) -> list[Result]:
+    """Return a result for every pair, in the run's order. Finished work is not repeated.
+
+    A vendor's paid pairs are all prepared and approved before any is submitted.
+
+    Args:
+        paces: By backend, for a campaign.
     """
+    steps, budget, watcher = steps or Steps(), budget or Budget(run), watcher or Watcher()
+    by_backend: dict[str, list[Pair]] = defaultdict(list)
+    for pair in run.pairs:
+        by_backend[pair.entry.backend].append(pair)
+    gates: dict[str, Gate] = defaultdict(lambda: Gate(budget))
+    pending = {
+        name: _Worker(
+            Lane(pairs, steps, (paces or {}).get(name, Pace()), gates[name.partition(":")[0]]),
+            apart=bool(paces) or len(by_backend) > 1,
+        )
+        for name, pairs in by_backend.items()
+    }
     results: dict[str, Result] = {}
-    spending: dict[str, list[Pair]] = defaultdict(list)
 
-    def give_up(pair: Pair, error: QassayError) -> None:
-        failed = Result.from_error(pair.entry.program, pair.entry.backend, error)
-        with suppress(QassayError):
-            failed = failed.model_copy(update={"cost": spent(pair)})
-        results[pair.entry.folder] = failed
+    def so_far() -> list[Result]:
+        found = results.copy()
+        for worker in pending.values():
+            found |= worker.lane.results
+        return [found[entry.folder] for entry in run.manifest.pairs if entry.folder in found]
 
-    def each(step: Callable[[Pair], object], done: Callable[[], None]) -> None:
-        for pair in pairs:
-            try:
-                if pair.entry.folder not in results:
-                    step(pair)
-            except QassayError as error:
-                give_up(pair, error)
-            except Exception as error:  # A fault in one provider or its SDK must stop no other.
-                _log.debug("%s on %s", pair.entry.program, pair.entry.backend, exc_info=True)
-                give_up(pair, explained(error))
-            done()
-
-    def begin(pair: Pair) -> None:
-        steps.prepare(pair)
-        if not pair.plan().paid:
-            return
-        find_arrived(pair)
-        if unsent(pair):
-            _log.info("%s", estimate_of(pair).summary())
-            spending[pair.entry.backend.partition(":")[0]].append(pair)
-
-    def complete(pair: Pair) -> None:
-        results[pair.entry.folder] = _complete(pair, steps, budget)
-
-    with progress("Verifying", 5 * len(pairs)) as advance:
-        each(begin, lambda: advance(1))
-        # A vendor's pairs run together or not at all, and its cap stops no other vendor's.
-        for together in spending.values():
-            try:
-                budget.approve(together)
-            except QassayError as error:
-                for pair in together:
-                    give_up(pair, error)
-        each(steps.submit, lambda: advance(1))
-        for pair in pairs:
-            if pair.entry.folder in results:
-                _salvage(pair)
-        each(complete, lambda: advance(3))
-    return [results[pair.entry.folder] for pair in pairs]
-
-
-def _salvage(pair: Pair) -> None:
-    """Store the counts of the finished jobs of a pair that could not send the rest."""
     try:
-        if pair.ledger_path.exists() and pair.plan().paid:
-            collect(pair, wait=False)
-    except Exception:  # The pair's result names the fault that came first.
-        _log.debug("%s on %s", pair.entry.program, pair.entry.backend, exc_info=True)
-
-
-def _complete(pair: Pair, steps: Steps, budget: Approver) -> Result:
-    while True:
-        steps.collect(pair)
-        collected = pair.plan()
-        try:
-            if not steps.follow_up(pair):
-                break
-            budget.approve([pair])
-        except QassayError as refusal:
-            # The verdicts already paid for stand, and a later resume adds the rest.
-            write_model(pair.plan_path, collected)
-            result = steps.verify(pair)
-            note = f"Some assertions need slices of their own, which were not run. {refusal}"
-            return result.model_copy(update={"notes": (*result.notes, note)})
-        steps.submit(pair)
-    return steps.verify(pair)
-
-
-def finish(run: Run, results: Sequence[Result]) -> Report:
-    """Write a run's `report.json` and `report.html`."""
-    report = Report.of(results)
-    write_model(run.report_path, report)
-    write_html(run, report)
-    return report
-
-
-def run_directly(root: Path) -> Report:
-    """Do, in this process, whatever the run in `root` still needs."""
-    run = Run.open(root)
-    if record := campaign_of(root):
-        from qassay.pipeline.campaign import drive_campaign  # It builds on this module.
-
-        return finish(run, drive_campaign(run, record, Steps()))
-    return finish(run, drive(run.pairs, Steps(), Budget(run)))
+        with one_import_at_a_time(), progress("Verifying", len(run.manifest.pairs)) as advance:
+            for worker in pending.values():
+                worker.thread.start()
+            show_at, shown = math.inf, 0
+            while pending:
+                wait([worker.ended for worker in pending.values()], 0.25, FIRST_COMPLETED)
+                for name, worker in list(pending.items()):
+                    if found := worker.results():
+                        folders = (pair.entry.folder for pair in worker.lane.pairs)
+                        results.update(zip(folders, found, strict=True))
+                        del pending[name]
+                        watcher.backend_ended(found)
+                        show_at = min(show_at, time.monotonic() + INTERIM_SECONDS)
+                if pending and time.monotonic() > show_at:
+                    watcher.still_waiting(so_far(), list(pending))
+                    show_at = math.inf
+                done = len(results) + sum(len(worker.lane.results) for worker in pending.values())
+                advance(done - shown)
+                shown = done
+                watcher.tick()
+    except BaseException:
+        for worker in pending.values():
+            worker.lane.abandoned = True
+            worker.stop.request("The run was stopped. Any jobs stay queued.")
+        # A reply that is on its way is worth the wait, and Python cannot end inside a simulator.
+        wait([w.ended for w in pending.values() if w.thread.is_alive()], STOP_SECONDS)
+        watcher.interrupted(so_far())
+        raise
+    return so_far()

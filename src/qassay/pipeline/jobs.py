@@ -13,6 +13,7 @@ from qassay.errors import BackendError, InputError
 from qassay.files import flush
 from qassay.pipeline.batches import new_jobs, provider_of, request_for
 from qassay.pipeline.counts import check_counts, store_counts
+from qassay.pipeline.simulating import results_of
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import (
     NotFoundError,
@@ -26,6 +27,7 @@ from qassay.providers.secrets import scrubbed
 from qassay.reports.text import printable
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs, record
+from qassay.stopping import pause, raise_if_stopped
 from qassay.wording import plural
 
 SETTLE_SECONDS = 30.0
@@ -72,6 +74,7 @@ def _send(pair: Pair, job: Job) -> None:
         nonlocal job, in_doubt, ever_in_doubt
         job_id = look_up(provider, job, settle=in_doubt)
         if job_id is None:
+            raise_if_stopped()
             now = datetime.now(UTC)
             job = record(pair, job, created=job.created or now, sent=now)
             try:
@@ -110,7 +113,7 @@ def look_up(provider: Provider, job: Job, *, settle: bool = True) -> str | None:
         job_id = provider.find(job.key, since=job.created)
         if job_id is not None or left <= 0:
             return job_id
-        time.sleep(min(left, SETTLE_SECONDS / 6))
+        pause(min(left, SETTLE_SECONDS / 6))
 
 
 def collect(pair: Pair, *, wait: bool = True) -> None:
@@ -151,7 +154,7 @@ def collect(pair: Pair, *, wait: bool = True) -> None:
                     pair.entry.backend,
                     f"{expected} Ctrl-C loses nothing.".lstrip(),
                 )
-        time.sleep(delay)
+        pause(delay)
         delay = min(delay * 1.5, longest)
 
     problems += [_failure(job) for job in read_jobs(pair) if job.has_failed]
@@ -182,7 +185,7 @@ def read_results(pair: Pair, job: Job) -> list[Counts] | None:
     """Return a finished job's counts, or None if it has none, and record which it is."""
     request, job_id = request_for(pair, job), str(job.job_id)
     try:
-        returned = retrying(partial(provider_of(pair).results, job_id, request))
+        returned = retrying(partial(results_of, pair, job_id, request))
         check_counts(returned, request)
     except (UnusableResultsError, NotFoundError) as error:
         record(pair, job, state="unusable", reason=str(error))

@@ -12,6 +12,10 @@ from qassay.errors import InputError
 from qassay.files import read_model
 from qassay.runs.records import Executable, Manifest, PairEntry, Plan, StoredCounts
 
+CAMPAIGN_RECORD = "campaign.json"
+EARLIER = "earlier"
+"""The folder, in a run folder, that holds the runs which were there before it."""
+
 _MAX_RECORD_BYTES = 2**31
 
 

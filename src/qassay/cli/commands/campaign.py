@@ -37,29 +37,19 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def outputs(args: argparse.Namespace) -> Outputs:
-    from qassay.pipeline.campaign_runs import campaign_outputs
+    from qassay.campaigns.starting import campaign_outputs
 
     declared = campaign_outputs(args.file, args.out, is_one_run=True)
     return Outputs(reads=declared.reads, programs=declared.programs) if args.dry_run else declared
 
 
 def execute(args: argparse.Namespace) -> int:
-    from tempfile import TemporaryDirectory
-
+    from qassay.campaigns.starting import campaign_run, select
     from qassay.configs.campaign import load_campaign
-    from qassay.pipeline.campaign_runs import next_run, run_in, runs_folder, select
 
     whole, options = load_campaign(args.file), arguments.given_options(args)
     changes = {name: getattr(options, name) for name in options.model_fields_set}
     changes["thresholds"] = options.threshold_changes()
     campaign = select(whole, args.program, args.backend, **changes)
-    if args.dry_run:
-        # Elsewhere, so that asking the price leaves no unfinished run among the campaign's.
-        with TemporaryDirectory() as scratch, run_in(args.file, campaign, Path(scratch)) as run:
-            return conducting.show_estimate(args, run)
-    if args.out:
-        holding = run_in(args.file, campaign, args.out)
-    else:
-        holding = next_run(args.file, campaign, runs_folder(args.file, campaign))
-    with holding as run:
+    with campaign_run(args.file, campaign, out=args.out, dry_run=args.dry_run) as run:
         return conducting.conduct(args, run)

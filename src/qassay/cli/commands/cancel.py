@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from qassay.cli.arguments import Subparsers, add_json
-from qassay.errors import ExitStatus, QassayError
+from qassay.errors import ExitStatus
 from qassay.outputs import LOCK, Outputs, folder
 
 _OUTCOMES = {
@@ -32,24 +32,18 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.pipeline.control import cancel_job, open_jobs
+    from qassay.pipeline.control import cancel_run
     from qassay.reports.text import printable
-    from qassay.runs.folder import Run, driving
 
-    run = Run.open(args.folder)
     rows, statuses = [], []
-    with driving(run.root):
-        for pair, job in open_jobs(run):
-            try:
-                job = cancel_job(pair, job)
-                state, outcome = str(job.state), _OUTCOMES[job.state]
-            except QassayError as error:
-                state, outcome = "error", f"could not be cancelled: {error}"
-                statuses.append(error.status)
-            where = {"program": pair.entry.program, "backend": pair.entry.backend}
-            rows.append({**where, "job_id": job.job_id, "state": state, "message": outcome})
-            if not args.json:
-                print(printable(f"{' on '.join(where.values())}: job {job.label} {outcome}"))
+    for pair, job, error in cancel_run(args.folder):
+        outcome = f"could not be cancelled: {error}" if error else _OUTCOMES[job.state]
+        statuses += [error.status] if error else []
+        where = {"program": pair.entry.program, "backend": pair.entry.backend}
+        state = "error" if error else job.state
+        rows.append({**where, "job_id": job.job_id, "state": state, "message": outcome})
+        if not args.json:
+            print(printable(f"{' on '.join(where.values())}: job {job.label} {outcome}"))
     if args.json:
         print(json.dumps({"format": 1, "jobs": rows}))
     elif not rows:

@@ -35,9 +35,9 @@ def _page(args: argparse.Namespace) -> Path:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.reports.history import describe_history, write_history
+    from qassay.campaigns.history import read_history
+    from qassay.campaigns.history_page import describe_history, write_history
     from qassay.reports.text import printable
-    from qassay.runs.history import read_history
 
     history = read_history(args.folder, last=args.last)
     page = _page(args)

@@ -1,7 +1,6 @@
 """`qassay resume`: finish a run from its folder."""
 
 import argparse
-from contextlib import ExitStack
 from pathlib import Path
 
 from qassay.cli import arguments, conducting, reporting
@@ -43,11 +42,7 @@ def _holds_study(root: Path) -> bool:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from shutil import copytree, ignore_patterns
-    from tempfile import TemporaryDirectory
-
-    from qassay.pipeline.control import ready_to_resume, with_caps
-    from qassay.runs.folder import Run, driving
+    from qassay.pipeline.control import reopened
 
     if args.calibration is not None:
         raise InputError(
@@ -55,20 +50,13 @@ def execute(args: argparse.Namespace) -> int:
         )
     if _holds_study(args.folder):
         return _resume_study(args)
-    Run.open(args.folder)  # Before the lock, which would create a folder that is not there.
-    with driving(args.folder), ExitStack() as stack:
-        root = args.folder
-        if args.dry_run:
-            # On a copy, so that asking the price neither raises a cap nor releases a failed job.
-            root = Path(stack.enter_context(TemporaryDirectory()))
-            with reading(args.folder):
-                copytree(args.folder, root, ignore=ignore_patterns(".*"), dirs_exist_ok=True)
-        run = with_caps(
-            Run.open(root), max_cost=args.max_cost, max_qpu_seconds=args.max_qpu_seconds
-        )
-        ready_to_resume(run, resubmit=args.resubmit)
-        if args.dry_run:
-            return conducting.show_estimate(args, run)
+    with reopened(
+        args.folder,
+        resubmit=args.resubmit,
+        dry_run=args.dry_run,
+        max_cost=args.max_cost,
+        max_qpu_seconds=args.max_qpu_seconds,
+    ) as run:
         return conducting.conduct(args, run)
 
 

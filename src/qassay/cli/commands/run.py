@@ -38,20 +38,11 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.pipeline.control import clear_unstarted
-    from qassay.pipeline.create import create_run, new_folder
-    from qassay.runs.folder import driving
+    from qassay.pipeline.control import new_run
 
     options = arguments.given_options(args)
-    root = args.out or new_folder()
-    backends = args.backend or ["aer"]
-    with driving(root):
-        if not any(path.resolve().is_relative_to(root.resolve()) for path in args.programs):
-            clear_unstarted(root)
-        requests = [(path, name, options) for path in args.programs for name in backends]
-        run = create_run(requests, root)
-        if not args.dry_run:
-            return conducting.conduct(args, run)
-        status = conducting.show_estimate(args, run)
-    reporting.tell(f"Slices and compiled circuits: {root}")
+    with new_run(args.programs, args.backend or ["aer"], options, args.out) as run:
+        status = conducting.conduct(args, run)
+    if args.dry_run:
+        reporting.tell(f"Slices and compiled circuits: {run.root}")
     return status

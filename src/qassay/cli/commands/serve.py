@@ -45,16 +45,16 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def outputs(args: argparse.Namespace) -> Outputs:
-    from qassay.pipeline.campaign_runs import campaign_outputs
+    from qassay.campaigns.starting import campaign_outputs
 
     # A pool's workers write on their own machines, and each run checks there.
     return Outputs() if args.work_pool else campaign_outputs(args.file, args.out, is_one_run=False)
 
 
 def execute(args: argparse.Namespace) -> int:
+    from qassay.campaigns.starting import runs_folder
     from qassay.configs.campaign import load_campaign
     from qassay.flows.runtime import configured_api_url, prefect_session, ui_address
-    from qassay.pipeline.campaign_runs import runs_folder
     from qassay.reports.text import printable
 
     if args.calibration is not None:

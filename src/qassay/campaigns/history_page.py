@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from qassay.campaigns.history import History, Series
 from qassay.files import write_text
 from qassay.reports.pages import one_line, render
-from qassay.runs.history import History, Series
 from qassay.verdicts.results import Verdict
 
 MAX_PANELS = 200

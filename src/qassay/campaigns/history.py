@@ -13,8 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.files import read_model
-from qassay.runs.campaign import EARLIER
-from qassay.runs.folder import Run
+from qassay.runs.folder import EARLIER, Run
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 
 CHANCE_P_VALUE = 1e-3

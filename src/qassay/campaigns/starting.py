@@ -1,5 +1,6 @@
-"""From a campaign file to a new run folder."""
+"""From a campaign file to the folder of one of its runs."""
 
+import logging
 import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +8,10 @@ from contextlib import ExitStack, chdir, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from qassay.campaigns.history import find_runs
+from qassay.campaigns.records import CampaignRecord, Caps, DailyCaps, Lane, campaign_of
 from qassay.configs.campaign import (
     CAPS,
     Backend,
@@ -20,10 +24,11 @@ from qassay.configs.campaign import (
 from qassay.errors import InputError
 from qassay.files import is_stream, write_model
 from qassay.outputs import Outputs, run_folder, runs_parent
-from qassay.pipeline.control import stored_files
+from qassay.pipeline.control import reopened, stored_files
 from qassay.pipeline.create import create_run
-from qassay.runs.campaign import EARLIER, RECORD_NAME, CampaignRecord, Caps, DailyCaps, Lane
-from qassay.runs.folder import Run, driving
+from qassay.runs.folder import CAMPAIGN_RECORD, EARLIER, Run, driving
+
+_log = logging.getLogger(__name__)
 
 
 class BusyError(InputError):
@@ -107,12 +112,7 @@ def _matching(names: list[str], patterns: Sequence[str], noun: str) -> list[str]
 
 
 @contextmanager
-def next_run(file: Path, campaign: Campaign, runs: Path) -> Iterator[Run]:
-    """Yield a new run, in a folder of `runs` named for the time, held for this process.
-
-    Raises:
-        BusyError: Another run in `runs` is going on.
-    """
+def _only_run(runs: Path, name: str) -> Iterator[None]:
     if (runs / "run.json").exists():
         raise InputError(f"{runs} is one run's folder. Give a folder that can hold many.")
     runs_parent(runs).check()
@@ -121,16 +121,73 @@ def next_run(file: Path, campaign: Campaign, runs: Path) -> Iterator[Run]:
             stack.enter_context(driving(runs))
         except InputError as error:
             if isinstance(error.__cause__, TimeoutError):
-                raise BusyError(f"A run of {campaign.name} is still going on in {runs}.") from error
+                raise BusyError(f"A run of {name} is still going on in {runs}.") from error
             raise
-        root = _unused(runs, datetime.now(UTC))
-        run = _create(file, campaign, root, other_runs="..")
-        stack.enter_context(driving(root))
-        yield run
+        yield
 
 
 @contextmanager
-def run_in(file: Path, campaign: Campaign, root: Path) -> Iterator[Run]:
+def next_run(
+    file: Path, campaign: Campaign, runs: Path, *, started_by: str | None = None
+) -> Iterator[Run]:
+    """Yield a new run, in a folder of `runs` named for the time, held for this process.
+
+    Raises:
+        BusyError: Another run in `runs` is going on.
+    """
+    with _only_run(runs, campaign.name):
+        root = _unused(runs, datetime.now(UTC))
+        run = _create(file, campaign, root, other_runs="..", started_by=started_by)
+        with driving(root):
+            yield run
+
+
+def run_started_by(flow_run: str, runs: Path, *, run_ids: Sequence[str] = ()) -> Run | None:
+    """Return the run in `runs` that a flow run has made, if it has made one.
+
+    Args:
+        run_ids: The runs that it may have made before folders named their flow run.
+    """
+    for root in reversed(list(find_runs(runs, depth=1))):
+        try:
+            record = campaign_of(root)
+        except InputError:
+            continue  # Another night's damaged folder must not stop this one.
+        if record and record.started_by == flow_run:
+            return Run.open(root)
+        if record and run_ids and not record.started_by:
+            with suppress(InputError):
+                if (run := Run.open(root)).manifest.id in run_ids:
+                    return run
+    return None
+
+
+@contextmanager
+def same_run(run: Run, name: str) -> Iterator[Run]:
+    """Yield a run that `next_run` made, held in the same way and ready to go on."""
+    run_folder(run.root).check()
+    with _only_run(run.root.parent, name), reopened(run.root) as held:
+        yield held
+
+
+@contextmanager
+def campaign_run(
+    file: Path, campaign: Campaign, *, out: Path | None, dry_run: bool
+) -> Iterator[Run]:
+    """Yield a new run, held for this process: in `out`, or else among the campaign's others."""
+    with ExitStack() as stack:
+        if dry_run:
+            # Elsewhere, so that asking the price leaves no unfinished run among the campaign's.
+            out = Path(stack.enter_context(TemporaryDirectory()))
+        yield stack.enter_context(
+            _run_in(file, campaign, out)
+            if out
+            else next_run(file, campaign, runs_folder(file, campaign))
+        )
+
+
+@contextmanager
+def _run_in(file: Path, campaign: Campaign, root: Path) -> Iterator[Run]:
     """Yield a new run in `root`, held for this process. A finished one moves to `earlier/`."""
     run_folder(root).check()
     with driving(root):
@@ -156,14 +213,16 @@ def _set_aside(run: Run) -> None:
     try:
         target.mkdir(parents=True)
         # run.json goes last: while it stays, no new run can mistake old counts for its own.
-        for name in [*folders, RECORD_NAME, "report.html", "report.json", "run.json"]:
+        for name in [*folders, CAMPAIGN_RECORD, "report.html", "report.json", "run.json"]:
             if (run.root / name).exists():
                 (run.root / name).rename(target / name)
     except OSError as error:
         raise InputError(f"Cannot move the last run to {target}: {error.strerror}.") from error
 
 
-def _create(file: Path, campaign: Campaign, root: Path, *, other_runs: str) -> Run:
+def _create(
+    file: Path, campaign: Campaign, root: Path, *, other_runs: str, started_by: str | None = None
+) -> Run:
     options = {backend.name: campaign.options_for(backend) for backend in campaign.backends}
     requests = [
         (Path(program), backend.name, options[backend.name])
@@ -172,7 +231,7 @@ def _create(file: Path, campaign: Campaign, root: Path, *, other_runs: str) -> R
         if backend.runs(program)
     ]
     # First, so that no crash can leave a run that would be resumed without its caps.
-    write_model(root / RECORD_NAME, _record(file, campaign, other_runs))
+    write_model(root / CAMPAIGN_RECORD, _record(file, campaign, other_runs, started_by))
     absolute = root.absolute()
     # Programs are named as the file names them, so that runs started anywhere can be compared.
     with chdir(file.parent):
@@ -180,13 +239,31 @@ def _create(file: Path, campaign: Campaign, root: Path, *, other_runs: str) -> R
     return Run(root, run.manifest)
 
 
-def _record(file: Path, campaign: Campaign, other_runs: str) -> CampaignRecord:
+def with_current_daily_caps(record: CampaignRecord) -> CampaignRecord:
+    """Return `record` with the daily caps that its file sets now, if that can still be read."""
+    spending = record.daily.spending_file if record.daily else ""
+    name = record.file or (spending and spending.removesuffix(".spending.json") + ".toml")
+    if not Path(name).is_file():
+        return record
+    try:
+        daily = _daily_caps(Path(name), load_campaign(Path(name)))
+    except InputError as error:
+        _log.warning("%s The run keeps the daily caps that it started with.", error)
+        return record
+    return record.model_copy(update={"daily": daily})
+
+
+def _daily_caps(file: Path, campaign: Campaign) -> DailyCaps | None:
     caps = Caps(usd=campaign.max_cost_per_day, qpu_seconds=campaign.max_qpu_seconds_per_day)
-    daily = DailyCaps(
-        caps=caps,
-        timezone=campaign.schedule.timezone if campaign.schedule else "UTC",
-        spending_file=str(_spending_file(file)),
-    )
+    if caps == Caps():
+        return None
+    timezone = campaign.schedule.timezone if campaign.schedule else "UTC"
+    return DailyCaps(caps=caps, timezone=timezone, spending_file=str(_spending_file(file)))
+
+
+def _record(
+    file: Path, campaign: Campaign, other_runs: str, started_by: str | None
+) -> CampaignRecord:
     lanes = {
         backend.name: Lane(
             concurrency=backend.concurrency or campaign.concurrency,
@@ -198,6 +275,8 @@ def _record(file: Path, campaign: Campaign, other_runs: str) -> CampaignRecord:
     return CampaignRecord(
         name=campaign.name,
         lanes=lanes,
-        daily=None if caps == Caps() else daily,
+        daily=_daily_caps(file, campaign),
         other_runs=other_runs,
+        file=None if is_stream(file) else str(file.absolute()),
+        started_by=started_by,
     )

@@ -11,6 +11,8 @@ from zoneinfo import ZoneInfo
 
 from filelock import FileLock
 
+from qassay.campaigns.history import find_runs
+from qassay.campaigns.records import Booking, CampaignRecord, Caps, DailyCaps, Lane, Spending
 from qassay.costs import Cost, describe
 from qassay.errors import BackendError, InputError
 from qassay.files import read_model, write_model
@@ -18,9 +20,7 @@ from qassay.pipeline.batches import new_jobs
 from qassay.pipeline.budget import Budget, booked, cost_of, unsent
 from qassay.pipeline.jobs import refresh
 from qassay.providers.protocol import NotFoundError
-from qassay.runs.campaign import Booking, CampaignRecord, Caps, DailyCaps, Lane, Spending
 from qassay.runs.folder import Pair, Run, driving
-from qassay.runs.history import find_runs
 from qassay.runs.ledger import Job, read_jobs
 
 _KEYS = {"usd": "max_cost", "qpu_seconds": "max_qpu_seconds"}

@@ -7,11 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from qassay.costs import Cost
 from qassay.files import read_model
+from qassay.runs.folder import CAMPAIGN_RECORD, EARLIER
 from qassay.runs.records import Record
-
-RECORD_NAME = "campaign.json"
-EARLIER = "earlier"
-"""The folder, in a run folder, that holds the runs which were there before it."""
 
 
 class _Value(BaseModel):
@@ -47,12 +44,16 @@ class CampaignRecord(Record):
     Attributes:
         lanes: By backend.
         other_runs: The folder of the campaign's other runs, relative to this one.
+        file: The campaign file, which gives a resumed run its daily caps.
+        started_by: The id of the Prefect flow run that made the folder, and finds it again by this.
     """
 
     name: str
     lanes: dict[str, Lane]
     daily: DailyCaps | None = None
     other_runs: str = EARLIER
+    file: str | None = None
+    started_by: str | None = None
 
 
 class Booking(_Value):
@@ -70,5 +71,5 @@ class Spending(Record):
 
 def campaign_of(root: Path) -> CampaignRecord | None:
     """Return the campaign that a run folder belongs to, if any."""
-    path = root / RECORD_NAME
+    path = root / CAMPAIGN_RECORD
     return read_model(path, CampaignRecord) if path.exists() else None

@@ -1,4 +1,4 @@
-"""A Prefect server to talk to: the configured one, or one of our own on loopback."""
+"""Starting a Prefect server on loopback, and stopping it once it has stored everything."""
 
 import os
 import re
@@ -57,7 +57,7 @@ def own_server(*, port: int = 0, full: bool = False) -> Iterator[Callable[[], st
         **(_WITH_LOG if full else _WITHOUT_UI),
     }
     # -P keeps the user's folder, which may have a flows/ of its own, off the import path.
-    command = [sys.executable, "-P", "-m", "qassay.flows.server_process", str(port)]
+    command = [sys.executable, "-P", "-m", "qassay.flows.server.process", str(port)]
     with ExitStack() as stack:
         starting = stack.enter_context(_start_lock(settings.home))
         if full:

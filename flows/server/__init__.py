@@ -1,0 +1,1 @@
+"""Starting and stopping a Prefect server of our own."""

@@ -1,0 +1,44 @@
+"""Asking a thread to give up: it does so at its next wait, or before its next submission."""
+
+import threading
+import time
+from contextvars import ContextVar
+
+from qassay.errors import BackendError
+
+
+class Stop:
+    """A request to stop, which one thread makes and another heeds."""
+
+    def __init__(self) -> None:
+        self.requested = threading.Event()
+        self.reason = ""
+
+    def request(self, reason: str) -> None:
+        """Make the heeding thread's waits raise a `BackendError` with this reason."""
+        self.reason = self.reason or reason
+        self.requested.set()
+
+    def heed(self) -> None:
+        """Let this request end the current thread's waits."""
+        _heeded.set(self)
+
+
+_heeded: ContextVar[Stop | None] = ContextVar("stop", default=None)
+
+
+def pause(seconds: float) -> None:
+    """Sleep, unless this thread is asked to stop.
+
+    Raises:
+        BackendError: With the reason for stopping.
+    """
+    if (stop := _heeded.get()) is None:
+        time.sleep(seconds)
+    elif stop.requested.wait(seconds):
+        raise BackendError(stop.reason)
+
+
+def raise_if_stopped() -> None:
+    """Raise what `pause` would, without waiting."""
+    pause(0)
