@@ -86,6 +86,30 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_report(vendor, qassay, vi
 
 
 @forking
+@pytest.mark.slow
+def test_a_run_killed_in_a_later_round_resumes_to_the_same_report(braket, qassay, victim):
+    Path("p.qasm").write_text(HEADER + "h q[0];\nassert-eq q {1, 0, 0, 1}\nassert-sup q[0];\n")
+    whole = qassay(*run_on(braket, "--shots", 200, out="whole"))[:2]
+    submissions = [job["shots"] for job in braket.jobs]
+    sent = [name for name in braket.requests if name in ("submit", "results")]
+    assert sent[:3] == ["submit", "results", "submit"]
+
+    def kill():
+        victim.signal(signal.SIGKILL)
+        return DROP
+
+    points = braket.before["submit"], braket.after["submit"], braket.after["results"]
+    for number, faults in enumerate(points):
+        braket.jobs.clear()
+        faults.extend([None] * (len(submissions) - 1) + [kill])
+        process = victim(run_on(braket, "--shots", 200, out=number))
+        process.join(120)
+        assert process.exitcode == -signal.SIGKILL, number
+        assert qassay("resume", number, "--direct", "--json")[:2] == whole, number
+        assert [job["shots"] for job in braket.jobs] == submissions, number
+
+
+@forking
 def test_ctrl_c_says_what_is_queued_and_no_second_process_can_join_in(braket, qassay, victim):
     polling = threading.Event()
     braket.state = "queued"

@@ -1,0 +1,218 @@
+"""Cancel, Pause, Resume and Retry on a served campaign that costs money, and its alerts.
+
+The requests are those that the buttons of Prefect's UI send. Each run has two programs on Aer and
+on a paid device that takes one at a time, so it is stopped with one job queued and one unsent.
+"""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from campaigns.processes import started, wait_for
+from campaigns.released import copy_campaign
+from campaigns.stand_in import BUGGY, Lab
+from standins.server import StandIn
+
+pytestmark = pytest.mark.slow
+
+
+class Served:
+    """A served campaign, whose file each test writes anew."""
+
+    def __init__(self, lab, api):
+        self.lab, self.api = lab, api
+        self.deployment = api.call("GET", "/deployments/name/qassay-campaign/night")
+
+    def start(self, device, *, own="", cap=2, **details):
+        self.device, self.runs = device, self.lab.folder / f"{device}-runs"
+        self.lab.mark(f"{device}.paid", f"{device}.queued")
+        backends = ["aer", f"lab:{device}\nconcurrency = 1\n{own}"]
+        self.lab.campaign(backends, programs=2, top=f"max_cost = {cap}")
+        self.create(parameters={"runs": str(self.runs)}, **details)
+
+    def create(self, **details):
+        path = f"/deployments/{self.deployment['id']}/create_flow_run"
+        self.run = self.api.call("POST", path, details)
+
+    def wait_until_queued(self):
+        waiting = {
+            (f"collect p0.qasm on lab:{self.device}", "Running"),
+            ("verify p1.qasm on aer", "Completed"),
+        }
+        wait_for(lambda: waiting <= self.tasks(), 120)
+
+    def set_state(self, kind, name, *, force=True, **details):
+        state = {"type": kind, "name": name, "state_details": details}
+        path = f"/flow_runs/{self.run['id']}/set_state"
+        assert self.api.call("POST", path, {"state": state, "force": force})["status"] == "ACCEPT"
+
+    def retry(self):
+        self.set_state("SCHEDULED", "AwaitingRetry", force=False)
+
+    def state(self):
+        return self.api.call("GET", f"/flow_runs/{self.run['id']}")["state"]
+
+    def ending(self):
+        ends = {"COMPLETED", "FAILED", "CRASHED", "CANCELLED"}
+        wait_for(lambda: self.state()["type"] in ends, 120)
+        return self.state()["name"]
+
+    def tasks(self):
+        return {(t["name"], t["state_name"]) for t in self.api.of_run("task_runs", self.run)}
+
+    def events(self):
+        found = self.api.events("qassay.verification")
+        return [e for e in found if e["payload"]["folder"].startswith(str(self.runs))]
+
+    def says_what_is_queued(self):
+        """Check the table and the log of a run that has stopped, and that no task runs on."""
+        (job,) = [line.split()[1] for line in self.lab.calls(self.device, "submit")]
+
+        def tables():
+            artifacts = self.api.of_run("artifacts", self.run)
+            return [a["data"] for a in artifacts if a["key"] == "night-verdicts"]
+
+        (table,) = wait_for(tables, 60)
+        assert re.findall(r"&nbsp;pass \| (\S+) \| aer", table) == ["p0.qasm", "p1.qasm"]
+        assert all(words in table for words in [job, "qassay resume", "qassay cancel"])
+        notice = f"Still queued or running:\n  p0.qasm on lab:{self.device}: job {job}"
+        wait_for(lambda: any(notice in log["message"] for log in self.api.logs(self.run)), 60)
+        wait_for(lambda: "Running" not in {state for _, state in self.tasks()}, 60)
+        assert self.lab.calls(self.device, "cancel") == []
+
+    def finishes_with_one_job_each(self):
+        self.lab.unmark(f"{self.device}.queued")
+        assert self.ending() == "Completed"
+        (report,) = self.runs.glob("*/report.json")
+        assert [r["verdict"] for r in json.loads(report.read_text())["results"]] == ["pass"] * 4
+        assert len(list(self.runs.glob("*/run.json"))) == 1
+        for action in "submit", "results":
+            calls = self.lab.calls(self.device, action)
+            assert len(calls) == len(set(calls)) == 2
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, api_at):
+    lab = Lab(tmp_path_factory.mktemp("served"))
+    command = "serve", lab.campaign(["aer"]), "--port", 0
+    home = lab.folder / "home"
+    with started(*command, cwd=lab.folder, PREFECT_HOME=home, **lab.environment) as serving:
+        ui = re.fullmatch(r"Prefect UI: +(\S+)\n", serving.stdout.readline())[1]
+        yield Served(lab, api_at(f"{ui}/api"))
+        serving.terminate()
+        assert (serving.communicate(timeout=120)[1], serving.returncode) == ("", 0)
+
+
+class Webhook(StandIn):
+    routes = (("POST", "/alerts", "alert"),)
+
+    def alert(self, body):
+        self.jobs.append(body)
+        return 200, {}
+
+
+@pytest.fixture
+def alerts(served):
+    """What the automation that the manual describes sends to a webhook."""
+    api, hook = served.api, Webhook()
+    kind = api.call("GET", "/block_types/slug/custom-webhook")
+    (schema,) = api.find("block_schemas", block_schemas={"block_type_id": {"any_": [kind["id"]]}})
+    data = {"name": "hook", "url": f"{hook.url}/alerts", "json_data": {"text": "{{body}}"}}
+    block = {"block_type_id": kind["id"], "block_schema_id": schema["id"], "is_anonymous": True}
+    action = {
+        "type": "send-notification",
+        "block_document_id": api.call("POST", "/block_documents/", block | {"data": data})["id"],
+        "subject": "qassay",
+        "body": "{{ event.resource.name }}: {{ event.payload.message }}",
+    }
+    trigger = {
+        "type": "event",
+        "posture": "Reactive",
+        "expect": ["qassay.verification.failed", "qassay.verification.broken"],
+        "match": {"qassay.campaign": "night"},
+    }
+    made = api.call("POST", "/automations/", {"name": "a", "trigger": trigger, "actions": [action]})
+    yield hook.jobs
+    api.call("DELETE", f"/automations/{made['id']}")
+    hook.close()
+
+
+def test_cancel_says_what_is_queued_and_retry_goes_on(served):
+    served.start("cancelled")
+    served.wait_until_queued()
+    served.set_state("CANCELLING", "Cancelling")
+    assert served.ending() == "Cancelled"
+    served.says_what_is_queued()
+    served.retry()
+    served.finishes_with_one_job_each()
+    assert served.events() == []
+
+
+def test_pause_raises_no_alarm_and_resume_goes_on(served):
+    served.start("paused")
+    served.wait_until_queued()
+    until = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    served.set_state("PAUSED", "Suspended", pause_timeout=until, pause_reschedule=True)
+    served.says_what_is_queued()
+    assert served.state()["name"] == "Suspended"
+    served.api.call("POST", f"/flow_runs/{served.run['id']}/resume")
+    served.finishes_with_one_job_each()
+    assert served.events() == []
+
+
+def test_resume_straight_after_pause_goes_on_too(served):
+    served.start("blinked")
+    served.wait_until_queued()
+    until = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    served.set_state("PAUSED", "Suspended", pause_timeout=until, pause_reschedule=True)
+    served.api.call("POST", f"/flow_runs/{served.run['id']}/resume")
+    served.says_what_is_queued()
+    served.finishes_with_one_job_each()
+
+
+def test_a_timeout_ends_its_tasks_and_retry_goes_on(served):
+    served.start("late", own="timeout_seconds = 10")
+    assert served.ending() == "Broken"
+    assert "did not finish within timeout_seconds" in served.state()["message"]
+    served.says_what_is_queued()
+    assert ("collect p0.qasm on lab:late", "Broken") in served.tasks()
+    served.retry()
+    served.finishes_with_one_job_each()
+
+
+def test_a_cap_shows_as_a_broken_task(served):
+    served.start("dear", cap=1)
+    assert served.ending() == "Broken"
+    refused = {(f"approve p{n}.qasm on lab:dear", "Broken") for n in range(2)}
+    wait_for(lambda: refused <= served.tasks(), 60)
+    assert served.lab.calls("dear", "submit") == []
+
+
+def test_a_failure_and_a_campaign_that_cannot_start_reach_a_webhook(served, alerts):
+    file = served.lab.campaign(["aer"], programs=2)
+    (served.lab.folder / "p1.qasm").write_text(BUGGY)
+    served.create()
+    assert served.ending() == "VerificationFailed"
+    wait_for(lambda: alerts, 60)
+    file.write_text("programs = [")
+    served.create()
+    assert served.ending() == "Broken"
+    wait_for(lambda: len(alerts) > 1, 60)
+    failed, broken = (alert["text"] for alert in alerts)
+    assert failed.startswith("p1.qasm on aer: p1.qasm:6: ")
+    assert "night.toml on every backend: " in broken
+
+
+def test_a_flow_run_that_the_first_release_left_is_retried_in_its_own_folder(served, tmp_path):
+    unfinished = copy_campaign(tmp_path, served.lab)
+    stored = json.loads((tmp_path / "deployment.json").read_text())
+    assert served.deployment["entrypoint"] == stored["entrypoint"]
+    tag = "run-" + json.loads((unfinished / "run.json").read_text())["id"]
+    served.create(parameters=stored["parameters"], tags=[tag], state={"type": "PENDING"})
+    served.set_state("RUNNING", "Running")
+    served.set_state("CRASHED", "Crashed")
+    served.retry()
+    assert served.ending() == "VerificationFailed"
+    assert (unfinished / "report.json").exists()
+    assert len(served.lab.calls("a", "submit")) == 6

@@ -1,0 +1,7 @@
+// Faster.
+OPENQASM 2.0;
+include "qelib1.inc";
+qreg q[2];
+h q[0];
+x q[1];
+assert-eq q[0], q[1] { 1, 0, 0, 1 }
