@@ -45,7 +45,23 @@ def test_the_assertions_page_holds_valid_programs():
         assert len(qassay.parse_program(f"qreg q[2]; {part}").assertions) == 2
 
 
-def test_the_python_page_runs(capsys):
+def test_the_mistakes_with_the_marker_are_refused_or_noted():
+    text = (ROOT / "docs/assertions.md").read_text(encoding="utf-8")
+    refused, noted = (
+        re.findall("`(.*?)`", re.search(rf"(?s)\| {head} \| Example.*?\n\n", text)[0])
+        for head in ("Mistake", "Noted")
+    )
+    start = "qreg q[1]; h q; assert-sup q;\n"
+    assert (len(refused), len(noted)) == (7, 4)
+    for line in refused:
+        with pytest.raises(qassay.InputError, match=r"^program.qasm:2: "):
+            qassay.parse_program(start + line)
+    for line in noted:
+        assert "not checked" in qassay.parse_program(start + line).notes()[0]
+
+
+def test_the_python_page_runs(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
     for block in blocks("python.md", "python"):
         exec(block, names)

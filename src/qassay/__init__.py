@@ -11,7 +11,12 @@ if TYPE_CHECKING:
     from qassay.api.adequacy import Diagnosis, Score, Suggestion, diagnose, score, suggest
     from qassay.api.assertions import assert_ent, assert_eq, assert_sup
     from qassay.api.export import to_qasm
-    from qassay.api.verification import Verification, verify
+    from qassay.api.mutation import Mutation, mutate
+    from qassay.api.outcome import Verification
+    from qassay.api.recommendations import Recommendation, recommend
+    from qassay.api.slices import PreparedSlice, check, prepare
+    from qassay.api.studies import Survival, study
+    from qassay.api.verification import verify
     from qassay.configs.calibration import Calibration, load_calibration
     from qassay.configs.options import Thresholds
     from qassay.errors import BackendError, InputError, QassayError
@@ -24,22 +29,31 @@ __all__ = [
     "Calibration",
     "Diagnosis",
     "InputError",
+    "Mutation",
+    "PreparedSlice",
     "QassayError",
+    "Recommendation",
     "Report",
     "Result",
     "Score",
     "Suggestion",
+    "Survival",
     "Thresholds",
     "Verdict",
     "Verification",
     "assert_ent",
     "assert_eq",
     "assert_sup",
+    "check",
     "diagnose",
     "load_calibration",
     "load_program",
+    "mutate",
     "parse_program",
+    "prepare",
+    "recommend",
     "score",
+    "study",
     "suggest",
     "to_qasm",
     "verify",
@@ -49,7 +63,12 @@ _MODULES = {
     "api.adequacy": ("Diagnosis", "Score", "Suggestion", "diagnose", "score", "suggest"),
     "api.assertions": ("assert_ent", "assert_eq", "assert_sup"),
     "api.export": ("to_qasm",),
-    "api.verification": ("Verification", "verify"),
+    "api.mutation": ("Mutation", "mutate"),
+    "api.outcome": ("Verification",),
+    "api.recommendations": ("Recommendation", "recommend"),
+    "api.slices": ("PreparedSlice", "check", "prepare"),
+    "api.studies": ("Survival", "study"),
+    "api.verification": ("verify",),
     "configs.calibration": ("Calibration", "load_calibration"),
     "configs.options": ("Thresholds",),
     "errors": ("BackendError", "InputError", "QassayError"),

@@ -16,8 +16,8 @@ import pytest
 from qassay.errors import QassayError
 
 if TYPE_CHECKING:
+    from qassay.api.outcome import Verification
     from qassay.api.sources import ProgramLike
-    from qassay.api.verification import Verification
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

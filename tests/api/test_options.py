@@ -64,6 +64,28 @@ def test_verify_shows_and_takes_every_option_of_a_run(tmp_path):
     assert options["thresholds"] == Thresholds(p_value=0.01, tolerance=0.2).model_dump()
 
 
+@pytest.mark.parametrize(
+    ("line", "function", "others"),
+    [
+        ("run p", api.verify, {"programs", "direct"}),
+        ("score p", api.score, {"min_score", "html", "stryker"}),
+        ("suggest p", api.suggest, {"output"}),
+        ("diagnose p", api.diagnose, {"output", "calibration"}),
+        ("prepare p", api.prepare, {"output", "dynamic"}),
+        ("check r", api.check, {"dir"}),
+        ("mutate p -o o", api.mutate, {"output", "calibration"}),
+        ("study p --out o", api.study, {"calibration"}),
+        ("recommend", api.recommend, {"output", "calibration"}),
+    ],
+)
+def test_each_flag_of_a_command_is_a_keyword_of_its_function(line, function, others):
+    from qassay.cli.main import build_parser
+
+    flags = set(vars(build_parser().parse_args(line.split())))
+    flags -= {"execute", "outputs", "json", "junit", "dry_run", "version"}
+    assert flags - set(inspect.signature(function).parameters) == others
+
+
 def test_a_wrong_keyword_is_refused():
     program = api.parse_program(BELL)
     with pytest.raises(TypeError, match="'max_cost'"):

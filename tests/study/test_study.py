@@ -204,6 +204,17 @@ def test_the_saved_sample_opens(qassay):
     assert qassay("recommend", "--study", folder.root)[0] == 0
 
 
+@pytest.mark.parametrize("state", ["finished", "interrupted"])
+def test_a_released_study_resumes_to_the_released_verdicts(qassay, state):
+    sample = Path(__file__).parents[1] / "samples/studies_1"
+    copy = shutil.copytree(sample, Path("s"))
+    folder, released = StudyFolder(copy / state), StudyFolder(sample / "finished")
+    folder.write_request(folder.request().model_copy(update={"directory": str(copy.resolve())}))
+    assert qassay("resume", folder.root, "--direct")[0] == 0
+    assert rows_of(folder.root) == rows_of(released.root)
+    assert folder.summary().tally == released.summary().tally
+
+
 def test_classes_and_metrics_are_the_published_ones(shared):
     with (shared / "study/circuits.csv").open() as file:
         published = list(csv.DictReader(file))

@@ -1,17 +1,16 @@
 """Scoring, strengthening and repairing a program from Python. Nothing is run on a backend."""
 
-import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
 from rich.text import Text
 
 from qassay.adequacy import diagnosing, scoring, suggesting
 from qassay.api.export import Listing
-from qassay.api.sources import ProgramLike, program_of, takes_options
+from qassay.api.shown import Shown
+from qassay.api.sources import PathLike, ProgramLike, check_count, program_of, takes_options
 from qassay.configs.options import options_from
 from qassay.errors import InputError
 from qassay.pipeline import adequacy
@@ -19,41 +18,22 @@ from qassay.reports.diagnosis import describe_diagnosis
 from qassay.reports.score import describe_score
 from qassay.reports.suggestion import describe_suggestion
 
-_FRAGMENT = '<pre class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{code}</pre>'
 
-
-class _Shown:
-    """Prints as the command line does, and in colour in a notebook."""
-
-    def _lines(self) -> Iterable[Text]:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return "\n".join(line.plain for line in self._lines())
-
-    __str__ = __repr__
-
-    def _repr_html_(self) -> str:
-        console = Console(file=io.StringIO(), record=True, soft_wrap=True, force_jupyter=False)
-        console.print(*self._lines(), sep="\n")
-        return console.export_html(inline_styles=True, code_format=_FRAGMENT)
-
-
-class Score(_Shown, scoring.Score):
+class Score(Shown, scoring.Score):
     """The `score` from 0 to 1, and the `survivors`, each with a `line` and a `reason`."""
 
     def _lines(self) -> Iterable[Text]:
         return describe_score(self)
 
 
-class Suggestion(_Shown, suggesting.Suggestion):
+class Suggestion(Shown, suggesting.Suggestion):
     """New `assertions`, the `source` with them in it, and the scores `before` and `after`."""
 
     def _lines(self) -> Iterable[Text]:
         return describe_suggestion(self)
 
 
-class Diagnosis(_Shown, diagnosing.Diagnosis):
+class Diagnosis(Shown, diagnosing.Diagnosis):
     """The `repairs`, best first, each with a `line`, an `edit`, a `diff` and the new `source`."""
 
     def _lines(self) -> Iterable[Text]:
@@ -61,43 +41,67 @@ class Diagnosis(_Shown, diagnosing.Diagnosis):
 
 
 @takes_options("sampling", "slicing", "judging")
-def score(program: ProgramLike, *, backend: str = "aer", **options: Any) -> Score:
-    """Return the share of single-gate bugs that `verify`, with these options, would fail."""
+def score(
+    program: ProgramLike, *, backend: str = "aer", sample: int | None = None, **options: Any
+) -> Score:
+    """Return the share of single-gate bugs that `verify`, with these options, would fail.
+
+    Args:
+        sample: Score only this many mutants, drawn at random.
+    """
+    check_count("sample", sample, optional=True)
     parsed, listing = program_of(program, require_assertions=False)
-    found = adequacy.score(parsed, backend=backend, options=options_from(options))
+    found = adequacy.score(parsed, backend=backend, options=options_from(options), sample=sample)
     return Score.model_construct(**_fields(found, listing))
 
 
 @takes_options("sampling", "slicing", "judging")
 def suggest(
-    program: ProgramLike, *, backend: str = "aer", max_assertions: int = 3, **options: Any
+    program: ProgramLike,
+    *,
+    backend: str = "aer",
+    max_assertions: int = 3,
+    comments: bool | None = None,
+    sample: int | None = None,
+    **options: Any,
 ) -> Suggestion:
-    """Return the few assertions that raise the score most. They record what it does now."""
-    _check_count("max_assertions", max_assertions)
-    parsed, _ = program_of(program, require_assertions=False)
+    """Return the few assertions that raise the score most. They record what it does now.
+
+    Args:
+        comments: Write them as `//%` comments. By default, only if the program has such.
+    """
+    check_count("max_assertions", max_assertions)
+    check_count("sample", sample, optional=True)
     found = adequacy.suggest(
-        parsed, backend=backend, options=options_from(options), max_assertions=max_assertions
+        program_of(program, require_assertions=False)[0],
+        backend=backend,
+        options=options_from(options),
+        max_assertions=max_assertions,
+        comments=comments,
+        sample=sample,
     )
     return Suggestion.model_construct(**dict(found))
 
 
 def diagnose(
-    program: ProgramLike, *, run: str | os.PathLike[str] | None = None, limit: int = 5
+    program: ProgramLike, *, run: PathLike | None = None, backend: str | None = None, limit: int = 5
 ) -> Diagnosis:
     """Return up to `limit` single-gate edits that make every assertion hold.
 
     Args:
+        program: May also be a run folder, which then gives both the program and the counts.
         run: A run folder of this program, such as `Verification.folder`, whose counts to use.
+        backend: Whose counts to take from a run on several. By default, the first that failed.
     """
-    _check_count("limit", limit)
+    check_count("limit", limit)
+    if isinstance(program, str | os.PathLike) and os.path.isdir(program):  # noqa: PTH112 - never raises
+        run, program = run or program, adequacy.program_of_run(Path(program))
+    if backend and run is None:
+        raise InputError("--backend chooses among the results of a run. Name one with --run DIR.")
     parsed, listing = program_of(program)
-    found = adequacy.diagnose(parsed, run=None if run is None else Path(run), limit=limit)
+    folder = None if run is None else Path(run)
+    found = adequacy.diagnose(parsed, run=folder, backend=backend, limit=limit)
     return Diagnosis.model_construct(**_fields(found, listing))
-
-
-def _check_count(name: str, value: object) -> None:
-    if not isinstance(value, int) or value < 1:
-        raise InputError(f"{name} must be a whole number of 1 or more (got {value!r}).")
 
 
 def _fields(found: scoring.Score | diagnosing.Diagnosis, listing: Listing) -> dict[str, Any]:

@@ -3,9 +3,11 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
+from pydantic.fields import FieldInfo
 from qiskit import QuantumCircuit
 
 from qassay.api.export import Listing, listing_of
@@ -14,7 +16,8 @@ from qassay.errors import InputError
 from qassay.language.parser import load_program, parse_program
 from qassay.language.program import Program
 
-ProgramLike: TypeAlias = "QuantumCircuit | Program | str | os.PathLike[str]"
+PathLike: TypeAlias = str | os.PathLike[str]
+ProgramLike: TypeAlias = "QuantumCircuit | Program | PathLike"
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -37,15 +40,36 @@ def program_of(source: ProgramLike, *, require_assertions: bool = True) -> tuple
     return source, Listing(source.text, {}, ())
 
 
+def paths_of(circuits: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Return one or several files and folders as a list."""
+    several = isinstance(circuits, Iterable) and not isinstance(circuits, str)
+    given: list[Any] = [*circuits] if several else [circuits]  # type: ignore[misc]
+    if not given or not all(isinstance(path, str | os.PathLike) for path in given):
+        raise InputError(
+            "Expected paths of OpenQASM files or folders. Save a circuit with to_qasm."
+        )
+    return [Path(path) for path in given]
+
+
+def check_count(name: str, value: object, *, optional: bool = False) -> None:
+    """Raise an `InputError` unless an argument is a whole number of 1 or more."""
+    if not (optional and value is None) and (not isinstance(value, int) or value < 1):
+        raise InputError(f"{name} must be a whole number of 1 or more (got {value!r}).")
+
+
 def takes_options(*topics: Topic) -> Callable[[Function], Function]:
     """Show a function's `**options` as the options of a run on these topics, and refuse others."""
+    return takes_fields(option_fields(*topics) | {"thresholds": FieldInfo(default=None)})
+
+
+def takes_fields(fields: Mapping[str, FieldInfo]) -> Callable[[Function], Function]:
+    """Show a function's `**options` as these fields of a model, and refuse others."""
 
     def decorate(function: Any) -> Any:
         own = inspect.signature(function)
-        defaults = {name: field.default for name, field in option_fields(*topics).items()}
         keywords = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-            for name, default in (defaults | {"thresholds": None}).items()
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+            for name, field in fields.items()
         ]
         shown = own.replace(parameters=[*list(own.parameters.values())[:-1], *keywords])
 

@@ -3,55 +3,18 @@
 import os
 import tempfile
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from qassay.api.outcome import Verification
 from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.campaigns.conducting import run_directly
 from qassay.configs.options import option_fields, options_from
 from qassay.errors import BackendError, InputError
 from qassay.outputs import run_folder
 from qassay.pipeline.create import create_run, new_folder
-from qassay.reports.pages import render
-from qassay.reports.terminal import describe_result
 from qassay.runs.folder import driving
-from qassay.verdicts.results import AssertionResult, Result, Verdict
-
-
-@dataclass(frozen=True, repr=False)
-class Verification:
-    """The verdict on one program. It is true only if every assertion passed.
-
-    Attributes:
-        result: As in `report.json`.
-        source: The OpenQASM to which line numbers refer.
-        folder: The run folder, if it was kept.
-    """
-
-    result: Result
-    source: str
-    folder: Path | None
-
-    @property
-    def verdict(self) -> Verdict:
-        """`pass`, `fail` or `inconclusive`."""
-        return self.result.verdict
-
-    @property
-    def assertions(self) -> tuple[AssertionResult, ...]:
-        """The verdict on each assertion, in order of execution."""
-        return self.result.assertions
-
-    def __bool__(self) -> bool:
-        return self.verdict is Verdict.PASS
-
-    def __repr__(self) -> str:
-        lines = describe_result(self.result, self.source.split("\n"))
-        return "\n".join(line.plain for line in lines)
-
-    def _repr_html_(self) -> str:
-        return render("verification.html", result=self.result, lines=self.source.split("\n"))
+from qassay.verdicts.results import Verdict
 
 
 @takes_options()

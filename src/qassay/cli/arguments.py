@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
-    from qassay.configs.calibration import Calibration
     from qassay.configs.options import RunOptions, Topic
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -136,12 +135,3 @@ def given_options(args: argparse.Namespace) -> RunOptions:
     from qassay.configs.options import options_from
 
     return options_from(given(args))
-
-
-def assumed_calibration(options: RunOptions) -> tuple[Calibration, tuple[str, ...]]:
-    """Return the given calibration, or else the 1% rates with a note that says so."""
-    from qassay.configs.calibration import ONE_PERCENT
-
-    if options.calibration:
-        return options.calibration, ()
-    return ONE_PERCENT, ("no --calibration, so every error rate is assumed to be 1%.",)

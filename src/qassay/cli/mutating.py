@@ -1,21 +1,14 @@
 """Options that `mutate`, `study` and `recommend` share."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qassay.cli import arguments
 from qassay.errors import InputError
-
-if TYPE_CHECKING:
-    from qassay.mutation.selection import Selection
-    from qassay.mutation.study.algorithms import Dominance
-    from qassay.mutation.study.folder import StudyOptions
 
 _FILTERS = ("operators", "gates", "gate_types", "gate_sizes", "positions", "deciles", "also")
 
@@ -102,14 +95,13 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     add_seed(parser)
 
 
-def given_selection(args: argparse.Namespace) -> Selection:
-    """Return the mutants that the command line asks for."""
-    from qassay.mutation.selection import Selection
+def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
-    given = {name: getattr(args, name) for name in (*_FILTERS, "sample", "angle", "seed")}
-    selection = Selection(**{name: value for name, value in given.items() if value is not None})
-    selection.check()
-    return selection
+
+def given_selection(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the mutants that the command line asks for, as the API's keywords."""
+    return _given(args, *_FILTERS, "sample", "angle", "seed")
 
 
 def gibibytes(text: str) -> float:
@@ -132,20 +124,17 @@ def add_judging(parser: argparse._ActionsContainer) -> None:
         help="for the sampled oracle (default 100,000)",
     )
     parser.add_argument(
-        "--memory", type=gibibytes, metavar="GIB", help="the most to spend on states (default 3)"
+        "--memory",
+        dest="memory_gib",
+        type=gibibytes,
+        metavar="GIB",
+        help="the most to spend on states (default 3)",
     )
 
 
-def given_options(
-    args: argparse.Namespace, selection: Selection, dominance: Dominance | None
-) -> StudyOptions:
-    """Return how the command line wants mutants judged."""
-    from qassay.mutation.study.folder import StudyOptions
-
-    if args.calibration is not None:
+def given_judging(args: argparse.Namespace) -> dict[str, Any]:
+    """Return how the command line wants mutants judged, as the API's keywords."""
+    # `recommend` judges nothing unless it writes mutants.
+    if args.calibration is not None and getattr(args, "output", True):
         raise InputError("Mutants are judged without noise, so --calibration does not apply.")
-    if args.oracle == "exact" and args.shots:
-        raise InputError("The exact oracle takes no shots. Drop --shots or --oracle exact.")
-    given = {"oracle": args.oracle, "shots": args.shots, "memory_gib": args.memory}
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return StudyOptions(selection=selection, dominance=dominance, **chosen)
+    return _given(args, "oracle", "shots", "memory_gib", "dominance")

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qassay.cli import arguments
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from rich.text import Text
+
     from qassay.runs.folder import Run
     from qassay.verdicts.results import Report
 
@@ -24,6 +28,23 @@ def tell(message: str) -> None:
     from qassay.reports.text import printable
 
     print(printable(message), file=sys.stderr)
+
+
+def show(args: argparse.Namespace, found: BaseModel, lines: Iterable[Text | str]) -> None:
+    """Print a result as JSON if that is asked for, and otherwise as these lines."""
+    from rich.console import Console
+
+    from qassay.reports.text import printable
+
+    if args.json:
+        print(found.model_dump_json(indent=1, ensure_ascii=True))
+        return
+    console = Console(soft_wrap=True)
+    for line in lines:
+        if isinstance(line, str):
+            print(printable(line))
+        else:
+            console.print(line)
 
 
 def show_report(args: argparse.Namespace, report: Report, run: Run | None = None) -> int:

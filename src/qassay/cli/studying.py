@@ -1,37 +1,23 @@
-"""Finishing a study and showing its result, for `study` and `resume`."""
+"""Showing how a study ends, for `study` and `resume`."""
 
-from qassay.cli.reporting import tell
-from qassay.mutation.study.folder import StudyFolder
-from qassay.mutation.study.stages import study_directly
-from qassay.reports.survival_page import write_study_page
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from qassay.cli.reporting import show, tell
+from qassay.mutation.study.folder import StudyFolder, StudySummary
 from qassay.reports.survival_text import describe_study
 from qassay.wording import plural
 
 
-def finish_study(
-    folder: StudyFolder,
-    *,
-    direct: bool,
-    as_json: bool,
-    threads: int | None = None,
-    dask: str | None = None,
-) -> int:
-    """Judge what the folder lacks, print the summary, and return the exit status."""
+def show_study(args: argparse.Namespace, root: Path, carry_out: Callable[[], StudySummary]) -> int:
+    """Carry out the study in `root`, print its summary, and return the exit status."""
     try:
-        if direct:
-            summary = study_directly(folder.root, write_study_page, threads=threads)
-        else:
-            from qassay.flows.runtime import run_flow
-
-            flow = "qassay.flows.study:study_flow"
-            summary = run_flow(flow, folder=str(folder.root), threads=threads, dask=dask)
+        summary, folder = carry_out(), StudyFolder(root)
     except KeyboardInterrupt:
         tell("The verdicts so far are kept. The same command goes on from here.")
         raise
-    if as_json:
-        print(summary.model_dump_json(indent=1, ensure_ascii=True))
-    else:
-        print("\n".join(describe_study(summary)))
+    show(args, summary, describe_study(summary))
     if skipped := [circuit for circuit in summary.left_out if circuit.status == "skipped"]:
         tell(f"Skipped {plural(len(skipped), 'circuit')}, such as {skipped[0].message}")
     for circuit in summary.left_out:

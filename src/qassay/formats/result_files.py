@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from qassay.circuits.model import Counts
 from qassay.errors import InputError, sentence
 from qassay.files import parse_json, read_text, reading
@@ -29,18 +31,22 @@ def load_counts(path: Path | str, found: Slice, *, bit_order: BitOrder | None = 
         bit_order: For bit strings whose order the file does not state.
     """
     path = Path(path)
-    reader = _Reader(found)
     with reading(path), path.open(encoding="utf-8-sig") as stream:
         if _PER_SHOT.match(stream.read(4096)):
             stream.seek(0)
-            return tally_records(stream, str(path), reader.record)
+            return tally_records(stream, str(path), _Reader(found).record)
     document = parse_json(read_text(path, max_bytes=MAX_COUNTS_BYTES), name=path)
+    return counts_in(document, found, bit_order=bit_order, name=str(path))
+
+
+def counts_in(document: Any, found: Slice, *, bit_order: BitOrder | None, name: str) -> Counts:
+    """Return the counts in results that are in memory already. Errors start with `name`."""
     try:
-        counts = reader.document(document, bit_order)
+        counts = _Reader(found).document(document, bit_order)
         if not sum(counts.values()):
             raise InputError("it holds no shots")
     except InputError as error:
-        raise InputError(f"{path}: {sentence(str(error))}") from error
+        raise InputError(f"{name}: {sentence(str(error))}") from error
     return {outcome: shots for outcome, shots in counts.items() if shots}
 
 
@@ -87,7 +93,7 @@ class _Reader:
         if counts is None and isinstance(document.get("measurements"), list):
             rows = document["measurements"]
             counts = Counter("".join(map(str, r)) if isinstance(r, list) else repr(r) for r in rows)
-        if counts is None and any("robabilities" in key for key in document):
+        if counts is None and any("robabilities" in str(key) for key in document):
             raise InputError("it holds probabilities, not counts, and shots cannot be made up")
         if counts is None:
             counts = {key: value for key, value in document.items() if key != "bit_order"}
@@ -173,9 +179,10 @@ class _Reader:
 
 
 def _checked(counts: Any) -> Mapping[str, int]:
-    if not isinstance(counts, dict):
+    if not isinstance(counts, dict) or not all(isinstance(key, str) for key in counts):
         raise InputError("counts must map bit strings to numbers of shots")
     for key, shots in counts.items():
+        shots = shots.item() if isinstance(shots, np.integer) else shots
         if isinstance(shots, dict):
             raise InputError("counts per register lose which bits came together. Save joint counts")
         # Probabilities such as {"00": 1.0} must not be taken for a single shot.

@@ -14,11 +14,15 @@ from qassay.slicing.slices import Slice
 _NAME = re.compile(r"slice_([1-9]\d*)\.qasm")
 
 
+def slice_number(path: Path) -> int | None:
+    """Return the N of a file that is named `slice_N.qasm`."""
+    return int(match[1]) if (match := _NAME.fullmatch(path.name)) else None
+
+
 def slice_paths(folder: Path) -> dict[int, Path]:
     """Return the slice files in a folder, by number."""
     with reading(folder):
-        found = ((_NAME.fullmatch(path.name), path) for path in folder.iterdir())
-        return {int(match[1]): path for match, path in found if match}
+        return {number: path for path in folder.iterdir() if (number := slice_number(path))}
 
 
 def slice_outputs(folder: Path) -> outputs.Outputs:

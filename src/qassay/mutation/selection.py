@@ -1,12 +1,14 @@
 """Which mutants to make: the options that `mutate` and `study` share."""
 
 import hashlib
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.circuits.model import Circuit
 from qassay.errors import InputError
+from qassay.files import validate
 from qassay.mutation.gates import GATE_TYPES, gate_size, mutable_gates, study_name
 from qassay.mutation.mutants import Mutant, Operator, generate_mutants
 
@@ -92,6 +94,13 @@ class Selection(BaseModel):
             return chosen
         drawn = set(sorted(chosen, key=lambda m: lot(self.seed, size, m.id))[: self.sample])
         return [mutant for mutant in chosen if mutant in drawn]
+
+
+def selection_from(given: Mapping[str, Any]) -> Selection:
+    """Return a checked selection from flags or keywords."""
+    selection = validate(Selection, given, name="options")
+    selection.check()
+    return selection
 
 
 def lot(*key: object) -> bytes:

@@ -1,10 +1,10 @@
 """`qassay calibration BACKEND`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from qassay.cli.arguments import Subparsers, add_json
+from qassay.cli.reporting import tell
 from qassay.errors import ExitStatus
 from qassay.outputs import CALIBRATION, Outputs, result
 
@@ -35,15 +35,12 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 def execute(args: argparse.Namespace) -> int:
     from qassay.files import write_model
-    from qassay.providers.registry import open_provider
-    from qassay.providers.retry import retrying
-    from qassay.reports.text import printable
+    from qassay.pipeline.devices import present_calibration
 
-    device = retrying(lambda: open_provider(args.backend).device())
-    calibration = device.planning_calibration if args.typical else device.calibration
+    calibration = present_calibration(args.backend, typical=args.typical)
     if args.output is not None:
         write_model(args.output, calibration)
-        print(printable(f"Wrote {args.output}."), file=sys.stderr)
+        tell(f"Wrote {args.output}.")
     if args.output is None or args.json:
         print(calibration.model_dump_json(indent=1, ensure_ascii=True))
     return ExitStatus.OK

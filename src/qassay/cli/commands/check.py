@@ -34,18 +34,9 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.formats.result_files import load_counts
-    from qassay.formats.slice_files import load_slice
-    from qassay.slicing.checking import check_slice
+    from qassay.api.slices import check
     from qassay.verdicts.results import Report
 
-    options = arguments.given_options(args)
-    calibration, notes = arguments.assumed_calibration(options)
-    found = load_slice(args.dir / f"slice_{args.slice}.qasm")
-    counts = (
-        load_counts(args.results, found, bit_order=args.bit_order) if found.needs_counts else {}
-    )
-    thresholds = found.thresholds.model_copy(update=options.threshold_changes())
-    result = check_slice(found, counts, calibration, thresholds=thresholds, number=args.slice)
-    result = result.model_copy(update={"backend": str(args.results), "notes": notes})
-    return reporting.show_report(args, Report.of([result]))
+    path = args.dir / f"slice_{args.slice}.qasm"
+    found = check(path, args.results, bit_order=args.bit_order, **arguments.given(args))
+    return reporting.show_report(args, Report.of([found.result]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qassay.cli import arguments, reporting
-from qassay.errors import ExitStatus, InputError
+from qassay.errors import ExitStatus
 from qassay.files import reading
 from qassay.outputs import Outputs, edit_of, result, write_program
 
@@ -58,26 +58,18 @@ def _program(args: argparse.Namespace) -> Program:
 
 
 def _diagnose(args: argparse.Namespace) -> Diagnosis:
-    from qassay.pipeline.adequacy import diagnose
+    from qassay.api.adequacy import diagnose
 
-    run = args.run or (args.program if args.program.is_dir() else None)
-    if args.backend and not run:
-        raise InputError("--backend chooses among the results of a run. Name one with --run DIR.")
-    return diagnose(_program(args), run=run, backend=args.backend, limit=args.limit)
+    return diagnose(args.program, run=args.run, backend=args.backend, limit=args.limit)
 
 
 def execute(args: argparse.Namespace) -> int:
-    from rich.console import Console
-
     from qassay.reports.diagnosis import describe_diagnosis
 
     found = _diagnose(args)
     if args.output and found.repairs:
         write_program(args.output, found.repairs[0].source)
-    if args.json:
-        print(found.model_dump_json(indent=1, ensure_ascii=True))
-    else:
-        Console(soft_wrap=True).print(*describe_diagnosis(found), sep="\n")
+    reporting.show(args, found, describe_diagnosis(found))
     if args.output:
         wrote = (
             "Wrote the first repair to" if found.repairs else "No repair, so nothing is written to"

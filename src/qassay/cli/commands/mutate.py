@@ -1,11 +1,10 @@
 """`qassay mutate`: write mutants as OpenQASM files."""
 
 import argparse
-import json
 from pathlib import Path
 
 from qassay.cli import arguments, mutating, reporting
-from qassay.errors import ExitStatus, InputError
+from qassay.errors import ExitStatus
 from qassay.outputs import Outputs
 
 
@@ -34,50 +33,13 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from contextlib import ExitStack
+    from qassay.api.mutation import mutate
 
-    from qassay.mutation.circuit_files import INDEX_NAME, find_circuits, text_of
-    from qassay.mutation.export import mutant_folder
-    from qassay.progress import progress
-    from qassay.reports.text import printable
-    from qassay.wording import plural
-
-    selection = mutating.given_selection(args)
-    sources = find_circuits(args.circuits)
-    circuits: list[dict[str, object]] = []
-    remarks = []
-    counts = []
-    with ExitStack() as stack:
-        advance = stack.enter_context(progress("Writing mutants", len(sources)))
-        folder = None
-        for source in sources:
-            circuits.append({"name": source.name, "file": text_of(source.path)})
-            try:
-                program = source.load()
-                if mutants := selection.mutants_of(program.circuit):
-                    folder = folder or stack.enter_context(
-                        mutant_folder(args.output, selection.model_dump(mode="json"))
-                    )
-                    folder.add(source.name, program, mutants, advance=advance)
-            except InputError as error:
-                circuits[-1]["error"] = source.explain(error)
-                remarks.append(f"qassay: {source.explain(error)}")
-                advance(1)
-                continue
-            circuits[-1]["mutants"] = len(mutants)
-            counts.append(len(mutants))
-            if not mutants:
-                remarks.append(f"Note: {source.path}: no mutant passes the filters.")
-                advance(1)
-            elif program.assertions:
-                remarks.append(f"Note: {source.path}: its assertions are not in the mutants.")
-    for remark in remarks:
-        reporting.tell(remark)
-    index = text_of(args.output / INDEX_NAME) if folder else None
-    if args.json:
-        summary = {"format": 1, "mutants": sum(counts), "index": index, "circuits": circuits}
-        print(json.dumps(summary, indent=1))
-    elif index:
-        of = plural(len(counts), "circuit")
-        print(printable(f"Wrote {plural(sum(counts), 'mutant')} of {of}. Index: {index}"))
-    return ExitStatus.OK if folder and len(counts) == len(sources) else ExitStatus.BAD_INPUT
+    found = mutate(args.circuits, out=args.output, **mutating.given_selection(args))
+    for note in found.notes:
+        reporting.tell(f"Note: {note}")
+    for refusal in found.refusals:
+        reporting.tell(f"qassay: {refusal}")
+    if found.index or args.json:
+        reporting.show(args, found, [str(found)])
+    return ExitStatus.OK if found.index and not found.refusals else ExitStatus.BAD_INPUT

@@ -40,30 +40,19 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.formats.slice_files import write_slices
-    from qassay.language.parser import load_program
+    from qassay.api.slices import prepare
     from qassay.reports.text import printable
-    from qassay.slicing.packing import Slicer
 
-    options = arguments.given_options(args)
-    calibration, notes = arguments.assumed_calibration(options)
-    program = load_program(args.program)
-    thresholds = options.thresholds
-    slices = Slicer(calibration, args.dynamic, options.optimize, options.equality, thresholds).cut(
-        program
+    slices = prepare(
+        args.program, mid_circuit=args.dynamic, out=args.output, **arguments.given(args)
     )
-    paths = write_slices(slices, args.output)
-    for note in (*notes, *program.notes()):
+    for note in slices[0].notes:
         reporting.tell(f"Note: {note}")
-    listed = [
-        {"file": str(path), "lines": sorted({check.line for check in found.checks})}
-        for path, found in zip(paths, slices, strict=True)
-    ]
     if args.json:
-        print(json.dumps({"format": 1, "program": program.name, "slices": listed}, indent=1))
+        listed = [{"file": str(found.path), "lines": found.lines} for found in slices]
+        print(json.dumps({"format": 1, "program": str(args.program), "slices": listed}, indent=1))
         return ExitStatus.OK
-    for path, found in zip(paths, slices, strict=True):
-        lines = ", ".join(map(str, sorted({check.line for check in found.checks})))
+    for found in slices:
         remark = "" if found.needs_counts else " (settled by simulation: no need to run it)"
-        print(printable(f"{path}: for line {lines}{remark}"))
+        print(printable(f"{found.path}: for line {', '.join(map(str, found.lines))}{remark}"))
     return ExitStatus.OK

@@ -1,12 +1,12 @@
 """`qassay recommend`: mutants of a wanted difficulty."""
 
 import argparse
+import json
 from pathlib import Path
 
-from qassay.cli import arguments, mutating
+from qassay.cli import arguments, mutating, reporting
+from qassay.errors import ExitStatus
 from qassay.outputs import Outputs
-
-MAX_BENCH_QUBITS = 30
 
 
 def survival_rate(text: str) -> float:
@@ -61,7 +61,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     source.add_argument("--circuit", type=Path, metavar="FILE", help="the circuit to mutate")
     source.add_argument(
         "--qubits",
-        type=arguments.whole_number(2, MAX_BENCH_QUBITS),
+        type=arguments.whole_number(2),
         metavar="N",
         help="take the algorithm's circuit of this width from MQT Bench (extra `bench`)",
     )
@@ -79,6 +79,12 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.cli.recommending import recommend
+    from qassay.api.recommendations import recommend
 
-    return recommend(args)
+    names = "survival_rate count algorithm group dominant study circuit qubits seed"
+    given = {name: getattr(args, name) for name in names.split()}
+    found = recommend(out=args.output, **given, **mutating.given_judging(args))
+    print(json.dumps(found.document, indent=1) if args.json else found)
+    for note in found.notes:
+        reporting.tell(f"Note: {note}")
+    return ExitStatus.OK

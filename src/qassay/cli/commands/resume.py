@@ -61,11 +61,9 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _resume_study(args: argparse.Namespace) -> int:
-    from qassay.cli.studying import finish_study
-    from qassay.mutation.study.folder import StudyFolder
-    from qassay.runs.folder import driving
+    from qassay.api.studies import resume_study
+    from qassay.cli.studying import show_study
 
     if args.dry_run or args.junit:
         raise InputError(f"{args.folder} holds a study, which has no price and no JUnit report.")
-    with driving(args.folder):
-        return finish_study(StudyFolder(args.folder), direct=args.direct, as_json=args.json)
+    return show_study(args, args.folder, lambda: resume_study(args.folder, direct=args.direct))

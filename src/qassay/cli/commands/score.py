@@ -41,27 +41,15 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from rich.console import Console
-
-    from qassay.language.parser import load_program
-    from qassay.pipeline.adequacy import score
+    from qassay.api.adequacy import score
     from qassay.reports.score import describe_score, score_percent, write_page, write_stryker
 
-    program = load_program(args.program, require_assertions=False)
-    found = score(
-        program,
-        backend=args.backend,
-        options=arguments.given_options(args),
-        sample=args.sample,
-    )
+    found = score(args.program, backend=args.backend, sample=args.sample, **arguments.given(args))
     if args.html:
         write_page(args.html, found)
     if args.stryker:
         write_stryker(args.stryker, found, min_score=args.min_score)
-    if args.json:
-        print(found.model_dump_json(indent=1, ensure_ascii=True))
-    else:
-        Console(soft_wrap=True).print(*describe_score(found), sep="\n")
+    reporting.show(args, found, describe_score(found))
     if args.min_score is not None and found.score < args.min_score:
         reporting.tell(
             f"qassay: the score of {score_percent(found.score)} is below "

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from qassay.cli import arguments, mutating
-from qassay.errors import InputError
 from qassay.outputs import Outputs, study_folder
 
 
@@ -57,22 +56,11 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from qassay.cli.studying import finish_study
-    from qassay.mutation.study.folder import StudyFolder
-    from qassay.mutation.study.stages import request_study
-    from qassay.runs.folder import driving
+    from qassay.api.studies import study
+    from qassay.cli.studying import show_study
 
-    if args.dask is not None and args.direct:
-        raise InputError("--dask works through Prefect, so it cannot go with --direct.")
-    options = mutating.given_options(args, mutating.given_selection(args), args.dominance)
-    folder = StudyFolder(args.out)
-    request = request_study(args.circuits, options, max_qubits=args.max_qubits, report=args.report)
-    if args.dask is not None:
-        from qassay.flows.study import dask_slots
-
-        dask_slots(args.dask)  # Before a Prefect server is started in vain.
-    with driving(args.out):
-        folder.begin(request)
-        return finish_study(
-            folder, direct=args.direct, as_json=args.json, threads=args.threads, dask=args.dask
-        )
+    how = {
+        name: getattr(args, name) for name in ("max_qubits", "report", "direct", "dask", "threads")
+    }
+    options = mutating.given_selection(args) | mutating.given_judging(args)
+    return show_study(args, args.out, lambda: study(args.circuits, out=args.out, **how, **options))

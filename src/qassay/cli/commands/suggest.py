@@ -53,31 +53,26 @@ def _program(args: argparse.Namespace) -> Program:
 
 
 def _suggest(args: argparse.Namespace, program: Program) -> Suggestion:
-    from qassay.pipeline.adequacy import suggest
+    from qassay.api.adequacy import suggest
 
     return suggest(
         program,
         backend=args.backend,
-        options=arguments.given_options(args),
         max_assertions=args.max_assertions,
         comments=args.comments,
         sample=args.sample,
+        **arguments.given(args),
     )
 
 
 def execute(args: argparse.Namespace) -> int:
-    from rich.console import Console
-
     from qassay.reports.suggestion import describe_suggestion
 
     program = _program(args)
     found = _suggest(args, program)
     if args.output:
         write_program(args.output, found.source)
-    if args.json:
-        print(found.model_dump_json(indent=1, ensure_ascii=True))
-    else:
-        Console(soft_wrap=True).print(*describe_suggestion(found, diff=not args.output), sep="\n")
+    reporting.show(args, found, describe_suggestion(found, diff=not args.output))
     if args.output:
         reporting.tell(f"Wrote {args.output}")
         if program.includes and args.output.resolve().parent != args.program.resolve().parent:

@@ -8,9 +8,13 @@ from qassay.circuits.qasm import to_qasm
 from qassay.errors import InputError
 from qassay.mutation.study.algorithms import ALGORITHMS, BENCH_NAMES
 
+MAX_QUBITS = 30
+
 
 def bench_circuit(algorithms: Sequence[str], qubits: int) -> tuple[str, str]:
     """Return a name and OpenQASM for the first of the study's `algorithms` that MQT Bench has."""
+    if not 2 <= qubits <= MAX_QUBITS:
+        raise InputError(f"--qubits {qubits} is not from 2 to {MAX_QUBITS}.")
     try:
         from mqt.bench import BenchmarkLevel, get_benchmark
         from mqt.bench.benchmarks import get_available_benchmark_names

@@ -38,6 +38,14 @@ class Checked:
     def survives(self) -> bool:
         return self.verdict is MutantVerdict.SURVIVOR
 
+    def remarks(self) -> dict[str, object]:
+        """Return what an index says of it, beside its edit."""
+        return {
+            "verdict": self.verdict.value,
+            "phase_only": self.phase_only,
+            "kind_survival_rate": self.kind.rate if self.kind else None,
+        }
+
 
 def choose_mutants(
     circuit: Circuit,

@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from qassay.errors import InputError
 from qassay.files import reading
+from qassay.mutation.circuit_files import text_of
 from qassay.mutation.recommend.kinds import MutantKind
 from qassay.mutation.study.algorithms import known_algorithm
 from qassay.mutation.study.folder import StudyFolder, read_table
-from qassay.mutation.study.survival import CHARACTERISTICS, CLASSES, Tally
+from qassay.mutation.study.survival import CHARACTERISTICS, CLASSES, Tally, tally_by
+from qassay.wording import plural
 
 SHIPPED_RATES = Path(__file__).with_name("rates.parquet")
 
@@ -47,6 +49,21 @@ class Evidence:
         if not len(counts):
             raise InputError(f"The study in {root} judged no mutants.")
         return cls(study, counts, about)
+
+    def __str__(self) -> str:
+        mutants = plural(tally_by(self.counts)[()].mutants, "mutant")
+        subject = " ({} {})".format(*self.subject) if self.subject else ""
+        where = f"the study in {self.study.root}" if self.study else "the shipped study"
+        return f"{mutants} of {where}{subject}"
+
+    def heading(self, rate: float) -> dict[str, Any]:
+        """Return the first fields of any JSON that recommends for `rate` on this evidence."""
+        return {
+            "format": 1,
+            "wanted_rate": rate,
+            "study": text_of(self.study.root) if self.study else None,
+            "subject": dict([self.subject] if self.subject else []),
+        }
 
     def values(self, column: str) -> list[str]:
         """Return the algorithms, groups or dominances that occur."""

@@ -45,6 +45,16 @@ class MutantKind:
         """The options that make `mutate` write this kind."""
         return " ".join(f"--{name.replace('_', '-')} {to}" for name, to in self.traits.items())
 
+    def row(self) -> dict[str, object]:
+        """Return what JSON says of this kind."""
+        return {
+            **self.traits,
+            "survival_rate": self.rate,
+            "mutants": self.tally.faults().mutants,
+            "equivalent": self.tally.equivalent,
+            "filters": self.filters,
+        }
+
 
 def _traits_of(cell: Cell) -> Iterator[Traits]:
     """Yield every kind that a cell belongs to, from the narrowest."""

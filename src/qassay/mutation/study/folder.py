@@ -1,7 +1,7 @@
 """The files of a study's folder."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.errors import ExitStatus, InputError
-from qassay.files import read_model, reading, replacing, write_text
+from qassay.files import read_model, reading, replacing, validate, write_text
 from qassay.mutation.oracles import STUDY_SHOTS, Draws, seeded_draws
-from qassay.mutation.selection import Selection
+from qassay.mutation.selection import Selection, selection_from
 from qassay.mutation.study.algorithms import Dominance
 from qassay.mutation.study.metrics import Metrics
 from qassay.mutation.study.survival import Tally
@@ -69,6 +69,16 @@ class StudyOptions(_Record):
     def draws(self) -> Draws | None:
         """Return the draws of the `sampled` oracle, or None for `exact`."""
         return seeded_draws(self.selection.seed, self.shots) if self.oracle == "sampled" else None
+
+
+def study_options_from(given: Mapping[str, Any]) -> StudyOptions:
+    """Return checked options from flags or keywords, those of the selection among them."""
+    filters = {name: value for name, value in given.items() if name in Selection.model_fields}
+    chosen = {name: value for name, value in given.items() if name not in filters}
+    chosen["selection"] = selection_from(filters)
+    if given.get("oracle") == "exact" and "shots" in given:
+        raise InputError("The exact oracle takes no shots. Drop --shots or --oracle exact.")
+    return validate(StudyOptions, chosen, name="options")
 
 
 class StudyRequest(_Record):
