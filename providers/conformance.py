@@ -22,6 +22,7 @@ from qassay.noise.floor import noise_floor
 from qassay.providers.protocol import Provider, Request
 from qassay.providers.registry import open_provider
 from qassay.runs.records import Executable
+from qassay.wording import percent
 
 __all__ = ["CHECKS", "ConformanceError", "run_check"]
 
@@ -82,7 +83,8 @@ def _expect(provider: Provider, circuit: Circuit, outcome: int, what: str) -> No
     share = counts[outcome] / sum(counts.values())
     _require(
         share >= floor - _SAMPLING_ERROR,
-        f"{what}: {share:.0%} of shots were right, but the calibration promises {floor:.0%}.",
+        f"{what}: {percent(share)} of shots were right, "
+        f"but the calibration promises {percent(floor)}.",
     )
 
 

@@ -13,6 +13,7 @@ from qassay.circuits.model import Operation
 from qassay.language.program import Assertion
 from qassay.mutation.matrices import gate_matrix
 from qassay.simulation.states import Amplitudes
+from qassay.wording import percent
 
 Values = NDArray[np.float64]
 
@@ -204,7 +205,8 @@ def doubt_about(watch: Deciding, values: Values) -> str | None:
     if isinstance(watch, Entanglement) and values[0] == watch.MIXED:
         return "a measurement or a reset leaves the targets mixed, so no run can pass this."
     if isinstance(watch, Commonest) and 1e-12 < 1 - values[0] < _LEAST_SECOND_OUTCOME:
-        return f"its other outcomes weigh under {_LEAST_SECOND_OUTCOME:.1%}, which counts as none."
+        least = percent(_LEAST_SECOND_OUTCOME, digits=1)
+        return f"its other outcomes weigh under {least}, which counts as none."
     return None
 
 
