@@ -1,1 +1,1 @@
-"""Starting and stopping a Prefect server of our own."""
+"""A Prefect server of our own, and serving a campaign on that or on a team's."""

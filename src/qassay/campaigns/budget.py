@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from filelock import FileLock
 
 from qassay.campaigns.history import find_runs
-from qassay.campaigns.records import Booking, CampaignRecord, Caps, DailyCaps, Lane, Spending
+from qassay.campaigns.records import Booking, CampaignRecord, Caps, DailyCaps, LaneLimits, Spending
 from qassay.costs import Cost, describe
 from qassay.errors import BackendError, InputError
 from qassay.files import read_model, write_model
@@ -55,7 +55,7 @@ class CampaignBudget(Budget):
                 asked = booked(pair) + cost_of(new_jobs(pair))
                 shares[pair.entry.backend][pair.entry.folder] = asked
             for name, share in shares.items():
-                caps = self._record.lanes.get(name, Lane()).caps
+                caps = self._record.lanes.get(name, LaneLimits()).caps
                 _check(sum(share.values(), Cost()), caps, f"on {name}")
             if daily and not self._books:
                 _check_day(costs, daily, datetime.now(UTC))

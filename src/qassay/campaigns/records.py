@@ -22,7 +22,7 @@ class Caps(_Value):
     qpu_seconds: float | None = None
 
 
-class Lane(_Value):
+class LaneLimits(_Value):
     """How one backend is driven, and the caps on its share of the run."""
 
     concurrency: int | None = None
@@ -49,7 +49,7 @@ class CampaignRecord(Record):
     """
 
     name: str
-    lanes: dict[str, Lane]
+    lanes: dict[str, LaneLimits]
     daily: DailyCaps | None = None
     other_runs: str = EARLIER
     file: str | None = None

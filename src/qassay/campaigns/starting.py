@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from qassay.campaigns.history import find_runs
-from qassay.campaigns.records import CampaignRecord, Caps, DailyCaps, Lane, campaign_of
+from qassay.campaigns.records import CampaignRecord, Caps, DailyCaps, LaneLimits, campaign_of
 from qassay.configs.campaign import (
     CAPS,
     Backend,
@@ -265,7 +265,7 @@ def _record(
     file: Path, campaign: Campaign, other_runs: str, started_by: str | None
 ) -> CampaignRecord:
     lanes = {
-        backend.name: Lane(
+        backend.name: LaneLimits(
             concurrency=backend.concurrency or campaign.concurrency,
             timeout_seconds=backend.timeout_seconds or campaign.timeout_seconds,
             caps=Caps(usd=backend.max_cost, qpu_seconds=backend.max_qpu_seconds),
