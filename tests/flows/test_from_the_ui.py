@@ -7,6 +7,7 @@ on a paid device that takes one at a time, so it is stopped with one job queued 
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from importlib.metadata import version
 
 import pytest
 from campaigns.processes import started, wait_for
@@ -84,6 +85,9 @@ class Served:
     def finishes_with_one_job_each(self):
         self.lab.unmark(f"{self.device}.queued")
         assert self.ending() == "Completed"
+        self.has_one_job_each()
+
+    def has_one_job_each(self):
         (report,) = self.runs.glob("*/report.json")
         assert [r["verdict"] for r in json.loads(report.read_text())["results"]] == ["pass"] * 4
         assert len(list(self.runs.glob("*/run.json"))) == 1
@@ -138,14 +142,21 @@ def alerts(served):
     hook.close()
 
 
-def test_cancel_says_what_is_queued_and_retry_goes_on(served):
+def test_cancel_says_what_is_queued_and_the_run_can_go_on(served):
     served.start("cancelled")
     served.wait_until_queued()
     served.set_state("CANCELLING", "Cancelling")
     assert served.ending() == "Cancelled"
     served.says_what_is_queued()
-    served.retry()
-    served.finishes_with_one_job_each()
+    if version("prefect").startswith("3.5."):  # Its server lets no run leave Cancelled.
+        served.lab.unmark("cancelled.queued")
+        (folder,) = served.runs.glob("[!.]*")
+        with started("resume", folder, "--direct", cwd=folder, **served.lab.environment) as process:
+            assert process.wait(120) == 0
+        served.has_one_job_each()
+    else:
+        served.retry()
+        served.finishes_with_one_job_each()
     assert served.events() == []
 
 
