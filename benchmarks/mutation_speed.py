@@ -31,10 +31,10 @@ import qulacs  # noqa: E402
 from qiskit_aer import AerSimulator  # noqa: E402
 
 from qassay.circuits.convert import to_qiskit  # noqa: E402
+from qassay.circuits.gates import gate_matrix  # noqa: E402
 from qassay.circuits.model import Circuit  # noqa: E402
 from qassay.language.parser import load_program  # noqa: E402
 from qassay.mutation.engine import judge_mutants  # noqa: E402
-from qassay.mutation.matrices import gate_matrix  # noqa: E402
 from qassay.mutation.mutants import apply_mutant, generate_mutants  # noqa: E402
 from qassay.mutation.oracles import STUDY_SEED, STUDY_SHOTS, seeded_draws  # noqa: E402
 

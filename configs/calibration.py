@@ -15,8 +15,9 @@ from pydantic import (
     model_serializer,
 )
 
+from qassay.circuits.gates import TWINS
 from qassay.circuits.model import Operation
-from qassay.configs.gate_names import TWINS, by_standard_name
+from qassay.configs.gate_names import by_standard_name
 from qassay.files import read_model
 
 Rate = Annotated[float, Field(ge=0, le=1, strict=True)]

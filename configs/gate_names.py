@@ -3,14 +3,9 @@
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
-INSTRUCTIONS = frozenset(
-    "id x y z h s sdg t tdg sx sxdg rx ry rz p u u1 u2 u3 cx cy cz ch csx swap crx cry crz cp "  # noqa: SIM905
-    "cu cu1 cu3 rxx rzz ccx cswap rccx measure reset ecr iswap r gpi gpi2".split()
-)
-"""What slices are made of, and what they are compiled to on IBM and Braket."""
+from qassay.circuits.gates import GATES, NATIVE_GATES
 
-TWINS = {"p": "u1", "u1": "p", "u": "u3", "u3": "u", "cp": "cu1", "cu1": "cp"}
-"""Gates that OpenQASM has under two names. A value for one name serves for the other."""
+INSTRUCTIONS = frozenset({*GATES, *NATIVE_GATES, "measure", "reset"})
 
 _ALIASES = {
     "cnot": "cx",

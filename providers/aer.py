@@ -1,6 +1,5 @@
 """Qiskit Aer: noiseless, or with the faults of a calibration."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 from typing import Any
@@ -10,11 +9,12 @@ from qiskit.circuit.library import IGate, UnitaryGate
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error, pauli_error
 
-from qassay.circuits.convert import CLIFFORD_GATES, append_operation, qiskit_gate
+from qassay.circuits.convert import append_operation, qiskit_gate
+from qassay.circuits.gates import CLIFFORD_GATES
 from qassay.circuits.model import Circuit, Counts, Operation
 from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.errors import BackendError, InputError
-from qassay.noise.schedule import layers
+from qassay.noise.faults import with_faults
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
 from qassay.runs.records import Executable
@@ -51,7 +51,7 @@ class AerProvider(LocalProvider):
         ]
 
     def _simulate(self, executable: Executable, shots: int, seed: int) -> Counts:
-        circuit, noise = _with_faults(executable.circuit, self._calibration)
+        circuit, noise = _for_aer(executable.circuit, self._calibration)
         simulator = AerSimulator(
             method=executable.payload,
             noise_model=noise,
@@ -93,7 +93,7 @@ def _choose_method(circuit: Circuit) -> str:
     )
 
 
-def _with_faults(source: Circuit, calibration: Calibration) -> tuple[QuantumCircuit, Any]:
+def _for_aer(source: Circuit, calibration: Calibration) -> tuple[QuantumCircuit, Any]:
     """Return the circuit on its active qubits, and the noise model that its labels refer to."""
     place = {qubit: index for index, qubit in enumerate(source.active_qubits())}
     circuit = QuantumCircuit(len(place), source.num_clbits)
@@ -107,17 +107,11 @@ def _with_faults(source: Circuit, calibration: Calibration) -> tuple[QuantumCirc
             noise.add_all_qubit_quantum_error(error, labels[op.name, rate])
         return labels.get((op.name, rate))
 
-    reached: dict[int, int] = {}
     noisy_ends: set[tuple[str, int]] = set()
-    for op, layer in zip(source.operations, layers(source.operations), strict=True):
-        if op.name == "barrier":
-            continue
-        rate = calibration.fault_rate(op)
+    for op, rate, waiting in with_faults(source.operations, calibration):
+        for qubit, decay in waiting.items():
+            circuit.append(IGate(label=label(Operation("id", (qubit,)), decay)), [place[qubit]])
         op = replace(op, qubits=tuple(place[qubit] for qubit in op.qubits))
-        for qubit in op.qubits if calibration.t else ():
-            decay = 1 - math.exp(-calibration.t * (layer - reached.get(qubit, 0)))
-            circuit.append(IGate(label=label(Operation("id", (qubit,)), decay)), [qubit])
-            reached[qubit] = layer
         if op.name in ("measure", "reset"):
             if rate and (op.name, op.qubits[0]) not in noisy_ends:
                 noisy_ends.add((op.name, op.qubits[0]))

@@ -14,7 +14,8 @@ from datetime import UTC, datetime
 from qiskit import transpile
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
-from qassay.circuits.convert import GATES, gates_from_qiskit, invert, to_qiskit
+from qassay.circuits.convert import gates_from_qiskit, invert, to_qiskit
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Condition, Counts, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError

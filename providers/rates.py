@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Operation
 from qassay.configs.calibration import (
     Calibration,
@@ -14,15 +15,6 @@ from qassay.configs.calibration import (
 
 DRIFT_MARGIN = 0.25
 """How much worse than its last calibration a device is allowed to be when the job runs."""
-
-_ENTANGLERS = {
-    **dict.fromkeys(["crx", "cry", "crz", "cp", "cu", "cu3", "csx", "rxx", "rzz"], 2),
-    "swap": 3,
-    "rccx": 3,
-    "ccx": 6,
-    "cswap": 8,
-}
-"""How many native two-qubit gates a standard gate takes, where that is more than one."""
 
 
 def fault_probability(infidelity: float | None, width: int) -> float:
@@ -92,6 +84,6 @@ def _upper_quartile(values: Sequence[float]) -> float:
 def typical(calibration: Calibration) -> Calibration:
     """Return the rates to expect of a slice that has no layout and no native gates yet."""
     one = calibration.fault_rate(Operation("cz", (-1, -2)))
-    rates = {name: 1 - (1 - one) ** count for name, count in _ENTANGLERS.items()}
+    rates = {name: 1 - (1 - one) ** g.entanglers for name, g in GATES.items() if g.entanglers > 1}
     rates |= calibration.specific_gate_errors
     return calibration.model_copy(update={"qubits": {}, "pairs": {}, "specific_gate_errors": rates})

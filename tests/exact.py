@@ -8,7 +8,8 @@ from qiskit import QuantumCircuit, qasm2, qasm3
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import DensityMatrix, Operator, Statevector, partial_trace
 
-from qassay.circuits.convert import GATES, qiskit_gate
+from qassay.circuits.convert import qiskit_gate
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Operation
 
 STANDARD = get_standard_gate_name_mapping()

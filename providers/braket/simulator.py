@@ -1,6 +1,5 @@
 """`braket:local`: the SDK's own simulators, seeded, and as noisy as a calibration says."""
 
-import math
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +10,7 @@ from braket.ir.openqasm import Program
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import NOISELESS, Calibration
-from qassay.noise.schedule import layers, waits
+from qassay.noise.faults import with_faults
 from qassay.providers.braket.programs import for_simulator, read_counts, readout, to_source
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
@@ -19,6 +18,7 @@ from qassay.runs.records import Executable
 
 MAX_QUBITS, MAX_NOISY_QUBITS = 26, 13
 MAX_SHOTS_AT_ONCE = 100_000
+_NOISE = "#pragma braket noise"
 
 _running = threading.Lock()
 """The SDK's Numba kernels abort the process if two threads enter them at once."""
@@ -53,19 +53,13 @@ class BraketLocal(LocalProvider):
         lines = source.splitlines()
         end = len(lines) - len(readout(circuit))
         noisy, statements = lines[: end - gates], iter(lines[end - gates : end])
-        reached: dict[int, int] = {}
-        timing = zip(layers(operations), waits(operations, calibration), strict=True)
-        for op, (layer, idle) in zip(operations, timing, strict=True):
-            for qubit in op.qubits:
-                survival = math.exp(-calibration.t * (layer - reached.get(qubit, 0)))
-                survival *= calibration.idle_survival(qubit, idle.get(qubit, 0.0))
-                noisy += _fault("depolarizing", 1 - survival, (qubit,))
-                reached[qubit] = layer
-            if op.name == "measure":
-                noisy += _fault("bit_flip", calibration.fault_rate(op), op.qubits)
-            else:
-                channel = "depolarizing" if len(op.qubits) == 1 else "two_qubit_depolarizing"
-                noisy += [next(statements), *_fault(channel, calibration.fault_rate(op), op.qubits)]
+        for op, rate, waiting in with_faults(operations, calibration):
+            for qubit, decay in waiting.items():
+                noisy += _scrambling(decay, (qubit,))
+            if op.name != "measure":
+                noisy += [next(statements), *_scrambling(rate, op.qubits)]
+            elif rate:
+                noisy.append(f"{_NOISE} bit_flip({min(rate, 0.5)!r}) q[{op.qubits[0]}]")
         return "\n".join(noisy + lines[end:])
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
@@ -85,10 +79,9 @@ class BraketLocal(LocalProvider):
         return found
 
 
-_MOST_RANDOM = {"bit_flip": 1 / 2, "depolarizing": 3 / 4, "two_qubit_depolarizing": 15 / 16}
-
-
-def _fault(channel: str, rate: float, qubits: tuple[int, ...]) -> Iterator[str]:
+def _scrambling(rate: float, qubits: tuple[int, ...]) -> Iterator[str]:
+    """Yield the channel of a fault. Braket's rate leaves out the faults that change nothing."""
     if rate > 0:
+        channel = "depolarizing" if len(qubits) == 1 else "two_qubit_depolarizing"
         targets = ", ".join(f"q[{qubit}]" for qubit in qubits)
-        yield f"#pragma braket noise {channel}({min(rate, _MOST_RANDOM[channel])!r}) {targets}"
+        yield f"{_NOISE} {channel}({rate * (1 - 0.25 ** len(qubits))!r}) {targets}"

@@ -6,7 +6,8 @@ from qiskit.quantum_info import Operator, Statevector
 from running import BELL, verdicts
 
 from qassay import InputError, load_program, parse_program
-from qassay.circuits.convert import GATES, to_qiskit
+from qassay.circuits.convert import to_qiskit
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.circuits.qasm import to_qasm
 

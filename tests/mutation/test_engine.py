@@ -6,7 +6,8 @@ import pytest
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Statevector
 
-from qassay.circuits.convert import GATES, to_qiskit
+from qassay.circuits.convert import to_qiskit
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Condition, Location, Operation
 from qassay.mutation.engine import (
     Refusal,

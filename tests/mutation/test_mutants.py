@@ -2,10 +2,10 @@ import math
 
 import pytest
 
+from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.errors import InputError
 from qassay.mutation.gates import GATE_TYPES, STUDY_GATES, gate_size
-from qassay.mutation.matrices import gate_matrix
 from qassay.mutation.mutants import DRAWN_ANGLES, apply_mutant, generate_mutants
 
 CIRCUIT = Circuit(
@@ -95,7 +95,7 @@ def test_a_substitute_keeps_the_condition():
 def test_every_gate_has_a_type_and_the_right_size():
     from qiskit.circuit.library import get_standard_gate_name_mapping
 
-    from qassay.circuits.convert import GATES
+    from qassay.circuits.gates import GATES
 
     assert GATE_TYPES.keys() == GATES - {"u1"}
     for name in GATE_TYPES:

@@ -9,7 +9,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import DensityMatrix, random_statevector, state_fidelity
 from qiskit_aer.noise import thermal_relaxation_error
 
-from qassay.circuits.convert import GATES
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.configs.calibration import Calibration, load_calibration
 from qassay.configs.gate_names import INSTRUCTIONS

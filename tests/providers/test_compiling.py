@@ -16,7 +16,8 @@ from qiskit_ibm_runtime.fake_provider import FakeManilaV2, FakeTorino
 from qiskit_ibm_runtime.utils.validations import validate_isa_circuits
 from standins.braket import made_up_qpu
 
-from qassay.circuits.convert import GATES, invert, to_qiskit
+from qassay.circuits.convert import invert, to_qiskit
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError

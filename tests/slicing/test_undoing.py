@@ -11,7 +11,8 @@ from qiskit.quantum_info import (
 )
 
 from qassay import InputError, parse_program
-from qassay.circuits.convert import GATES, invert
+from qassay.circuits.convert import invert
+from qassay.circuits.gates import GATES
 from qassay.simulation.states import Factor, Simulation, factorise, join
 from qassay.simulation.undoing import undo_equality
 

@@ -8,10 +8,11 @@ import pytest
 from scipy import optimize, stats
 
 from qassay import Thresholds
+from qassay.methods.table import method_of
+from qassay.noise.floor import Floor
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
 from qassay.verdicts.distribution import _best_overlap
-from qassay.verdicts.rules import RULES
 
 
 def shares(method, rates, *, floor, shots, trials=300, assertions=1, **details):
@@ -25,7 +26,9 @@ def shares(method, rates, *, floor, shots, trials=300, assertions=1, **details):
     found = Counter()
     for drawn in np.random.default_rng(0).multinomial(shots, rates / np.sum(rates), trials):
         counts = {int(k): int(drawn[k]) for k in np.flatnonzero(drawn)}
-        found[RULES[method](check, counts, floor, levels, Thresholds()).verdict] += 1
+        found[
+            method_of(check)(check, Floor(floor), levels, Thresholds()).judge(counts).verdict
+        ] += 1
     return Counter({str(verdict): n / trials for verdict, n in found.items()})
 
 

@@ -123,7 +123,7 @@ def diagnose_program(
                     line=assertion.location.line,
                     text=assertion.text,
                     simulated=simulated,
-                    fidelity=round(float(values[0]), 9) if assertion.kind == "eq" else None,
+                    fidelity=round(float(values[0]), 9) if isinstance(watch, Fidelity) else None,
                     measured=verdict,
                 )
             )

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from qassay.adequacy.source import Call, Gap, Source, Splice, Visit, read_call
 from qassay.adequacy.timeline import MAX_TESTED_BITS, Timeline
 from qassay.adequacy.writing import write_angle, write_call
-from qassay.circuits.convert import GATES
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Condition, Location, Operation
 from qassay.language.scanner import Statement
 

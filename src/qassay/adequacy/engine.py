@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qassay.adequacy.timeline import Timeline, apply, from_rows, rows, zeros
+from qassay.adequacy.timeline import Timeline
 from qassay.adequacy.watches import LinearWatch, Values, Watch
 from qassay.errors import InputError
 from qassay.progress import progress
-from qassay.simulation.states import Amplitudes
+from qassay.simulation.dense import Amplitudes, apply, from_rows, rows, zeros
 
 MAX_WORK = 1e11
 """Amplitudes moved through memory in one analysis: about ten minutes' worth."""

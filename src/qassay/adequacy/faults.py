@@ -11,9 +11,10 @@ from qassay.adequacy.engine import Family, Place, read, read_original, work_of
 from qassay.adequacy.timeline import Timeline
 from qassay.adequacy.watches import Outcomes, Values
 from qassay.adequacy.writing import write_gate, written_at
-from qassay.circuits.convert import GATES
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Counts, Operation
-from qassay.slicing.probes import make_probe
+from qassay.methods.probes import Choices
+from qassay.methods.table import probes_for
 from qassay.verdicts.results import Verdict
 
 _TURNS = [k * math.pi / 8 for k in (8, 4, -4, 2, -2, 6, -6, 1, -1, 3, -3, 5, -5, 7, -7)]
@@ -61,7 +62,8 @@ def likely_faults(
     for number, found in measured.items():
         if found.counts:
             assertion = program.assertions[number - 1]
-            undo = [op for block in make_probe(program, assertion).blocks for op in block.undo]
+            (probe,) = probes_for(program, assertion, Choices())
+            undo = [op for block in probe.blocks for op in block.undo]
             watches.append(Outcomes(timeline, assertion, undo))
             seen.append(found)
     families, names = [], []

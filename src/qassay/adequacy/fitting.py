@@ -14,10 +14,10 @@ import numpy as np
 
 from qassay.adequacy.edits import Edit, Form, Site
 from qassay.adequacy.engine import Family, Place, read, work_of
-from qassay.adequacy.timeline import Step, Timeline, product
+from qassay.adequacy.timeline import Timeline
 from qassay.adequacy.watches import Deciding, Fidelity, Sketch, Values
-from qassay.mutation.matrices import gate_matrix
-from qassay.simulation.states import Amplitudes
+from qassay.circuits.gates import gate_matrix
+from qassay.simulation.dense import Amplitudes, Step, product
 
 Angles = tuple[float, ...]
 

@@ -11,16 +11,18 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.adequacy.engine import Family, Place, overlaps_with_original, read_original
-from qassay.adequacy.timeline import Step, Timeline
-from qassay.adequacy.trials import NUMERICAL, Forecast, Setting
+from qassay.adequacy.timeline import Timeline
+from qassay.adequacy.trials import Forecast, Setting
 from qassay.adequacy.watches import Values, doubt_about, watch_of
 from qassay.adequacy.writing import write_gate, written_at
-from qassay.circuits.convert import GATES
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Operation
 from qassay.configs.options import MAX_SHOTS
 from qassay.errors import ExitStatus, InputError, QassayError
 from qassay.language.program import Program
 from qassay.mutation.mutants import Mutant, Operator, end_index, generate_mutants
+from qassay.simulation.dense import Step
+from qassay.verdicts.checks import NUMERICAL_LOSS
 
 Reason = Literal["unobserved", "noise", "shots"]
 
@@ -154,7 +156,7 @@ class Mutants:
             ]
         members, families = _grouped(timeline, found)
         losses = 1 - overlaps_with_original(timeline, families) ** 2
-        changes = losses > 2 * NUMERICAL
+        changes = losses > 2 * NUMERICAL_LOSS
         parts = np.split(changes, np.cumsum([family.size for family in families])[:-1])
         kept = [
             Family(family.places, [family.matrices[0][part]])

@@ -105,7 +105,7 @@ def suggest_assertions(
     rows = [row for row, mutant in enumerate(mutants.members) if mutant.id in chances]
     missed = np.array([1 - chances[mutants.members[row].id] for row in rows])
     spared = 1 - forecast.fails(rows)
-    costs = [(-t.floor, t.two_qubit_gates, len(t.misread)) for t in trials]
+    costs = [(-t.method.floor.total, t.two_qubit_gates, len(t.misread)) for t in trials]
 
     # The real score of each set decides, since assertions share slices and a false-alarm budget.
     for chosen in _promising(missed, spared, costs, max_assertions):
@@ -125,7 +125,7 @@ def suggest_assertions(
                 text="\n".join(found[k].lines),
                 kills=int((missed * spared[k] <= 1 - CAUGHT).sum()),
                 two_qubit_gates=trials[k].two_qubit_gates,
-                floor=round(trials[k].floor, 4),
+                floor=round(trials[k].method.floor.total, 4),
                 can_pass=trials[k].can_pass,
             )
             for k, start in zip(chosen, starts, strict=True)

@@ -1,66 +1,25 @@
-"""A program as one unitary circuit on dense state vectors.
+"""A program as one unitary circuit on dense state vectors."""
 
-A batch of states is an array with one axis for each wire, and then one for the batch.
-"""
-
+import itertools
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Condition, Operation
 from qassay.errors import InputError
 from qassay.language.program import Program
-from qassay.mutation.matrices import gate_matrix
 from qassay.mutation.mutants import end_index
-from qassay.simulation.states import Amplitudes
-
-Number = TypeVar("Number", np.float64, np.complex128)
+from qassay.simulation.deferring import Control, Deferral
+from qassay.simulation.dense import Amplitudes, Step, apply, fuse
 
 MAX_WIRES = 20
 MAX_OPERATIONS = 5_000
 MAX_TESTED_BITS = 5
 
-_FUSED_WIRES = 5
 # Fused runs start at multiples of these, so that neighbouring mutants share most of theirs.
 _NEAR, _FAR = 8, 256
-
-
-class Step(NamedTuple):
-    """A matrix on some wires, the first being its lowest bit."""
-
-    wires: tuple[int, ...]
-    matrix: Amplitudes
-
-
-def rows(states: NDArray[Number], wires: Sequence[int]) -> NDArray[Number]:
-    """Return a batch as a matrix with a row for each value of `wires`."""
-    return states.transpose(_axes(tuple(wires), states.ndim)[0]).reshape(2 ** len(wires), -1)
-
-
-def from_rows(matrix: Amplitudes, wires: Sequence[int], width: int) -> Amplitudes:
-    """Return the batch on `width` wires that `rows` turns into `matrix`."""
-    return matrix.reshape((2,) * width + (-1,)).transpose(_axes(tuple(wires), width + 1)[1])
-
-
-@lru_cache(maxsize=8192)
-def _axes(wires: tuple[int, ...], count: int) -> tuple[list[int], list[int]]:
-    """Return the order of axes that brings `wires` to the front, and its inverse."""
-    order = [*reversed(wires), *(axis for axis in range(count) if axis not in wires)]
-    return order, sorted(range(count), key=order.__getitem__)
-
-
-def apply(states: Amplitudes, wires: Sequence[int], matrix: Amplitudes) -> Amplitudes:
-    """Return a batch after a gate."""
-    return from_rows(matrix @ rows(states, wires), wires, states.ndim - 1)
-
-
-def zeros(width: int) -> Amplitudes:
-    """Return a batch that holds the all-zero state."""
-    return np.eye(2**width, 1, dtype=np.complex128).reshape((2,) * width + (1,))
 
 
 class Timeline:
@@ -99,7 +58,7 @@ class Timeline:
                 f"{program.name}: {len(self.operations):,} operations, but the limit for analysing "
                 f"edits is {MAX_OPERATIONS:,}. Try a smaller instance of the program."
             )
-        self._records: list[dict[int, int]] = []
+        self._records: list[Mapping[int, int]] = []
         self._fused: dict[tuple[int, int], list[Step]] = {}
         self.steps = list(self._steps())
 
@@ -111,30 +70,18 @@ class Timeline:
         return bisect_right(self._positions, index)
 
     def _steps(self) -> Iterator[Step]:
-        records: dict[int, int] = {}
-        fresh = len(self.qubits)
+        deferral = Deferral(itertools.count(len(self.qubits)))
         for index, op in enumerate(self.operations):
-            self._records.append(records)
-            if op.name == "barrier":
-                yield Step((), np.eye(1, dtype=np.complex128))
-            elif op.name == "reset":
-                wires = (*self.wires(op.qubits), fresh)
-                yield self.under(op.conditions, index, Step(wires, gate_matrix("swap")))
-            elif op.name == "measure":
-                wires = (*self.wires(op.qubits), fresh)
-                step = self.under(op.conditions, index, Step(wires, gate_matrix("cx")))
-                if op.conditions and op.clbits[0] in records:
-                    where = op.origin[-1]
-                    raise InputError(
-                        f"{where}: cannot analyse a measurement under `if` into a bit "
-                        "that is already set. Measure into another bit."
-                    )
-                yield step
-                records = {**records, op.clbits[0]: fresh}
-            else:
-                yield self.gate_step(index, op)
-            fresh += op.name in ("measure", "reset")
-        self._records.append(records)
+            self._records.append(deferral.records)
+            gates = deferral.gates(op, () if op.name == "barrier" else self.wires(op.qubits))
+            if len(gates) > 1:
+                raise InputError(
+                    f"{op.origin[-1]}: cannot analyse a measurement under `if` into a bit "
+                    "that is already set. Measure into another bit."
+                )
+            step = gates[0][0] if gates else Step((), np.eye(1, dtype=np.complex128))
+            yield self.under(op.conditions, index, step)
+        self._records.append(deferral.records)
 
     def measured_bits(self, index: int) -> set[int]:
         """Return the classical bits that are set before an operation."""
@@ -149,24 +96,16 @@ class Timeline:
         """Return a step, or a stack of them, that acts only if `conditions` hold at `index`."""
         if not conditions:
             return step
-        records = self._records[index]
-        bits = sorted({b for condition in conditions for b in condition.clbits if b in records})
-        if len(bits) > MAX_TESTED_BITS:
+        control = Control(conditions, self._records[index])
+        if len(control.wires) > MAX_TESTED_BITS:
             raise InputError(
-                f"{self.operations[index].origin[-1]}: this condition reads {len(bits)} measured "
-                f"bits, but the limit for analysing edits is {MAX_TESTED_BITS}."
+                f"{self.operations[index].origin[-1]}: this condition reads {len(control.wires)} "
+                f"measured bits, but the limit for analysing edits is {MAX_TESTED_BITS}."
             )
-        values = np.arange(2 ** len(bits))
-        holds = np.ones(len(values), bool)
-        for condition in conditions:
-            matches = np.ones(len(values), bool)
-            for place, bit in enumerate(condition.clbits):
-                reading = values >> bits.index(bit) & 1 if bit in bits else 0
-                matches &= reading == (condition.value >> place & 1)
-            holds &= matches == condition.equal
+        holds = control.holds()
         identity = np.eye(step.matrix.shape[-1])
         matrix = np.kron(np.diag(holds), step.matrix) + np.kron(np.diag(~holds), identity)
-        return Step((*step.wires, *(records[bit] for bit in bits)), np.asarray(matrix, complex))
+        return Step((*step.wires, *control.wires), np.asarray(matrix, complex))
 
     def substitution(self, index: int, new: Operation | None) -> Step:
         """Return what to insert before a gate to remove it, or to put `new` on the same qubits."""
@@ -182,35 +121,8 @@ class Timeline:
             grid = _NEAR if start % _NEAR else _FAR
             stop = min(end, start - start % grid + grid)
             if (start, stop) not in self._fused:
-                self._fused[start, stop] = list(_fuse(self.steps[start:stop]))
+                self._fused[start, stop] = list(fuse(self.steps[start:stop]))
             for step in self._fused[start, stop]:
                 states = apply(states, *step)
             start = stop
         return states
-
-
-def product(steps: Sequence[Step], wires: tuple[int, ...]) -> Step:
-    """Return one step on `wires` that does all of `steps`, in order."""
-    local = range(len(wires))
-    columns = from_rows(np.eye(2 ** len(wires), dtype=np.complex128), local, len(wires))
-    for step in steps:
-        columns = apply(columns, [wires.index(wire) for wire in step.wires], step.matrix)
-    return Step(wires, rows(columns, local))
-
-
-def _fuse(steps: Sequence[Step]) -> Iterator[Step]:
-    """Yield a few wide steps in place of many, since each costs a pass through memory."""
-    left = [step for step in steps if step.wires]
-    while left:
-        waiting, left, taken = left, [], []
-        wires = set(waiting[0].wires)
-        blocked: set[int] = set()
-        for step in waiting:
-            joined = wires.union(step.wires)
-            if blocked.isdisjoint(step.wires) and len(joined) <= max(_FUSED_WIRES, len(wires)):
-                taken.append(step)
-                wires = joined
-            else:
-                blocked.update(step.wires)
-                left.append(step)
-        yield taken[0] if len(taken) == 1 else product(taken, tuple(sorted(wires)))

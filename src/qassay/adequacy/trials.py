@@ -12,36 +12,29 @@ from functools import cache, reduce
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from qassay.adequacy.engine import Family, Place, read, read_original
-from qassay.adequacy.timeline import Timeline, apply, from_rows, rows
-from qassay.adequacy.watches import Commonest, Fidelity, Outcomes, Values, Watch, watch_of, weights
+from qassay.adequacy.timeline import Timeline
+from qassay.adequacy.watches import WATCHES, Commonest, Fidelity, Outcomes, Values, Watch, weights
 from qassay.circuits.cone import light_cone
+from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Circuit, Operation
-from qassay.configs.calibration import Calibration
-from qassay.configs.options import Thresholds
+from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.errors import InputError
 from qassay.language.program import Program
+from qassay.methods.base import Blur, Method, Reading
 from qassay.methods.planning import ShotPlan, plan_shots
-from qassay.mutation.matrices import gate_matrix
+from qassay.methods.probes import Choices
+from qassay.methods.table import method_of, pins_state
+from qassay.methods.undo import Undo
 from qassay.noise.floor import noise_floor
-from qassay.simulation.states import Amplitudes
+from qassay.simulation.dense import Amplitudes, apply, from_rows, rows
 from qassay.slicing.packing import Slicer
-from qassay.slicing.probes import make_probe
 from qassay.slicing.slices import Slice
-from qassay.verdicts import binomial
-from qassay.verdicts.checks import MIN_FLOOR, Check, Levels
-from qassay.verdicts.distribution import RarityTest
-
-NUMERICAL = 1e-9
-"""A smaller loss of fidelity is floating point."""
+from qassay.verdicts.checks import NUMERICAL_LOSS, Check
 
 # The pull of a fault where the unedited program cannot show it, as when its outcomes are uniform.
 _USUAL_PULL = 0.7
-# The share of wrong outcomes that one misread bit turns into the right one, in a wide register.
-_ONE_BIT_AWAY = 0.4
-_FEW_DRAWS, _MANY_DRAWS = 3, 32
 
 
 @dataclass(frozen=True)
@@ -70,95 +63,35 @@ class Trial:
     """One check in its slice.
 
     Attributes:
-        floor: The one that it is judged by.
         faults: How many faults of gates to expect in a shot.
         misread: For each bit, the chance of reading 1 from a 0.
         two_qubit_gates: In the whole slice, as it runs.
         slice: Tells the slices of one plan apart.
     """
 
-    check: Check
-    levels: Levels
-    thresholds: Thresholds
+    method: Method
     shots: int = 0
-    floor: float = 1.0
     faults: float = 0.0
     misread: tuple[float, ...] = ()
     two_qubit_gates: int = 0
     can_pass: bool = True
     slice: int = 0
 
-    def is_broken_by(self, values: Values) -> Values:
-        """Return by how much each reading breaks the assertion, noise aside. Else 0 or less."""
-        check = self.check
-        if check.kind == "ent":
-            return np.asarray(values == 0, float)
-        if check.kind == "sup":
-            return values - (1 - NUMERICAL)
-        if check.method == "distribution":
-            values = (np.sqrt(values) @ np.sqrt(check.probabilities)) ** 2
-        return check.least_fidelity - values
+    @property
+    def check(self) -> Check:
+        return self.method.check
 
     def chances(self, values: Values, pull: float, shots: int | None) -> tuple[Values, Values]:
         """Return the chance of a fail and of a pass, for each reading."""
-        check, shots = self.check, shots or self.shots
-        if check.kind == "ent":
-            return self.is_broken_by(values), np.asarray(values == 1, float)
-        never = np.zeros(len(values))
-        if not shots:
-            return never, never
-        kept, count = math.exp(-pull * self.faults), 2 ** len(self.misread)
-        mixed = kept * values + (1 - kept) / count
-        if check.method == "distribution":
-            return self._distribution_fails(mixed, self.is_broken_by(values), shots), never
-        near = max(len(self.misread) / (count - 1), _ONE_BIT_AWAY)
-        returned = near * np.mean(
-            [min(chance, 0.5) / (1 - min(chance, 0.5)) for chance in self.misread]
-        )
-        rate = math.prod(1 - chance for chance in self.misread) * (mixed + (1 - mixed) * returned)
-        least = check.least_fidelity * self.floor
-        if check.kind == "sup":
-            second = self.floor * self.thresholds.tolerance
-            passing = binomial.most_that_is_rare(shots, least, self.levels.passing)
-            others = binomial.most_that_is_rare(shots, second, self.levels.fail)
-            fails = _at_most(min(others, shots - passing - 1), shots, 1 - rate)
-            return fails, _at_most(passing, shots, rate)
-        most = binomial.most_that_is_rare(shots, least, self.levels.fail)
-        needed = check.needed_fidelity(self.floor, self.thresholds)
-        enough = binomial.least_that_is_common(shots, needed, self.levels.passing) if needed else 0
-        passes = 1 - _at_most(max(most, enough - 1), shots, rate)
-        return _at_most(most, shots, rate), passes if self.floor >= MIN_FLOOR else never
-
-    def _distribution_fails(self, mixed: Values, broken: Values, shots: int) -> Values:
-        """This test has no closed form, so it is tried on drawn counts."""
-        for bit, chance in enumerate(self.misread):
-            pairs = mixed.reshape(len(mixed), mixed.shape[1] >> bit + 1, 2, 1 << bit)
-            mixed = ((1 - chance) * pairs + chance * pairs[:, :, ::-1]).reshape(mixed.shape)
-        asserted = np.array(self.check.probabilities) / math.fsum(self.check.probabilities)
-        test = RarityTest(asserted, floor=self.floor, angle=self.check.allowed_angle, shots=shots)
-        random, fails = np.random.default_rng(0), np.zeros(len(mixed))
-        # Counts can only be too rare where a rate is below what the floor guarantees.
-        suspect = (broken > 0) & (mixed < self.floor * asserted).any(axis=1)
-        for row in np.flatnonzero(suspect):
-            drawn: list[bool] = []
-            while len(drawn) < (_MANY_DRAWS if len(set(drawn)) > 1 else _FEW_DRAWS):
-                counts = random.multinomial(shots, mixed[row] / mixed[row].sum())
-                drawn.append(test.p_value(counts.astype(float)) < self.levels.fail)
-            fails[row] = np.mean(drawn)
-        return fails
-
-
-def _at_most(hits: int, shots: int, rates: Values) -> Values:
-    if hits < 0 or hits >= shots:
-        return np.full(len(rates), float(hits >= 0))
-    return np.asarray(special.betainc(shots - hits, hits + 1, 1 - rates.clip(0, 1)), float)
+        blur = Blur(math.exp(-pull * self.faults), self.misread)
+        return self.method.chances(values, blur, shots or self.shots)
 
 
 def trials_of(found: Slice, setting: Setting, number: int = 0) -> list[Trial]:
     """Return a trial for each check of a slice."""
     thresholds, calibration = setting.slicer.thresholds, setting.calibration
     trials = [
-        Trial(check, Levels.of(check, found.assertion_count, thresholds), thresholds, slice=number)
+        Trial(found.experiment().method(check, NOISELESS, thresholds), slice=number)
         for check in found.checks
     ]
     if not found.needs_counts:
@@ -176,13 +109,13 @@ def trials_of(found: Slice, setting: Setting, number: int = 0) -> list[Trial]:
     # The floor allows for the worst idle decay and drift. A device that does better hides more.
     gates_only = calibration.model_copy(update={**ageless, "drift_margin": 0.0, "qubits": lasting})
     for need in needs:
-        floor, check = need.model.floor, need.model.check
+        check = need.method.check
         sure = noise_floor(experiment.circuit, experiment.clbits(check), gates_only)
         clean = max(sure.total, 1e-300) / max(sure.readout, 1e-300)
         trials[found.checks.index(check)] = replace(
             trials[found.checks.index(check)],
             shots=shots,
-            floor=floor.total,
+            method=need.method,
             faults=-math.log(clean),
             misread=tuple(
                 _misread(measurement[bit], calibration) for bit in experiment.clbits(check)
@@ -226,7 +159,7 @@ class Forecast:
         self._retrials = {
             trial.check.number: trials_of(slicer.isolate(program, trial.check.number), setting)[0]
             for trial in self.trials
-            if trial.check.rests_on and trial.check.kind != "ent"
+            if trial.check.rests_on and not trial.method.needs_whole_program
         }
         watches = {
             _key(trial.check): _watch(timeline, trial.check)
@@ -246,8 +179,8 @@ class Forecast:
         for trial in self.trials:
             check = trial.check
             original = self._originals[_key(check)]
-            already = max(float(trial.is_broken_by(original)[0]) + NUMERICAL, 0.0)
-            found[check.number - 1] += trial.is_broken_by(self._values[_key(check)]) > already
+            already = max(float(trial.method.shortfall(original)[0]) + NUMERICAL_LOSS, 0.0)
+            found[check.number - 1] += trial.method.shortfall(self._values[_key(check)]) > already
         return found.clip(max=1)
 
     def fails(self, edits: Sequence[int] | None = None, shots: int | None = None) -> Values:
@@ -268,9 +201,9 @@ class Forecast:
         intact: dict[int, NDArray[np.bool_]] = {}
         for trial in (trial for trial in self.trials if not trial.check.auxiliary):
             check = trial.check
-            if check.method == "implied" and check.kind != "ent":
+            if check.method == "implied" and check.number in self._retrials:
                 # An edit that breaks it ends the implication, wherever the edit stands.
-                broken = self._retrials[check.number].is_broken_by(
+                broken = self._retrials[check.number].method.shortfall(
                     self._values[_key(check)][picked]
                 )
                 fail, passing = np.zeros(len(picked)), np.asarray(broken <= 0, float)
@@ -279,12 +212,15 @@ class Forecast:
             if check.method != "implied":
                 # A run chains only behind equalities that its own simulation finds to hold.
                 passing = reduce(np.multiply, (intact[base] for base in check.rests_on), passing)
-            if check.method == "undo":
-                intact[check.number] = trial.is_broken_by(self._values[_key(check)][picked]) <= 0
+            if pins_state(check):
+                intact[check.number] = (
+                    trial.method.shortfall(self._values[_key(check)][picked]) <= 0
+                )
             if check.number in self._retrials:
                 passing = reduce(np.multiply, (passes[base] for base in check.rests_on), passing)
                 fail = (1 - passing) * chances(self._retrials[check.number])[0]
-            passes[check.number], spared[check.number - 1] = passing, 1 - fail
+            passes[check.number] = passing
+            spared[check.number - 1] *= 1 - fail
         # A backup test is slow to forecast, and matters only where the main one may miss.
         for trial in (trial for trial in self.trials if trial.check.auxiliary):
             own = spared[trial.check.number - 1]
@@ -292,8 +228,8 @@ class Forecast:
         return 1 - spared
 
     def _measure_pulls(
-        self, watches: Mapping[tuple[int, bool], Watch]
-    ) -> dict[tuple[int, bool], float]:
+        self, watches: Mapping[tuple[int, Reading], Watch]
+    ) -> dict[tuple[int, Reading], float]:
         """Return how far an average fault moves each reading towards that of uniform outcomes."""
         timeline, calibration = self._timeline, self._setting.slicer.calibration
         operations = timeline.operations
@@ -329,13 +265,13 @@ class Forecast:
         return pulls
 
 
-def _key(check: Check) -> tuple[int, bool]:
-    return check.number, check.method == "distribution"
+def _key(check: Check) -> tuple[int, Reading]:
+    return check.number, method_of(check).reading
 
 
 def _watch(timeline: Timeline, check: Check) -> Watch:
     assertion = timeline.program.assertions[check.number - 1]
-    return (Outcomes if check.method == "distribution" else watch_of)(timeline, assertion)
+    return WATCHES[method_of(check).reading](timeline, assertion)
 
 
 @cache
@@ -358,7 +294,7 @@ def _undoing_faults(
     targets = watch.assertion.targets
     state = from_rows(watch.state, range(len(targets)), len(targets))
     faults = lost = 0.0
-    for block in make_probe(program, watch.assertion, retrace=False).blocks:
+    for block in Undo.probes(program, watch.assertion, Choices(retrace=False))[0].blocks:
         for op in block.undo:
             wires = [targets.index(qubit) for qubit in op.qubits]
             state = apply(state, wires, gate_matrix(op.name, op.params))

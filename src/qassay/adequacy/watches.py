@@ -4,16 +4,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qassay.adequacy.timeline import Timeline, apply, from_rows, rows, zeros
+from qassay.adequacy.timeline import Timeline
+from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Operation
 from qassay.language.program import Assertion
-from qassay.mutation.matrices import gate_matrix
-from qassay.simulation.states import Amplitudes
 from qassay.wording import percent
+from qassay.methods.base import Reading
+from qassay.methods.table import methods_for
+from qassay.simulation.dense import Amplitudes, apply, from_rows, rows, zeros
 
 Values = NDArray[np.float64]
 
@@ -210,8 +213,14 @@ def doubt_about(watch: Deciding, values: Values) -> str | None:
     return None
 
 
+WATCHES: dict[Reading, type[Watch]] = {
+    "fidelity": Fidelity,
+    "commonest": Commonest,
+    "entanglement": Entanglement,
+    "outcomes": Outcomes,
+}
+
+
 def watch_of(timeline: Timeline, assertion: Assertion) -> Deciding:
     """Return the reading that decides whether an assertion holds."""
-    if assertion.kind == "eq":
-        return Fidelity(timeline, assertion)
-    return (Commonest if assertion.kind == "sup" else Entanglement)(timeline, assertion)
+    return cast(Deciding, WATCHES[methods_for(assertion.kind)[-1].reading](timeline, assertion))

@@ -11,7 +11,8 @@ from qiskit.transpiler.passes import HighLevelSynthesis
 
 from qassay.api.assertions import AssertionGate
 from qassay.circuits import qasm
-from qassay.circuits.convert import GATES, branch_cases, check_branch, read_condition
+from qassay.circuits.convert import branch_cases, check_branch, read_condition
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Condition, Operation, Register
 from qassay.errors import InputError
 from qassay.language.limits import MAX_OPERATIONS

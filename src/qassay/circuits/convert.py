@@ -2,34 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cache
 from typing import Any
 
 from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.circuit import Clbit
 from qiskit.circuit.classical import expr
-from qiskit.circuit.library import get_standard_gate_name_mapping
 
+from qassay.circuits.gates import GATES, qiskit_gates
 from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.errors import InputError
-
-GATES = frozenset(
-    "id x y z h s sdg t tdg sx sxdg rx ry rz p u u1 u2 u3 cx cy cz ch csx swap crx cry crz cp "  # noqa: SIM905
-    "cu cu1 cu3 rxx rzz ccx cswap rccx".split()
-)
-"""The gates that programs and slices are made of. Any other is replaced by its definition."""
-
-CLIFFORD_GATES = frozenset("id x y z h s sdg sx sxdg cx cy cz swap".split())  # noqa: SIM905
-
-
-@cache
-def _standard_gates() -> dict[str, Any]:
-    return dict(get_standard_gate_name_mapping())
 
 
 def qiskit_gate(op: Operation) -> Any:
     """Return the Qiskit instruction that `op` names, without its conditions."""
-    return _standard_gates()[op.name].base_class(*op.params)
+    return qiskit_gates()[op.name].base_class(*op.params)
 
 
 def append_operation(target: QuantumCircuit, op: Operation, instruction: Any = None) -> None:

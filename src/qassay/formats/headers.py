@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from qassay.errors import InputError
 from qassay.files import parse_json, validate
 from qassay.language.numbers import read_vector
+from qassay.methods.table import method_of
 from qassay.slicing.slices import Header
 from qassay.verdicts.checks import Check
 
@@ -102,11 +103,16 @@ def _rounding(shares: Sequence[float]) -> float:
     return _SIX_DIGITS_SLACK
 
 
+def _outline(check: Check) -> tuple[object, ...]:
+    """Return what a check's `// ASSERT:` line says, but for the numbers."""
+    bare = check.model_copy(update={"probabilities": (), "similarity": 1.0})
+    return check.bits, method_of(check).header(bare)
+
+
 def _merge(checks: Sequence[Check], plain: Sequence[Check], name: str) -> Iterator[Check]:
     """Yield `checks` with the probabilities of their `// ASSERT:` lines, which must agree."""
     measured = [check for check in checks if check.is_measured]
-    expected = [(check.bits, check.method.replace("witness", "undo")) for check in measured]
-    if expected != [(check.bits, check.method) for check in plain]:
+    if [*map(_outline, measured)] != [*map(_outline, plain)]:
         raise InputError(
             f"{name}: its // ASSERT: lines and its // QASSAY: line disagree. Prepare it again."
         )

@@ -12,6 +12,7 @@ from qassay.circuits.model import Counts
 from qassay.errors import InputError, sentence
 from qassay.files import parse_json, read_text, reading
 from qassay.formats.per_shot import tally_records
+from qassay.methods.table import method_of
 from qassay.slicing.slices import Slice
 
 BitOrder = Literal["qiskit", "braket"]
@@ -162,7 +163,8 @@ class _Reader:
         """Read plain bit strings, if Qiskit's order and Braket's give the same verdicts."""
         as_qiskit = self._qiskit(counts)
         checks = [check for check in self.slice.checks if check.is_measured]
-        if all(c.method != "distribution" and len(c.bits) == len(self.slice.bits) for c in checks):
+        width = len(self.slice.bits)
+        if all(method_of(c).ignores_bit_order and len(c.bits) == width for c in checks):
             return as_qiskit
         circuit = self.slice.circuit
         if circuit.is_dynamic() or len(self._braket_columns(None)) != len(self.slice.bits):

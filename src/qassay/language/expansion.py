@@ -8,7 +8,8 @@ from typing import Any
 from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 
-from qassay.circuits.convert import GATES, branch_cases, check_branch, read_condition
+from qassay.circuits.convert import branch_cases, check_branch, read_condition
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Condition, Location, Operation
 from qassay.errors import InputError
 from qassay.language.limits import MAX_OPERATIONS

@@ -1,18 +1,20 @@
 """From a slice's counts to a verdict on each of its assertions."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
-from qassay.noise.floor import noise_floor
+from qassay.methods.base import Method
+from qassay.methods.table import method_of, pins_state
+from qassay.noise.floor import Floor, noise_floor
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
+from qassay.verdicts.findings import Finding, Judged
 from qassay.verdicts.results import AssertionResult, Verdict
-from qassay.verdicts.rules import RULES, Finding
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,15 @@ class Experiment:
     def clbits(self, check: Check) -> list[int]:
         return [self.bits.index(name) for name in check.bits]
 
+    def method(self, check: Check, calibration: Calibration, thresholds: Thresholds) -> Method:
+        """Return a check's method, on a device as calibrated."""
+        floor = noise_floor(self.circuit, self.clbits(check), calibration)
+        levels = Levels.of(check, self.assertion_count, thresholds)
+        return method_of(check)(check, floor, levels, thresholds)
+
     def chained_clbits(self, check: Check) -> list[int]:
         """Return the bits of the equalities that `check` is chained behind."""
-        bases = (c for c in self.checks if c.number in check.rests_on and c.method == "undo")
+        bases = (c for c in self.checks if c.number in check.rests_on and pins_state(c))
         return sorted({bit for base in bases for bit in self.clbits(base)} - {*self.clbits(check)})
 
     def own_floor(self, check: Check, calibration: Calibration) -> float:
@@ -43,14 +51,6 @@ class Experiment:
         earlier = self.chained_clbits(check)
         joint = noise_floor(self.circuit, self.clbits(check) + earlier, calibration).total
         return joint and joint / noise_floor(self.circuit, earlier, calibration).total
-
-
-@dataclass(frozen=True)
-class Judged:
-    """A check with its result."""
-
-    check: Check
-    result: AssertionResult
 
 
 def marginal(counts: Counts, clbits: Sequence[int]) -> Counts:
@@ -77,12 +77,8 @@ def judge(
     """Return the result of each check. `counts` is empty if the slice was not run."""
     judged: list[Judged] = []
     for check in experiment.checks:
-        bases = [
-            earlier
-            for earlier in judged
-            if earlier.check.number in check.rests_on and earlier.check.method == "undo"
-        ]
-        floor = None
+        bases = [j for j in judged if j.check.number in check.rests_on and pins_state(j.check)]
+        floor, own = None, {}
         if check.method == "simulated":
             finding = Finding(Verdict(check.settled), check.reason)
         elif not counts:
@@ -93,22 +89,26 @@ def judge(
         ):
             finding = Finding(Verdict.INCONCLUSIVE, _unsupported(bases))
         elif check.method == "implied":
-            finding = _implied(check, bases[0], _levels(experiment, check, thresholds), thresholds)
+            finding = _implied(experiment.method(check, calibration, thresholds), bases[0])
         else:
-            floor = noise_floor(experiment.circuit, experiment.clbits(check), calibration).total
-            finding = _measured(experiment, check, counts, floor, calibration, thresholds, bases)
+            method = experiment.method(check, calibration, thresholds)
+            floor, own = method.floor.total, marginal(counts, experiment.clbits(check))
+            finding = method.judge(own)
+            if finding.verdict is Verdict.PASS:
+                doubt = _doubt(experiment, method, counts, calibration, bases)
+                finding = finding.concluding(Verdict.INCONCLUSIVE, doubt) if doubt else finding
         result = AssertionResult(
             **check.model_dump(include={"number", "file", "line", "calls", "text", "kind"}),
             **asdict(finding),
             shots=0 if check.method == "simulated" else sum(counts.values()),
             slice=slice_number,
             floor=floor,
-            phases_checked=check.method != "distribution" if check.kind == "eq" else None,
+            phases_checked=method_of(check).checks_phases,
             decided_by="simulation" if check.method == "simulated" else "measurement",
             settled_by=check.rests_on[0] if check.method == "implied" else None,
             suspect_lines=check.recent_lines if finding.verdict is Verdict.FAIL else (),
         )
-        judged.append(Judged(check, result))
+        judged.append(Judged(check, result, own))
     return judged
 
 
@@ -120,20 +120,15 @@ def _unsupported(bases: Sequence[Judged]) -> str:
     return f"It rests on the assertion on line {', '.join(lines)}, which did not pass. {_OWN_SLICE}"
 
 
-def _levels(experiment: Experiment, check: Check, thresholds: Thresholds) -> Levels:
-    return Levels.of(check, experiment.assertion_count, thresholds)
-
-
-def _implied(check: Check, base: Judged, levels: Levels, thresholds: Thresholds) -> Finding:
+def _implied(method: Method, base: Judged) -> Finding:
+    check, levels, thresholds = method.check, method.levels, method.thresholds
     line, shots, floor = base.check.line, base.result.shots, base.result.floor or 0.0
     if check.rival_fidelity > base.check.similarity**2 * thresholds.min_fidelity:
         reason = f"At this --min-fidelity, line {line} does not settle it. {_OWN_SLICE}"
         return Finding(Verdict.INCONCLUSIVE, reason)
     # Under noise, a wide equality lets through a bug that a narrow one would catch.
     hits, bound = round((base.result.observed or 0) * shots), 1 - floor * (1 - check.rival_fidelity)
-    if floor < 1 and (
-        check.kind == "eq" or binomial.at_least(hits, shots, bound) >= levels.passing
-    ):
+    if floor < 1 and (method.pins_state or binomial.at_least(hits, shots, bound) >= levels.passing):
         reason = f"With this much noise, line {line} does not settle it. {_OWN_SLICE}"
         return Finding(Verdict.INCONCLUSIVE, reason)
     return Finding(Verdict.PASS, f"Settled by the assertion on line {line}, which holds.")
@@ -141,10 +136,9 @@ def _implied(check: Check, base: Judged, levels: Levels, thresholds: Thresholds)
 
 def _hides_a_bug(
     experiment: Experiment,
-    check: Check,
+    method: Method,
     counts: Counts,
     calibration: Calibration,
-    thresholds: Thresholds,
     bases: Sequence[Judged],
 ) -> bool:
     """Return whether an equality would fail without the allowances that sharing a slice adds.
@@ -152,61 +146,68 @@ def _hides_a_bug(
     Behind a chain, only the shots in which the earlier tests read zeros are counted, and only
     the faults after them.
     """
+    check = method.check
     own, mask = experiment.clbits(check), sum(1 << bit for bit in experiment.chained_clbits(check))
     kept = marginal({outcome: n for outcome, n in counts.items() if not outcome & mask}, own)
     chained = math.sqrt(2) * sum(base.check.allowed_angle for base in bases)
-    alone = check.model_copy(update={"slack": max(check.slack - chained, 0.0)})
-    floor = min(experiment.own_floor(check, calibration) * check.crowding, 1.0)
-    levels = _levels(experiment, check, thresholds)
-    rule = RULES[check.method]
-    return not kept or rule(alone, kept, floor, levels, thresholds).verdict is Verdict.FAIL
+    alone = replace(
+        method,
+        check=check.model_copy(update={"slack": max(check.slack - chained, 0.0)}),
+        floor=Floor(min(experiment.own_floor(check, calibration) * check.crowding, 1.0)),
+    )
+    return not kept or alone.judge(kept).verdict is Verdict.FAIL
 
 
-def _measured(
+def _doubt(
     experiment: Experiment,
-    check: Check,
-    whole: Counts,
-    floor: float,
+    method: Method,
+    counts: Counts,
     calibration: Calibration,
-    thresholds: Thresholds,
     bases: Sequence[Judged],
-) -> Finding:
-    rule, levels = RULES[check.method], _levels(experiment, check, thresholds)
-    counts = marginal(whole, experiment.clbits(check))
-    finding = rule(check, counts, floor, levels, thresholds)
-    if finding.verdict is not Verdict.PASS:
-        return finding
+) -> str | None:
+    """Return why counts that pass a check do not pass its assertion, if they do not."""
+    check = method.check
     if check.auxiliary:
-        return finding.concluding(Verdict.INCONCLUSIVE, "Probabilities alone cannot pass it.")
-    shares = check.kind == "eq" and (bases or check.crowding > 1)
-    if shares and _hides_a_bug(experiment, check, whole, calibration, thresholds, bases):
-        reason = f"The noise that sharing a slice adds could hide a bug here. {_OWN_SLICE}"
-        return finding.concluding(Verdict.INCONCLUSIVE, reason)
-    if bases and check.kind != "eq":
+        return "Probabilities alone cannot pass it."
+    if method.reading in ("fidelity", "outcomes"):
+        shares = bases or check.crowding > 1
+        if shares and _hides_a_bug(experiment, method, counts, calibration, bases):
+            return f"The noise that sharing a slice adds could hide a bug here. {_OWN_SLICE}"
+    elif bases:
         # An earlier test that passed may still have been a little wrong, and then its measurement
         # made outcomes of its own. Those must not be taken for the program's.
-        shots = sum(counts.values())
-        untouched = math.prod(
-            binomial.lower_bound(round((base.result.observed or 0) * shots), shots, levels.passing)
-            for base in bases
-        )
-        if rule(check, counts, floor * untouched**2, levels, thresholds).verdict != Verdict.PASS:
-            reason = f"An earlier assertion's measurement could explain these counts. {_OWN_SLICE}"
-            return finding.concluding(Verdict.INCONCLUSIVE, reason)
-    return finding
+        shots, level = sum(counts.values()), method.levels.passing
+        untouched = math.prod(binomial.lower_bound(b.counts.get(0, 0), shots, level) for b in bases)
+        wary = replace(method, floor=Floor(method.floor.total * untouched**2))
+        if wary.judge(marginal(counts, experiment.clbits(check))).verdict is not Verdict.PASS:
+            return f"An earlier assertion's measurement could explain these counts. {_OWN_SLICE}"
+    return None
 
 
 def conclude(judged: Iterable[Judged]) -> list[Judged]:
     """Return one result per assertion, in order.
 
-    A later check replaces an earlier one, and an auxiliary check counts only if it fails.
+    Where a circuit was tried again, a failure stands, and any other verdict gives way to the later
+    one. The method then concludes from all its circuits. An auxiliary check counts if it fails.
     """
-    main: dict[int, Judged] = {}
-    auxiliary: dict[int, Judged] = {}
+    main: dict[int, dict[int, Judged]] = defaultdict(dict)
+    auxiliary: dict[int, dict[int, Judged]] = defaultdict(dict)
     for item in judged:
-        (auxiliary if item.check.auxiliary else main)[item.check.number] = item
-    for number, item in auxiliary.items():
-        failed = item.result.verdict is Verdict.FAIL
-        if number not in main or (failed and main[number].result.verdict is not Verdict.FAIL):
-            main[number] = item
-    return [main[number] for number in sorted(main)]
+        parts = (auxiliary if item.check.auxiliary else main)[item.check.number]
+        if parts.setdefault(item.check.part, item).result.verdict is not Verdict.FAIL:
+            parts[item.check.part] = item
+    concluded = []
+    for number in sorted({*main, *auxiliary}):
+        groups = [list(parts.values()) for parts in (main[number], auxiliary[number]) if parts]
+        found = [_of_all(parts) for parts in groups]
+        concluded.append(next((j for j in found if j.result.verdict is Verdict.FAIL), found[0]))
+    return concluded
+
+
+def _of_all(parts: Sequence[Judged]) -> Judged:
+    found = method_of(parts[0].check).conclude(parts)
+    if found.result.verdict is Verdict.PASS and len(parts) < found.check.parts:
+        reason = f"This is only {len(parts)} of its {found.check.parts} circuits."
+        changes = {"verdict": Verdict.INCONCLUSIVE, "reason": reason}
+        return replace(found, result=found.result.model_copy(update=changes))
+    return found

@@ -9,7 +9,7 @@ from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
 from qassay.language.program import Kind
 from qassay.methods.judging import Experiment
-from qassay.methods.planning import plan_shots
+from qassay.methods.planning import plan_shots, simulate, smallest_seen
 from qassay.progress import progress
 
 _SHOTS_TO_ILLUSTRATE = 4_000
@@ -79,17 +79,17 @@ def estimate_shots(
             slice_shots.append(max((plan.useful or 0 for plan in plans), default=0))
             tried = shots or slice_shots[-1] or _SHOTS_TO_ILLUSTRATE
             for plan in plans:
-                model = plan.model
-                passed, failed = model.simulate(tried, trials, seed)
+                method = plan.method
+                passed, failed = simulate(method, tried, trials, seed)
                 estimates.append(
                     CheckEstimate(
-                        **model.check.model_dump(include={"file", "line", "kind", "auxiliary"}),
+                        **method.check.model_dump(include={"file", "line", "kind", "auxiliary"}),
                         slice=number,
-                        floor=model.floor.total,
+                        floor=method.floor.total,
                         required=plan.required,
                         can_pass=plan.can_pass,
                         shots=tried,
-                        smallest_seen=model.smallest_seen(tried),
+                        smallest_seen=smallest_seen(method, tried),
                         correct_passed=passed,
                         bug_failed=failed,
                     )

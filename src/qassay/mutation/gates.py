@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from qassay.circuits.gates import GATES
 from qassay.errors import InputError
 
 GATES_BY_WIDTH = {
@@ -16,17 +17,7 @@ STUDY_GATES = tuple(name for names in GATES_BY_WIDTH.values() for name in names)
 ANGLED = frozenset({"p", "rx", "ry", "rz", "rxx", "rzz"})
 """Those of the 19 that take an angle."""
 
-_TYPES = {
-    "Controlled": "cx cz ccx cswap cy ch csx crx cry crz cp cu cu1 cu3 rccx",
-    "Hadamard": "h",
-    "Pauli": "x y z id sx sxdg",
-    "Phase": "p s sdg",
-    "Rotation": "rx ry rz rxx rzz u u2 u3",
-    "Swap": "swap",
-    "T": "t tdg",
-}
-
-GATE_TYPES = {name: kind for kind, names in _TYPES.items() for name in names.split()}
+GATE_TYPES = {name: gate.type for name, gate in GATES.items() if name != "u1"}
 """The type of every gate that can be made mutable."""
 
 
@@ -37,8 +28,7 @@ def study_name(name: str) -> str:
 
 def gate_size(name: str) -> str:
     """Return `Single` for a gate on one qubit, and `Multi` for any other."""
-    multi = GATE_TYPES[name] in ("Controlled", "Swap") or name in ("rxx", "rzz")
-    return "Multi" if multi else "Single"
+    return "Multi" if GATES[name].entanglers else "Single"
 
 
 def mutable_gates(also: Iterable[str] = ()) -> frozenset[str]:

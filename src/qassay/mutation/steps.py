@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Circuit
 from qassay.mutation.compiled import Complexes, Integers, Records
-from qassay.mutation.matrices import gate_matrix
 
 SINGLE, CNOT, PHASE, CONTROLLED = range(4)
 """Kinds of step: no control; a cx; a phase on two ones; anything else."""

@@ -13,7 +13,7 @@ from qassay.adequacy.trials import Setting
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.language.program import Program
-from qassay.methods.judging import marginal
+from qassay.methods.table import pins_state
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.prepare import shots_for, slicer_for
 from qassay.pipeline.verify import judge_pair
@@ -157,15 +157,15 @@ def _measured(program: Program, run: Run, backend: str | None) -> dict[int, Meas
             f"diagnose the run's own copy: diagnose {run.root}"
         )
     finished = [pair for pair in pairs if pair.plan_path.exists()] or pairs
-    pair, judged = max(
-        ((pair, judge_pair(pair)) for pair in finished),
-        key=lambda found: any(item.result.verdict is Verdict.FAIL for item in found[1]),
+    judged = max(
+        map(judge_pair, finished),
+        key=lambda found: any(item.result.verdict is Verdict.FAIL for item in found),
     )
-    measured = {}
-    for item in judged:
-        check, result, counts = item.check, item.result, None
-        if check.method == "undo" and result.slice and result.shots:
-            stored = pair.counts(result.slice)
-            counts = marginal(stored.outcomes(), [stored.bits.index(bit) for bit in check.bits])
-        measured[check.number] = Measured(result.verdict, counts, result.floor or 0.0)
-    return measured
+    return {
+        item.check.number: Measured(
+            item.result.verdict,
+            item.counts if pins_state(item.check) and item.counts else None,
+            item.result.floor or 0.0,
+        )
+        for item in judged
+    }

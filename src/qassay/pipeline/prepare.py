@@ -48,17 +48,18 @@ def follow_up(pair: Pair) -> bool:
     Returns:
         Whether the plan grew, so that there is more to submit.
     """
-    numbers = [
-        item.check.number
+    undecided = [
+        item.check
         for item in judge_pair(pair)
         if (item.check.rests_on or item.check.crowding > 1)
         and item.result.verdict is Verdict.INCONCLUSIVE
         and item.result.shots
     ]
-    if not numbers:
+    if not undecided:
         return False
     program, device = stored_program(pair), retrying(provider_of(pair).device)
-    slices = [slicer_for(pair.entry.options, device).isolate(program, number) for number in numbers]
+    slicer = slicer_for(pair.entry.options, device)
+    slices = [slicer.isolate(program, check.number, check.part) for check in undecided]
     _extend(pair, program, pair.plan(), slices, device, pair.calibration())
     return True
 
@@ -88,7 +89,7 @@ def _extend(
     seed = 0 if device.paid else options.seed or 0
 
     def floor_alone(check: Check) -> float:
-        own = slicer_for(options, device).isolate(program, check.number)
+        own = slicer_for(options, device).isolate(program, check.number, check.part)
         compiled = provider_of(pair).compile(own.circuit, seed=seed).circuit
         return noise_floor(compiled, own.experiment().clbits(own.checks[0]), calibration).total
 
@@ -134,7 +135,7 @@ def _warnings(needs: Sequence[ShotPlan], shots: int, device: Device) -> list[str
     """Return what someone who pays for these shots should know first."""
     notes = []
     for need in needs if device.paid else ():
-        check = need.model.check
+        check = need.method.check
         if not shots:
             notes.append(f"{check.file}:{check.line}: too noisy for any verdict, so it is not run.")
         elif not need.can_pass and not check.auxiliary:

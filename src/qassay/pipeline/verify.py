@@ -9,13 +9,14 @@ from qassay.errors import InputError, QassayError
 from qassay.files import read_text
 from qassay.formats.headers import read_header
 from qassay.language.program import Program
-from qassay.methods.judging import Experiment, Judged, conclude, judge
+from qassay.methods.judging import Experiment, conclude, judge
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.jobs import spent
 from qassay.runs.folder import Pair, Run
 from qassay.runs.records import Plan, PlannedSlice, StoredCounts
-from qassay.slicing.suspects import suspects_of
+from qassay.verdicts.findings import Judged
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+from qassay.verdicts.suspects import suspects_of
 
 
 def judge_pair(

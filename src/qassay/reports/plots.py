@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from qassay.methods.table import methods_for
 from qassay.reports.pages import render
 from qassay.verdicts.results import AssertionResult, Result, Verdict
 
@@ -29,7 +30,7 @@ def gauge_of(assertion: AssertionResult) -> Gauge | None:
         return None
     observed, bound = assertion.observed, min(max(assertion.bound, 0.0), 1.0)
     agreement = assertion.margin * (observed - assertion.bound)
-    higher_is_right = agreement > 0 if agreement else assertion.kind != "sup"
+    higher_is_right = agreement > 0 if agreement else methods_for(assertion.kind)[-1].more_is_right
     correct = (bound, 1.0) if higher_is_right else (0.0, bound)
     return Gauge(assertion.verdict, observed, bound, correct)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from qassay.methods.shot_plans import CheckEstimate, Estimate
+from qassay.methods.table import methods_for
 from qassay.wording import percent
 
 
@@ -33,13 +34,10 @@ def describe_estimate(estimate: Estimate) -> Iterator[str]:
 def _details(item: CheckEstimate, trials: int) -> Iterator[str]:
     if not item.can_pass and not item.auxiliary:
         yield "It is too noisy to be sure of passing, even if the program is right."
+    method = methods_for(item.kind)[-1]
     if item.smallest_seen is not None:
-        size = percent(item.smallest_seen)
-        effect = (
-            f"see a second outcome of {size}" if item.kind == "sup" else f"catch a loss of {size}"
-        )
-        yield f"{item.shots:,} shots would {effect}."
-    elif item.kind == "eq":
+        yield f"{item.shots:,} shots would {method.effect} of {percent(item.smallest_seen)}."
+    elif method.pins_state:
         yield f"{item.shots:,} shots would not be sure to catch any bug."
     failed = percent(item.bug_failed, digits=1)
     bug = "" if item.bug_failed is None else f" and the bug failed in {failed}"

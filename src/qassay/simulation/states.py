@@ -4,15 +4,12 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qassay.circuits.convert import qiskit_gate
 from qassay.circuits.model import Operation
-
-Amplitudes = NDArray[np.complex128]
+from qassay.simulation.deferring import Control, Deferral
+from qassay.simulation.dense import Amplitudes, Step
 
 EXACT = 1e-12
 """A loss of fidelity that only floating point explains."""
@@ -127,11 +124,6 @@ def _linked_groups(state: Factor, threshold: float) -> list[list[int]]:
     return sorted({id(members): members for members in group.values()}.values(), key=len)
 
 
-@lru_cache(maxsize=4096)
-def _matrix(name: str, params: tuple[float, ...]) -> Amplitudes:
-    return np.asarray(qiskit_gate(Operation(name, (), params)).to_matrix())
-
-
 class Simulation:
     """Exact simulation from all zeros.
 
@@ -142,15 +134,15 @@ class Simulation:
     def __init__(self, operations: Iterable[Operation], *, max_qubits: int) -> None:
         self._max_qubits = max_qubits
         self._factors: dict[int, Factor] = {}
-        self._records: dict[int, int] = {}
-        self._environment = itertools.count(-1, -1)
+        self._deferral = Deferral(itertools.count(-1, -1))
         self._work = 0
         self.run(operations)
 
     def run(self, operations: Iterable[Operation]) -> None:
         """Go on with more operations."""
         for op in operations:
-            self._run(op)
+            for step, control in self._deferral.gates(op, op.qubits):
+                self._apply(step, control)
 
     def chance_of_zeros(self, gates: Iterable[Operation], qubits: Sequence[int]) -> float:
         """Return how often `qubits` would read all zeros after `gates`, leaving the state as is."""
@@ -169,53 +161,20 @@ class Simulation:
                 self._factors[qubit] = Factor.of([1, 0], [qubit])
         return list(dict.fromkeys(self._factors[qubit] for qubit in qubits))
 
-    def _record(self, clbit: int) -> int:
-        if clbit not in self._records:
-            self._records[clbit] = next(self._environment)
-        return self._records[clbit]
-
-    def _run(self, op: Operation) -> None:
-        if op.name == "barrier":
-            return
-        controls = [
-            ([self._record(bit) for bit in condition.clbits], condition.value, condition.equal)
-            for condition in op.conditions
-        ]
-        if op.name == "reset":
-            self._apply(_matrix("swap", ()), (op.qubits[0], next(self._environment)), controls)
-        elif op.name == "measure":
-            old, new = self._record(op.clbits[0]), next(self._environment)
-            self._apply(_matrix("cx", ()), (op.qubits[0], new), controls)
-            if controls:
-                # Where the measurement does not happen, the bit keeps its value.
-                self._apply(_matrix("cx", ()), (old, new), [])
-                self._apply(_matrix("x", ()), (new,), [*controls, ([old], 1, True)])
-            self._records[op.clbits[0]] = new
-        else:
-            self._apply(_matrix(op.name, op.params), op.qubits, controls)
-
-    def _apply(
-        self,
-        matrix: Amplitudes,
-        qubits: Sequence[int],
-        controls: Sequence[tuple[Sequence[int], int, bool]],
-    ) -> None:
-        touched = list(dict.fromkeys([*qubits, *(q for group, _, _ in controls for q in group)]))
+    def _apply(self, step: Step, control: Control) -> None:
+        touched = [*step.wires, *control.wires]
         parts = self.factors(touched)
         width = sum(len(part.qubits) for part in parts)
         self._work += 2**width + 2**12
         if width > self._max_qubits or self._work > _MAX_WORK:
             raise TooWideError
         state = parts[0] if len(parts) == 1 else join(parts)
-        rows = list(qubits)[::-1]
-        order = (*rows, *(qubit for qubit in state.qubits if qubit not in rows))
-        before = state.matrix(rows)
-        after = (matrix @ before).reshape((2,) * width)
-        for group, value, equal in controls:
-            index = np.indices(after.shape, sparse=True)
-            reading = sum(index[order.index(qubit)] << place for place, qubit in enumerate(group))
-            after = np.where((reading == value) == equal, after, before.reshape(after.shape))
-        state = Factor(order, after)
+        order = (*touched[::-1], *(qubit for qubit in state.qubits if qubit not in touched))
+        before = state.matrix(touched[::-1]).reshape(2 ** len(control.wires), len(step.matrix), -1)
+        after = step.matrix @ before
+        if control.conditions:
+            after = np.where(control.holds()[:, None, None], after, before)
+        state = Factor(order, after.reshape((2,) * width))
         for qubit in touched if len(touched) > 1 else ():
             if len(state.qubits) > 1 and (split := state.split([qubit], EXACT / 100)):
                 self._factors[qubit], state = split

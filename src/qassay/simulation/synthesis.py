@@ -10,21 +10,20 @@ from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 
 from qassay.circuits.convert import append_operation, gates_from_qiskit, invert
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Operation
-from qassay.simulation.states import EXACT, Amplitudes, Factor, Simulation, fidelity, join
+from qassay.simulation.dense import Amplitudes
+from qassay.simulation.states import EXACT, Factor, Simulation, fidelity, join
 
 Gates = list[Operation]
 
 MAX_GENERIC_QUBITS = 14
 _MAX_SPARSE_TERMS = 64
 
-# Roughly how many two-qubit gates a device needs for each, where that is not one.
-_COSTS = {"swap": 2.5, "ccx": 5, "cswap": 6, "rccx": 3, "cx": 1, "cy": 1, "cz": 1, "ch": 1}
-
 
 def cost(gates: Iterable[Operation]) -> float:
     """Return a circuit's noise, in two-qubit gates."""
-    return sum(0.1 if len(op.qubits) == 1 else _COSTS.get(op.name, 1.5) for op in gates)
+    return sum(GATES[op.name].entanglers or 0.1 for op in gates)
 
 
 def is_minimal(gates: Sequence[Operation], num_qubits: int) -> bool:

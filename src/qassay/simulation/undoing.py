@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from qassay.circuits.cone import light_cone
-from qassay.circuits.convert import CLIFFORD_GATES, gates_from_qiskit, invert, to_qiskit
+from qassay.circuits.convert import gates_from_qiskit, invert, to_qiskit
+from qassay.circuits.gates import CLIFFORD_GATES
 from qassay.circuits.model import Circuit, Operation
 from qassay.language.program import Assertion, Program
 from qassay.language.scanner import error_at

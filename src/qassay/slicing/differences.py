@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Operation
 from qassay.configs.calibration import Calibration
 from qassay.slicing.slices import Slice
 
-# These turn a frame of reference, or nothing, and take no pulse.
-_FREE = frozenset("barrier measure reset id z s sdg t tdg p rz u1".split())  # noqa: SIM905
+_FREE = {"barrier", "measure", "reset", *(name for name, gate in GATES.items() if gate.virtual)}
 _PULSES_PER_ENTANGLER = 10
 _MOST_NAMED = 8
 
@@ -16,7 +16,8 @@ def differences(found: Slice, compiled: Circuit, calibration: Calibration) -> It
     """Yield a note if the compiler moved physical qubits, or removed most of the gates."""
     check = max(found.checks, key=lambda check: check.number)
     place = f"{check.file}:{check.line}"
-    written, ran = found.circuit.operations, compiled.operations
+    written: Sequence[Operation] = found.circuit.operations
+    ran: Sequence[Operation] = compiled.operations
     if any(op.name == "barrier" for op in ran):
         written, ran = _before_undoing(written), _before_undoing(ran)
     if 2 * _pulses(ran) < _pulses(written) - 1:

@@ -9,12 +9,19 @@ import numpy as np
 
 from qassay.circuits.cone import light_cone
 from qassay.language.program import Program
-from qassay.simulation.entanglement import rival_fidelity
+from qassay.methods.probes import Probe, resting_since
+from qassay.methods.table import method_of, pins_state
 from qassay.simulation.states import Simulation, TooWideError, fidelity, join
 from qassay.simulation.undoing import body_gates
-from qassay.slicing.probes import Probe, resting_since
 
 _MAX_COMPARED_QUBITS = 16
+# Testing an assertion and going on is harmless only if it pins the state down this well (radians).
+_MAX_CHAINED_SLACK = 0.02
+
+
+def is_restorable(probe: Probe) -> bool:
+    """Return whether redoing its blocks gives the program its state back, if the probe passes."""
+    return pins_state(probe.check) and probe.check.allowed_angle < _MAX_CHAINED_SLACK
 
 
 def best_rival(program: Program, strong: Probe, weak: Probe) -> float | None:
@@ -26,8 +33,8 @@ def best_rival(program: Program, strong: Probe, weak: Probe) -> float | None:
     Returns:
         None if `strong` says nothing certain about `weak`.
     """
-    targets = weak.assertion.targets
-    if strong.check.method != "undo" or strong.factors is None:
+    targets, method = weak.assertion.targets, method_of(weak.check)
+    if not pins_state(strong.check) or strong.factors is None:
         return None
     if not set(targets) <= set(strong.measured) or not weak.check.is_measured:
         return None
@@ -35,19 +42,10 @@ def best_rival(program: Program, strong: Probe, weak: Probe) -> float | None:
     involved = [qubit for factor in factors for qubit in factor.qubits]
     early, late = sorted((strong.assertion.position, weak.assertion.position))
     # Entanglement with the group's other qubits can be undone without touching a target.
-    watched = involved if weak.check.kind == "ent" else targets
+    watched = involved if method.needs_whole_program else targets
     if resting_since(program.circuit.operations, watched, late) > early:
         return None
-
-    if weak.check.kind == "sup":
-        shares = (abs(f.matrix([q for q in f.qubits if q in targets])) ** 2 for f in factors)
-        return min(math.prod(float(share.sum(axis=1).max()) for share in shares), 1.0)
-    if weak.check.kind == "ent":
-        return rival_fidelity(factors[0], targets) if len(factors) == 1 else None
-    if weak.factors is None or len(involved) != len(targets) or len(targets) > _MAX_COMPARED_QUBITS:
-        return None
-    apart = math.acos(np.sqrt(fidelity(join(factors), join(weak.factors))))
-    return 0.0 if strong.check.allowed_angle + apart <= weak.check.allowed_angle + 1e-6 else None
+    return method.rival(weak, strong, factors)
 
 
 def on_blocks_of(strong: Probe, weak: Probe) -> Probe | None:

@@ -11,7 +11,9 @@ from qassay.circuits.model import Circuit, Operation, Register
 from qassay.circuits.qasm import free_name
 from qassay.configs.options import Thresholds
 from qassay.language.program import Program
-from qassay.slicing.probes import Block, Probe
+from qassay.methods.probes import Block, Probe
+from qassay.methods.table import method_of
+from qassay.slicing.implication import is_restorable
 from qassay.slicing.slices import Slice
 
 
@@ -27,6 +29,10 @@ def _in_order(program: Program, blocks: Sequence[Block], end: int = 0) -> Iterat
         done = blocks[index].position
         yield index
     yield from program.circuit.operations[done:end]
+
+
+def needs_whole_program(probe: Probe) -> bool:
+    return probe.check.is_measured and method_of(probe.check).needs_whole_program
 
 
 def disturbances(program: Program, probes: Sequence[Probe]) -> list[set[Block]]:
@@ -65,7 +71,7 @@ def lay_out(
     first = program.circuit.num_clbits
     readings = [(block, qubit) for block in blocks for qubit in block.qubits]
     clbit = {reading: first + index for index, reading in enumerate(readings)}
-    whole = [p for p in probes if p.blocks and (not trim or p.check.method == "witness")]
+    whole = [p for p in probes if p.blocks and (not trim or needs_whole_program(p))]
     untrimmed = max((probe.assertion.position for probe in whole), default=0)
     restored = set().union(*disturbances(program, probes))
 
@@ -114,7 +120,7 @@ def lay_out(
     for probe, reached in zip(probes, disturbances(program, probes), strict=True):
         block_of = {qubit: block for block in probe.blocks for qubit in block.qubits}
         bases = {
-            next(p.check for p in probes if p.is_restorable and block in p.blocks)
+            next(p.check for p in probes if is_restorable(p) and block in p.blocks)
             for block in reached
         }
         # Measuring a state that is `slack` off leaves a mixture that is at most √2 times as far.

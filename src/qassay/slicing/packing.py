@@ -8,11 +8,13 @@ from qassay.circuits.model import Circuit
 from qassay.configs.calibration import ONE_PERCENT, Calibration
 from qassay.configs.options import Equality, Thresholds
 from qassay.language.program import Assertion, Program
+from qassay.methods.distribution import Distribution
+from qassay.methods.probes import Block, Choices, Probe, check_of
+from qassay.methods.table import method_of, pins_state, probes_for
 from qassay.noise.floor import noise_floor
 from qassay.progress import progress
-from qassay.slicing.implication import best_rival, known_to_hold, on_blocks_of
-from qassay.slicing.layout import disturbances, lay_out
-from qassay.slicing.probes import Block, Probe, describe, distribution_probe, make_probe
+from qassay.slicing.implication import best_rival, is_restorable, known_to_hold, on_blocks_of
+from qassay.slicing.layout import disturbances, lay_out, needs_whole_program
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import MIN_FLOOR, Check
 
@@ -65,10 +67,10 @@ class Slicer:
         groups = packing.pack(probes) if self.optimize else [[probe] for probe in probes]
         return [packing.finish(group) for group in groups]
 
-    def isolate(self, program: Program, number: int) -> Slice:
-        """Return a slice in which one assertion rests on no other."""
+    def isolate(self, program: Program, number: int, part: int = 0) -> Slice:
+        """Return a slice in which one circuit of one assertion rests on no other."""
         packing = _Packing(self, program)
-        return packing.lay_out(packing.probes(program.assertions[number - 1])[:1])
+        return packing.lay_out([packing.probes(program.assertions[number - 1])[part]])
 
 
 class _Packing:
@@ -76,7 +78,7 @@ class _Packing:
         self.slicer, self.program = slicer, program
         self.groups: list[list[Probe]] = []
         self.candidates: list[Probe] = []
-        self.alone: dict[tuple[int, str], tuple[float, set[int]]] = {}
+        self.alone: dict[tuple[int, str, int], tuple[float, set[int]]] = {}
 
     def lay_out(self, probes: Sequence[Probe]) -> Slice:
         return lay_out(self.program, probes, self.slicer.thresholds, trim=self.slicer.optimize)
@@ -85,8 +87,10 @@ class _Packing:
         found, calibration = self.lay_out(probes), self.slicer.calibration
         if len(probes) == 1:
             return found
-        floors = {p.check.number: self.on_its_own(p)[0] for p in probes if _can_be_crowded(p.check)}
-        return with_crowding(found, found.circuit, calibration, lambda c: floors[c.number])
+        own = {(p.check.number, p.check.part): p for p in probes if _can_be_crowded(p.check)}
+        return with_crowding(
+            found, found.circuit, calibration, lambda c: self.on_its_own(own[c.number, c.part])[0]
+        )
 
     def last_floor(self, found: Slice) -> float:
         clbits = [found.bits.index(name) for name in found.checks[-1].bits]
@@ -94,7 +98,7 @@ class _Packing:
 
     def on_its_own(self, probe: Probe) -> tuple[float, set[int]]:
         """Return a probe's floor and qubits in a slice of its own."""
-        key = probe.check.number, probe.check.method
+        key = probe.check.number, probe.check.method, probe.check.part
         if key not in self.alone:
             found = self.lay_out([probe])
             self.alone[key] = self.last_floor(found), set(found.circuit.active_qubits())
@@ -104,37 +108,37 @@ class _Packing:
         return self.on_its_own(probe)[0] > max(MIN_FLOOR, self.slicer.thresholds.min_fidelity)
 
     def probes(self, assertion: Assertion) -> list[Probe]:
-        """Return an assertion's probe, and a phase-blind one if undoing is too noisy to pass."""
-        probe = make_probe(
-            self.program, assertion, self.slicer.equality, retrace=self.slicer.retrace
-        )
-        if probe.check.method != "undo" or len(assertion.targets) > _MAX_BACKUP_QUBITS:
-            return [probe]
+        """Return an assertion's probes, and a phase-blind one if undoing is too noisy to pass."""
+        choices = Choices(self.slicer.equality, self.slicer.retrace)
+        probe, *_ = probes = probes_for(self.program, assertion, choices)
+        if not pins_state(probe.check) or len(assertion.targets) > _MAX_BACKUP_QUBITS:
+            return probes
         if self.can_pass(probe):
-            return [probe]
-        backup = distribution_probe(self.program, assertion, auxiliary=True, tests=2)
-        if backup and self.on_its_own(backup)[0] > _BACKUP_GAIN * self.on_its_own(probe)[0]:
-            return [replace(probe, check=probe.check.model_copy(update={"tests": 2})), backup]
-        return [probe]
+            return probes
+        blind = Choices("distribution")
+        for backup in Distribution.probes(self.program, assertion, blind, auxiliary=True, tests=2):
+            if self.on_its_own(backup)[0] > _BACKUP_GAIN * self.on_its_own(probe)[0]:
+                return [replace(probe, check=probe.check.model_copy(update={"tests": 2})), backup]
+        return probes
 
     def pack(self, probes: Sequence[Probe]) -> list[list[Probe]]:
         # The strongest assertion at each point goes first, so that the others can lean on it.
         def strength(p: Probe) -> tuple[int, bool, int, float]:
             return (
                 p.assertion.position,
-                p.check.method != "undo",
+                not pins_state(p.check),
                 -len(p.measured),
                 -p.check.similarity,
             )
 
         measured = sorted((probe for probe in probes if probe.check.is_measured), key=strength)
-        self.candidates = [probe for probe in measured if probe.is_restorable]
+        self.candidates = [probe for probe in measured if is_restorable(probe)]
         weaker = []
         kept: list[Probe] = []
         for index, probe in enumerate(measured):
             # Only an earlier equality may settle an equality, so no two settle each other.
             nearby = kept[-_NEARBY_ASSERTIONS:]
-            if probe.check.kind != "eq":
+            if not pins_state(probe.check):
                 nearby += measured[index + 1 : index + _NEARBY_ASSERTIONS]
             if any(self.rival(strong, probe) is not None for strong in nearby):
                 weaker.append(probe)
@@ -151,9 +155,7 @@ class _Packing:
 
     def rival(self, strong: Probe, weak: Probe) -> float | None:
         """Return `best_rival` if a pass of `strong`, which the device allows, would exclude it."""
-        if weak.check.method == "distribution":
-            return None
-        rival = best_rival(self.program, strong, weak)
+        rival = best_rival(self.program, strong, weak) if weak.check.parts == 1 else None
         needed = strong.check.similarity**2 * self.slicer.thresholds.min_fidelity
         return rival if rival is not None and rival < needed and self.can_pass(strong) else None
 
@@ -165,14 +167,14 @@ class _Packing:
                     continue
                 if self.join(group, weak, chain=False):
                     return True
-                if weak.check.kind == "eq" and self.on_its_own(strong)[0] < 1:
+                if pins_state(weak.check) and self.on_its_own(strong)[0] < 1:
                     # The faults of the other qubits would hide a mild bug, so it reads its own.
                     part = on_blocks_of(strong, weak)
                     if part and self.join(group, part, chain=False):
                         return True
                     continue
                 details = {"rests_on": (strong.check.number,), "rival_fidelity": rival}
-                check = describe(self.program, weak.assertion, "implied", **details)
+                check = check_of(self.program, weak.assertion, "implied", **details)
                 group.append(Probe(weak.assertion, check))
                 return True
         return False
@@ -202,7 +204,7 @@ class _Packing:
             return False
         if reached and not (chain and not probe.check.auxiliary and self.harmless(reached, group)):
             return False
-        if reached or any(p.check.method == "witness" for p in (*group, probe)):
+        if reached or any(map(needs_whole_program, (*group, probe))):
             joined = self.lay_out([*group, probe])
             if joined.circuit.is_dynamic() and not self.slicer.dynamic:
                 return False
@@ -217,7 +219,7 @@ class _Packing:
         A pass does not show that. Each measurement would turn a slightly wrong state into the
         right one, so a chain would repair small bugs before they add up to a visible one.
         """
-        bases = [p for p in group if p.is_restorable and not reached.isdisjoint(p.blocks)]
+        bases = [p for p in group if is_restorable(p) and not reached.isdisjoint(p.blocks)]
         if sum(base.check.allowed_angle for base in bases) > _MAX_CHAIN_ANGLE:
             return False
         return bool(bases) and reached <= {
@@ -259,7 +261,7 @@ def with_crowding(
 
 def _adopt_flips(probe: Probe, group: Iterable[Probe]) -> Probe:
     """Let a superposition read qubits that an equality flips: that only renames its outcomes."""
-    if probe.check.method != "superposition":
+    if not method_of(probe.check).ignores_flips:
         return probe
     flips = {
         replace(block, undo=()): block

@@ -11,6 +11,7 @@ from qassay.circuits.model import Circuit, Register
 from qassay.circuits.qasm import to_qasm
 from qassay.configs.options import Thresholds
 from qassay.methods.judging import Experiment
+from qassay.methods.table import method_of
 from qassay.verdicts.checks import Check
 
 
@@ -82,9 +83,4 @@ class Slice:
 
 
 def _assert_line(check: Check) -> str:
-    if check.method == "distribution":
-        shares = ",".join(f"{share:.14g}" for share in check.probabilities)
-        state = f"{{{shares}}} {check.similarity:g}"
-    else:
-        state = "{superposition}" if check.method == "superposition" else "{zero}"
-    return f"// ASSERT: ({','.join(check.bits)}) {state}"
+    return f"// ASSERT: ({','.join(check.bits)}) {method_of(check).header(check)}"

@@ -3,7 +3,10 @@
 import bisect
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 
@@ -31,6 +34,37 @@ def most_that_is_rare(shots: int, rate: float, level: float) -> int:
 def least_that_is_common(shots: int, rate: float, level: float) -> int:
     """Return the smallest count that is significantly above `rate`, or `shots` + 1."""
     return bisect.bisect(range(shots + 1), False, key=lambda k: at_least(k, shots, rate) < level)
+
+
+@dataclass(frozen=True)
+class Test:
+    """Whether a count is significantly above `rate`, or below it. Level 0 is never reached."""
+
+    rate: float
+    level: float
+    above: bool
+
+    def p_value(self, hits: float, shots: int) -> float:
+        return (at_least if self.above else at_most)(hits, shots, self.rate)
+
+    def holds(self, hits: float, shots: int) -> bool:
+        return self.p_value(hits, shots) < self.level
+
+    def chances(self, rates: NDArray[np.float64], shots: int) -> NDArray[np.float64]:
+        """Return how often it holds at each true rate."""
+        if self.above:
+            hits, rates = shots - least_that_is_common(shots, self.rate, self.level), 1 - rates
+        else:
+            hits = most_that_is_rare(shots, self.rate, self.level)
+        if hits < 0 or hits >= shots:
+            return np.full(len(rates), float(hits >= 0))
+        return np.asarray(special.betaincc(hits + 1, shots - hits, rates.clip(0, 1)), float)
+
+    def chance(self, rate: float, shots: int) -> float:
+        return float(self.chances(np.array([rate]), shots)[0])
+
+
+NEVER, ALWAYS = Test(0, 0, above=True), Test(0, math.inf, above=True)
 
 
 def lower_bound(hits: int, shots: int, level: float) -> float:

@@ -8,14 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from qassay.configs.options import Thresholds
 from qassay.language.program import Kind
 
-Method = Literal["undo", "distribution", "superposition", "witness", "implied", "simulated"]
 Unit = Annotated[float, Field(ge=0, le=1)]
 
 MIN_FLOOR = 0.5
 """Below this floor most shots hold a fault, and no equality assertion passes."""
 
-# Even exact circuits lose about this much to floating point.
-_NUMERICAL_LOSS = 1e-9
+NUMERICAL_LOSS = 1e-9
+"""Even exact circuits lose about this much fidelity to floating point."""
 
 
 class Check(BaseModel):
@@ -23,9 +22,9 @@ class Check(BaseModel):
 
     Attributes:
         number: The assertion's place in order of execution, from 1.
-        method: `undo` and `witness` count all-zero shots, `distribution` compares probabilities
-            and `superposition` looks for a second outcome. `implied` follows from the assertion
-            that it rests on, and `simulated` was settled before any shot.
+        method: The name of its module in `qassay.methods`. Two more need no counts: `implied`
+            follows from the assertion that it rests on, and `simulated` was settled beforehand.
+        part: Which of its method's circuits it is, from 0, out of `parts`.
         bits: The test registers that it reads, least significant first.
         slack: An angle, in radians, by which a correct state may differ from the tested one.
         probabilities: For `distribution`. They are stored in the `// ASSERT:` line.
@@ -47,7 +46,9 @@ class Check(BaseModel):
     calls: tuple[int, ...] = ()
     text: str
     kind: Kind
-    method: Method
+    method: str
+    part: Annotated[int, Field(ge=0)] = 0
+    parts: Annotated[int, Field(ge=1)] = 1
     bits: tuple[str, ...] = ()
     similarity: Unit = 1.0
     slack: Annotated[float, Field(ge=0)] = 0.0
@@ -73,7 +74,7 @@ class Check(BaseModel):
     @property
     def least_fidelity(self) -> float:
         """The lowest fidelity with the tested state at which the assertion still holds."""
-        return math.cos(self.allowed_angle) ** 2 * (1 - _NUMERICAL_LOSS)
+        return math.cos(self.allowed_angle) ** 2 * (1 - NUMERICAL_LOSS)
 
     def needed_fidelity(self, floor: float, thresholds: Thresholds) -> float:
         """Return the measured fidelity that a pass must exceed, which faults alone cannot give."""
@@ -98,6 +99,6 @@ class Levels(BaseModel):
     @classmethod
     def of(cls, check: Check, assertion_count: int, thresholds: Thresholds) -> "Levels":
         return cls(
-            fail=thresholds.p_value / assertion_count / check.tests,
+            fail=thresholds.p_value / assertion_count / check.tests / check.parts,
             passing=min(thresholds.p_value / 5, 0.01),
         )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from qassay.circuits.gates import gate_matrix
 from qassay.mutation.compiled import Complexes, Floats, Integers, Records
 from qassay.mutation.dense.basis import EDIT
 from qassay.mutation.dense.readout import MIN_QUBITS, Reference
@@ -12,7 +13,6 @@ from qassay.mutation.dense.sites import SITE, judge_sites
 from qassay.mutation.dense.suffix import in_layers
 from qassay.mutation.dense.sweeps import walk
 from qassay.mutation.fingerprints import probe_factors
-from qassay.mutation.matrices import gate_matrix
 from qassay.mutation.mutants import Mutant
 from qassay.mutation.oracles import SURVIVOR, TOLERANCE, Draws, critical_chi_square
 from qassay.mutation.steps import CNOT, Lowered

@@ -1,0 +1,69 @@
+"""The gates that programs and slices are made of. Any other is replaced by its definition."""
+
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Gate(NamedTuple):
+    """What the rest of qassay needs to know of a gate.
+
+    Attributes:
+        type: Its class in a mutant study.
+        entanglers: How many of a device's two-qubit gates it takes.
+        clifford: Whether it is a Clifford gate. One with angles counts as none.
+        virtual: Whether it only turns a frame of reference, and so takes no pulse.
+    """
+
+    type: str
+    entanglers: int = 0
+    clifford: bool = False
+    virtual: bool = False
+
+
+_TABLE = {
+    "id": Gate("Pauli", clifford=True, virtual=True),
+    "z": Gate("Pauli", clifford=True, virtual=True),
+    "x y sx sxdg": Gate("Pauli", clifford=True),
+    "h": Gate("Hadamard", clifford=True),
+    "s sdg": Gate("Phase", clifford=True, virtual=True),
+    "p u1": Gate("Phase", virtual=True),
+    "t tdg": Gate("T", virtual=True),
+    "rz": Gate("Rotation", virtual=True),
+    "rx ry u u2 u3": Gate("Rotation"),
+    "rxx rzz": Gate("Rotation", 2),
+    "swap": Gate("Swap", 3, clifford=True),
+    "cx cy cz": Gate("Controlled", 1, clifford=True),
+    "ch": Gate("Controlled", 1),
+    "csx crx cry crz cp cu cu1 cu3": Gate("Controlled", 2),
+    "rccx": Gate("Controlled", 3),
+    "ccx": Gate("Controlled", 6),
+    "cswap": Gate("Controlled", 8),
+}
+
+GATES = {name: gate for names, gate in _TABLE.items() for name in names.split()}
+CLIFFORD_GATES = frozenset(name for name, gate in GATES.items() if gate.clifford)
+
+NATIVE_GATES = ("ecr", "iswap", "r", "gpi", "gpi2")
+"""What slices are compiled to on IBM and Braket, besides `GATES`."""
+
+TWINS = {"p": "u1", "u1": "p", "u": "u3", "u3": "u", "cp": "cu1", "cu1": "cp"}
+"""Gates that OpenQASM has under two names."""
+
+
+@cache
+def qiskit_gates() -> dict[str, Any]:
+    """Return Qiskit's standard instructions by name."""
+    from qiskit.circuit.library import get_standard_gate_name_mapping  # Slow, and seldom needed.
+
+    return dict(get_standard_gate_name_mapping())
+
+
+@lru_cache(maxsize=8192)
+def gate_matrix(name: str, params: tuple[float, ...] = ()) -> NDArray[np.complex128]:
+    """Return a gate's read-only unitary. Its first operand is the lowest bit, as in Qiskit."""
+    matrix = np.array(qiskit_gates()[name].base_class(*params).to_matrix(), dtype=np.complex128)
+    matrix.flags.writeable = False
+    return matrix

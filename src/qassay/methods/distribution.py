@@ -1,0 +1,156 @@
+"""`assert-eq` by its probabilities alone: no gates are added, and phases are not checked."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from qassay.circuits.model import Counts
+from qassay.language.program import Assertion, Program
+from qassay.methods.base import Blur, Method, more_shots, too_noisy
+from qassay.methods.probes import Choices, Probe, blocks_of, check_of
+from qassay.simulation.states import Factor, Simulation, TooWideError, join
+from qassay.simulation.undoing import body_gates
+from qassay.verdicts import distribution
+from qassay.verdicts.checks import MIN_FLOOR, Check
+from qassay.verdicts.distribution import Vector
+from qassay.verdicts.findings import Finding
+from qassay.verdicts.results import Verdict
+from qassay.wording import percent
+
+MAX_QUBITS = 16
+_FEW_DRAWS, _MANY_DRAWS = 3, 32
+
+
+class Distribution(Method):
+    name, kind, reading = "distribution", "eq", "outcomes"
+    checks_phases = ignores_bit_order = False
+
+    @classmethod
+    def probes(
+        cls, program: Program, assertion: Assertion, choices: Choices, **details: Any
+    ) -> list[Probe]:
+        targets = assertion.targets
+        if choices.equality != cls.name or len(targets) > MAX_QUBITS:
+            return []
+        if assertion.vector is not None:
+            state = Factor.of(assertion.vector, targets)
+        else:
+            try:
+                simulation = Simulation(body_gates(assertion), max_qubits=len(targets))
+            except TooWideError:
+                return []
+            state = join(simulation.factors(targets))
+        shares = tuple(round(float(share), 14) for share in abs(state.vector(targets)) ** 2)
+        details |= {"probabilities": shares, "slack": assertion.rounding}
+        check = check_of(program, assertion, cls.name, **details)
+        return [Probe(assertion, check, targets, blocks_of(program, assertion, targets))]
+
+    @classmethod
+    def header(cls, check: Check) -> str:
+        shares = ",".join(f"{share:.14g}" for share in check.probabilities)
+        return f"{{{shares}}} {check.similarity:g}"
+
+    @cached_property
+    def asserted(self) -> Vector:
+        shares = np.array(self.check.probabilities, np.float64)
+        return shares / math.fsum(shares)
+
+    def _rarity(self, shots: int) -> distribution.RarityTest:
+        angle, floor = self.check.allowed_angle, self.floor.total
+        return distribution.RarityTest(self.asserted, floor=floor, angle=angle, shots=shots)
+
+    def _passes(self, overlap: float, shots: int) -> bool:
+        needed = math.sqrt(self.check.needed_fidelity(self.floor.total, self.thresholds))
+        chance = distribution.chance_of_overlap(overlap, shots, true_at_most=needed)
+        return self.floor.total >= MIN_FLOOR and (needed == 0 or chance < self.levels.passing)
+
+    def judge(self, counts: Counts) -> Finding:
+        check, asserted, floor = self.check, self.asserted, self.floor.total
+        measured, shots = np.zeros(len(asserted)), sum(counts.values())
+        measured[list(counts)] = list(counts.values())
+        p_value = self._rarity(shots).p_value(measured)
+        overlap, least = distribution.overlap(asserted, measured), check.least_fidelity * floor
+        shown = sorted(np.argsort(-np.abs(asserted - measured / shots), kind="stable")[:4])
+        expected, seen = (
+            ", ".join(f"{index:0{len(check.bits)}b}: {percent(shares[index])}" for index in shown)
+            for shares in (asserted, measured / shots)
+        )
+        found = Finding(
+            Verdict.INCONCLUSIVE, "", p_value, expected, seen, overlap**2, least, overlap**2 - least
+        )
+        if p_value < self.levels.fail:
+            return found.concluding(Verdict.FAIL, "Some outcomes are rarer than noise can explain.")
+        if floor < MIN_FLOOR:
+            return replace(found, reason=too_noisy(floor))
+        if self._passes(overlap, shots):
+            allowance = "noise" if floor < 1 else "chance"
+            if check.similarity < 1:
+                allowance = f"a similarity of {check.similarity:g}"
+            reason = f"The probabilities differ by no more than {allowance} allows."
+            return found.concluding(Verdict.PASS, f"{reason} Phases were not checked.")
+        sparse = shots < 10 * np.count_nonzero(asserted)
+        wanted = f"Too few shots for this many outcomes: try {20 * np.count_nonzero(asserted):,}."
+        never = wanted if sparse else too_noisy(floor)
+        return replace(found, reason=more_shots(shots, lambda n: self._passes(overlap, n), never))
+
+    def _bugs(self, size: float, shift: float = 0.0) -> list[Vector]:
+        """Return two ways to lose `size`: into the rarest outcome, and from the commoner half."""
+        asserted = self.asserted
+        order = np.argsort(-asserted, kind="stable")
+        half = min(int(np.searchsorted(np.cumsum(asserted[order]), 0.5 - 1e-9)) + 1, len(order) - 1)
+        angle = math.acos(self.check.similarity * math.sqrt(1 - size))
+        bugs = []
+        for cut in (len(order) - 1, half):
+            losing = np.isin(np.arange(len(order)), order[:cut])
+            weight = min(float(asserted[losing].sum()), 1.0)
+            left = math.cos(min(math.acos(math.sqrt(weight)) + angle, math.pi / 2)) ** 2
+            left = min(left + shift * math.sqrt(left * (1 - left)), 1.0)
+            gaining = np.where(losing, 0, asserted + 1e-12)
+            ideal = np.where(losing, asserted * left / weight, gaining / gaining.sum() * (1 - left))
+            bugs.append(self.clean * ideal + (1 - self.clean) / len(order))
+        return bugs
+
+    def passes_correct(self, shots: int, size: float) -> bool:
+        # For a Poisson count, the mean of the square root is at least mean / sqrt(1 + mean).
+        means = shots * self.check.least_fidelity * self.floor.total * self.asserted
+        typical = float(np.sqrt(self.asserted / shots) @ (means / np.sqrt(1 + means)))
+        unlucky = typical - special.ndtri(self.thresholds.accuracy) / (2 * math.sqrt(shots))
+        return self._passes(min(max(unlucky, 0), 1), shots)
+
+    def fails_bug(self, shots: int, size: float) -> bool:
+        test = self._rarity(shots)
+        # An unlucky sample, with a little to spare for the normal approximation.
+        shift = (special.ndtri(self.thresholds.accuracy) + 0.3) / math.sqrt(shots)
+        return all(test.p_value(shots * bug) < self.levels.fail for bug in self._bugs(size, shift))
+
+    def outcomes(self, size: float) -> tuple[Vector, Vector | None]:
+        floor = self.floor.total
+        correct: Vector = floor * self.asserted + (1 - floor) / len(self.asserted)
+        return correct, self._bugs(size)[0]
+
+    def shortfall(self, readings: Vector) -> Vector:
+        return super().shortfall((np.sqrt(readings) @ np.sqrt(self.asserted)) ** 2)
+
+    def chances(self, readings: Vector, blur: Blur, shots: int) -> tuple[Vector, Vector]:
+        """This test has no closed form, so it is tried on drawn counts."""
+        fails = np.zeros(len(readings))
+        if not shots:
+            return fails, fails
+        mixed = blur.mixed(readings)
+        for bit, chance in enumerate(blur.misread):
+            pairs = mixed.reshape(len(mixed), mixed.shape[1] >> bit + 1, 2, 1 << bit)
+            mixed = ((1 - chance) * pairs + chance * pairs[:, :, ::-1]).reshape(mixed.shape)
+        test, random = self._rarity(shots), np.random.default_rng(0)
+        # Counts can only be too rare where a rate is below what the floor guarantees.
+        rare = (mixed < self.floor.total * self.asserted).any(axis=1)
+        for row in np.flatnonzero((self.shortfall(readings) > 0) & rare):
+            drawn: list[bool] = []
+            while len(drawn) < (_MANY_DRAWS if len(set(drawn)) > 1 else _FEW_DRAWS):
+                counts = random.multinomial(shots, mixed[row] / mixed[row].sum())
+                drawn.append(test.p_value(counts.astype(float)) < self.levels.fail)
+            fails[row] = np.mean(drawn)
+        return fails, np.zeros(len(readings))

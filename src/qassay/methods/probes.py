@@ -1,0 +1,100 @@
+"""The gates and measurements that test an assertion, before they have a slice."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from qassay.circuits.model import Operation
+from qassay.configs.options import Equality
+from qassay.language.program import Assertion, Program
+from qassay.simulation.states import Factor
+from qassay.simulation.undoing import connected_groups
+from qassay.verdicts.checks import Check
+from qassay.verdicts.suspects import suspects_of
+
+# A longer list points nowhere, and a part of it could leave out the bug.
+_MAX_RECENT_LINES = 200
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a run prefers, where an assertion can be tested in more than one way.
+
+    Attributes:
+        retrace: Whether a vector may be undone by running the program backwards.
+    """
+
+    equality: Equality = "undo"
+    retrace: bool = True
+
+
+@dataclass(frozen=True)
+class Block:
+    """Qubits that are undone and measured together. Equal blocks can serve several assertions.
+
+    Attributes:
+        position: The earliest point of the program from which these qubits rest until the
+            assertion, as a number of operations.
+    """
+
+    qubits: tuple[int, ...]
+    undo: tuple[Operation, ...]
+    position: int
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A check that has no slice yet.
+
+    Attributes:
+        measured: The qubits that it reads, least significant first.
+        factors: The state that its blocks undo, where that is known.
+    """
+
+    assertion: Assertion
+    check: Check
+    measured: tuple[int, ...] = ()
+    blocks: tuple[Block, ...] = ()
+    factors: tuple[Factor, ...] | None = field(default=None, compare=False)
+
+
+def check_of(program: Program, assertion: Assertion, method: str, **details: Any) -> Check:
+    """Return a check of `assertion` that reads no bits yet."""
+    lines = suspects_of(program, assertion, range(assertion.number)).lines.get(program.name, ())
+    return Check(
+        number=assertion.number,
+        file=assertion.location.file,
+        line=assertion.location.line,
+        calls=tuple(call.line for call in assertion.calls),
+        text=assertion.text,
+        kind=assertion.kind,
+        method=method,
+        similarity=assertion.similarity,
+        recent_lines=lines if len(lines) <= _MAX_RECENT_LINES else (),
+        **details,
+    )
+
+
+def resting_since(operations: Sequence[Operation], qubits: Iterable[int], position: int) -> int:
+    """Return the earliest position from which nothing acts on `qubits` until `position`."""
+    wanted = set(qubits)
+    while position and (
+        operations[position - 1].name == "barrier"
+        or wanted.isdisjoint(operations[position - 1].qubits)
+    ):
+        position -= 1
+    return position
+
+
+def blocks_of(
+    program: Program, assertion: Assertion, qubits: Sequence[int], undo: Sequence[Operation] = ()
+) -> tuple[Block, ...]:
+    """Return the blocks that run `undo` on `qubits` and then measure them."""
+    return tuple(
+        Block(
+            tuple(group),
+            tuple(op for op in undo if op.qubits[0] in group),
+            resting_since(program.circuit.operations, group, assertion.position),
+        )
+        for group in connected_groups(undo, qubits)
+    )

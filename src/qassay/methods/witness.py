@@ -1,0 +1,72 @@
+"""`assert-ent` by undoing the simulated state: no unentangled one reads zeros as often."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from qassay.circuits.model import Counts
+from qassay.language.program import Assertion, Program
+from qassay.methods.base import Blur, Counting, share_seen, too_noisy
+from qassay.methods.probes import Choices, Probe, blocks_of, check_of
+from qassay.simulation.entanglement import Settled, find_witness, rival_fidelity
+from qassay.simulation.states import Factor
+from qassay.verdicts import binomial
+from qassay.verdicts.distribution import Vector
+from qassay.verdicts.findings import Finding
+from qassay.verdicts.results import Verdict
+from qassay.wording import percent
+
+
+class Witness(Counting):
+    """It never fails: simulation finds a missing entanglement before any shot."""
+
+    name, kind, reading = "witness", "ent", "entanglement"
+    largest_size = None
+    needs_whole_program = True
+    failing = binomial.NEVER
+
+    @classmethod
+    def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
+        before = program.circuit.operations[: assertion.position]
+        found = find_witness(before, assertion.targets, program.qubit_names)
+        if isinstance(found, Settled):
+            details = {"settled": found.verdict, "reason": found.reason}
+            return [Probe(assertion, check_of(program, assertion, "simulated", **details))]
+        check = check_of(program, assertion, cls.name, rival_fidelity=found.rival_fidelity)
+        blocks = blocks_of(program, assertion, found.group, found.gates)
+        return [Probe(assertion, check, found.group, blocks)]
+
+    @classmethod
+    def rival(cls, weak: Probe, strong: Probe, factors: Sequence[Factor]) -> float | None:
+        return rival_fidelity(factors[0], weak.assertion.targets) if len(factors) == 1 else None
+
+    @property
+    def passing(self) -> binomial.Test:
+        bound = 1 - self.floor.total * (1 - self.check.rival_fidelity)
+        return binomial.Test(bound, self.levels.passing, above=True)
+
+    def judge(self, counts: Counts) -> Finding:
+        hits, shots, bound = counts.get(0, 0), sum(counts.values()), self.passing.rate
+        rate, floor, seen = hits / shots, self.floor.total, share_seen(hits, shots)
+        expected = f"the entangled state in more than {percent(bound)} of shots"
+        found = Finding(Verdict.INCONCLUSIVE, "", None, expected, seen, rate, bound, rate - bound)
+        if self.passing.holds(hits, shots):
+            return found.concluding(Verdict.PASS, "No unentangled state can give these counts.")
+        if binomial.at_most(hits, shots, self.check.least_fidelity * floor) < self.levels.fail:
+            worse = (
+                "The program entangles the targets, but the device is worse than its calibration."
+            )
+            return replace(found, reason=worse)
+        weak = f"Too weakly entangled to show: an unentangled state gives {percent(bound)}."
+        never = weak if self.check.rival_fidelity > 0.99 else too_noisy(floor)
+        return replace(found, reason=self.undecided(hits, shots, never))
+
+    def rates(self, size: float) -> tuple[float, float | None]:
+        return self.floor.total, None
+
+    def shortfall(self, readings: Vector) -> Vector:
+        return np.asarray(readings == 0, float)
+
+    def chances(self, readings: Vector, blur: Blur, shots: int) -> tuple[Vector, Vector]:
+        return self.shortfall(readings), np.asarray(readings == 1, float)

@@ -1,0 +1,34 @@
+"""What counts say about one check."""
+
+from dataclasses import dataclass, field, replace
+
+from qassay.circuits.model import Counts
+from qassay.verdicts.checks import Check
+from qassay.verdicts.results import AssertionResult, Verdict
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The part of an `AssertionResult` that the counts decide."""
+
+    verdict: Verdict
+    reason: str
+    p_value: float | None = None
+    expected: str = ""
+    seen: str = ""
+    observed: float | None = None
+    bound: float | None = None
+    margin: float | None = None
+    detectable_loss: float | None = None
+
+    def concluding(self, verdict: Verdict, reason: str) -> "Finding":
+        return replace(self, verdict=verdict, reason=reason)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A check with its result, and the counts of its own bits."""
+
+    check: Check
+    result: AssertionResult
+    counts: Counts = field(default_factory=dict)
