@@ -156,7 +156,7 @@ class Campaign(_Settings, RunOptions):
             for name in RunOptions.model_fields
         }
         chosen["thresholds"] = self.thresholds.model_copy(update=own.get("thresholds"))
-        return RunOptions(**chosen | {cap: self._run_cap(cap, backend) for cap in CAPS})
+        return RunOptions.model_validate(chosen | {c: self._run_cap(c, backend) for c in CAPS})
 
     def _run_cap(self, key: str, backend: Backend) -> float | None:
         """Return the cap on the whole run that the file states or implies for `backend`."""

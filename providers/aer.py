@@ -44,6 +44,9 @@ class AerProvider(LocalProvider):
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         return Executable(circuit=circuit, payload=_choose_method(circuit))
 
+    def translate(self, circuit: Circuit) -> Executable:
+        return self.compile(circuit, seed=0)
+
     def results(self, job_id: str, request: Request) -> list[Counts]:
         return [
             self._simulate(executable, request.shots, request.seed)

@@ -91,8 +91,13 @@ class Provider(Protocol):
     A method raises `InputError` for what the user must change and `BackendError` otherwise.
     After a `TransientError` it is called again, except that `find` comes before a second `submit`.
 
-    It may also have `outlook(job_id: str | None) -> str`, which says in a sentence or two when
-    that job is expected to run, or with None, a job sent now.
+    It may also have:
+
+    - `outlook(job_id: str | None) -> str`, which says in a sentence or two when that job is
+      expected to run, or with None, a job sent now.
+    - `translate(circuit: Circuit) -> Executable`, for a circuit that `compile` has placed already
+      and whose one-qubit gates were then changed. It rewrites those in the device's own, and moves
+      or removes nothing else. Without it, such circuits go through `compile` again.
     """
 
     def device(self) -> Device:

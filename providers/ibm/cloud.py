@@ -92,6 +92,9 @@ class IbmCloud:
             raise InputError(f"{self._name} cannot measure or reset inside an `if`.")
         return self._device.compile(circuit, seed=seed)
 
+    def translate(self, circuit: Circuit) -> Executable:
+        return self._device.translate(circuit)
+
     def estimate(self, request: Request) -> Cost:
         per_shot = sum(self._shot_seconds(item.circuit) for item in request.executables)
         seconds = math.ceil(HEADROOM * (OVERHEAD_SECONDS + per_shot * request.shots))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qassay.circuits.euler import euler_basis, in_basis
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import (
     Calibration,
@@ -77,6 +78,12 @@ class IbmDevice:
         compiled = self.chip.compile(circuit, seed=seed)
         self.validate(compiled)
         return Executable(circuit=compiled)
+
+    def translate(self, circuit: Circuit) -> Executable:
+        basis = euler_basis(self._target.operation_names)
+        if basis is None:
+            raise InputError(f"qassay cannot write every one-qubit gate in {self.name}'s own.")
+        return Executable(circuit=in_basis(circuit, basis))
 
     def validate(self, circuit: Circuit) -> None:
         """Refuse what the target lacks. The SDK would send it, and the job would fail later."""

@@ -57,6 +57,9 @@ class IbmSnapshot(LocalProvider):
             )
         return executable
 
+    def translate(self, circuit: Circuit) -> Executable:
+        return self._snapshot.translate(circuit)
+
     def results(self, job_id: str, request: Request) -> list[Counts]:
         return [self._sample(item.circuit, request) for item in request.executables]
 
