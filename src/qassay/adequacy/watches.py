@@ -13,10 +13,10 @@ from qassay.adequacy.timeline import Timeline
 from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Operation
 from qassay.language.program import Assertion
-from qassay.wording import percent
 from qassay.methods.base import Reading
 from qassay.methods.table import methods_for
 from qassay.simulation.dense import Amplitudes, apply, from_rows, rows, zeros
+from qassay.wording import percent
 
 Values = NDArray[np.float64]
 

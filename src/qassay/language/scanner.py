@@ -238,7 +238,9 @@ class Scanner:
         in_comment = start > self.markers.get(here.line, start)
         if in_comment and not is_assertion and not self.inside_assertion:
             if KEYWORD.match(self.text, start):
-                cause = "an assertion starts with assert- in lower case, as in assert-eq."
+                cause = (
+                    "a //% comment must hold an assertion, which starts with assert- in lower case."
+                )
                 raise error_at(here, cause)
             raise error_at(here, _ONLY_ASSERTIONS)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from qassay.circuits import gates
 from qassay.circuits.model import Circuit
 from qassay.errors import BackendError
 from qassay.mutation import engine
@@ -31,6 +32,7 @@ def engine_version() -> str:
     """Return what verdicts are stored under. Two checkouts may share a version number."""
     found = sorted(Path(engine.__file__).parent.rglob("*.py"), key=Path.as_posix)
     sources = [path for path in found if path.parent.name not in ("study", "recommend")]
+    sources.append(Path(gates.__file__))
     text = "".join(path.read_text(encoding="utf-8") for path in sources)
     return f"{version('qassay')}+{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
