@@ -118,6 +118,9 @@ class BraketCloud:
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         return self._device.compile(circuit, seed=seed)
 
+    def translate(self, circuit: Circuit) -> Executable:
+        return self._device.translate(circuit)
+
     def estimate(self, request: Request) -> Cost:
         (executable,) = request.executables
         return Cost(usd=self._device.price(executable.circuit, request.shots))

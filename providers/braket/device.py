@@ -5,7 +5,7 @@ from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.errors import InputError
 from qassay.providers.braket.capabilities import Document, read_calibration
 from qassay.providers.braket.native import NativeCompiler
-from qassay.providers.braket.programs import for_simulator, to_source
+from qassay.providers.braket.programs import for_simulator, to_source, translated
 from qassay.providers.protocol import Device
 from qassay.providers.rates import typical
 from qassay.runs.records import Executable
@@ -59,6 +59,14 @@ class BraketDevice:
         else:
             width = self._document["paradigm"]["qubitCount"]
             compiled = for_simulator(circuit, self.name, self._action["supportedOperations"], width)
+        return self._executable(compiled)
+
+    def translate(self, circuit: Circuit) -> Executable:
+        if self._native:
+            return self._executable(self._native.translate(circuit))
+        return self._executable(translated(circuit, self.name, self._action["supportedOperations"]))
+
+    def _executable(self, compiled: Circuit) -> Executable:
         return Executable(
             circuit=compiled, payload=to_source(compiled, verbatim=bool(self._native))
         )

@@ -1,18 +1,21 @@
 """Compiling to a QPU's native gates, which is all that a verbatim box may hold."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from math import pi, tau
+from math import pi, remainder, tau
 
+from qassay.circuits.euler import in_basis
 from qassay.circuits.model import Circuit, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
 from qassay.providers.braket.capabilities import Document, topology
 from qassay.providers.chip import Chip
+from qassay.providers.circuits import as_static, measured_last
 
 _PULSES = {"prx": {"prx"}, "gpi": {"gpi", "gpi2"}, "rx": {"rx", "rz"}}
 _ENTANGLERS = {"prx": ("cz", "zz", "xx"), "gpi": ("zz",), "rx": ("cz", "iswap")}
+_QISKIT_NAMES = {"zz": "rzz", "xx": "rxx"}
 _NO_ANGLE = 1e-12
 
 
@@ -20,7 +23,8 @@ class NativeCompiler:
     """Lays a slice out with Qiskit, then turns each gate into the QPU's pulses, one for one.
 
     Where the QPU has no `rz`, a turn about Z is carried forward in the phases of later pulses.
-    It commutes with the two-qubit gates used there, and a measurement cannot see it.
+    It commutes with `cz` and `rzz`, and a measurement cannot see it. Before an `rxx` that is
+    already there, it has to be made.
     """
 
     def __init__(self, name: str, document: Document, calibration: Calibration) -> None:
@@ -36,7 +40,10 @@ class NativeCompiler:
         self._pulse, self._entangler = choices[0]
         self.is_ionq = self._pulse == "gpi"
         self._has_barrier = "barrier" in natives
+        self._has_rz = "rz" in natives
         qubits, couplers = topology(document)
+        gate = _QISKIT_NAMES.get(self._entangler, self._entangler)
+        self._links = {(gate, pair) for pair in couplers}
         self.chip = Chip(
             name,
             qubits=qubits,
@@ -47,12 +54,29 @@ class NativeCompiler:
 
     def compile(self, circuit: Circuit, *, seed: int) -> Circuit:
         """Return `circuit` in native gates, on the QPU's own qubit numbers."""
-        placed = self.chip.compile(circuit, seed=seed)
+        return self._in_pulses(self.chip.compile(circuit, seed=seed))
+
+    def translate(self, circuit: Circuit) -> Circuit:
+        """Return a placed circuit with each one-qubit gate in native ones, and nothing moved."""
+        name, active, operations = self.chip.name, set(circuit.active_qubits()), []
+        for op in measured_last(as_static(circuit, name)).operations:
+            if op.name == "barrier":
+                if fenced := tuple(q for q in op.qubits if q in active):
+                    operations.append(replace(op, qubits=fenced))
+            elif len(op.qubits) == 1 or (op.name, op.qubits) in self._links:
+                operations.append(op)
+            else:
+                raise InputError(f"{name} has no {op.name} on qubits {op.qubits}.")
+        placed = replace(circuit, operations=tuple(operations))
+        basis = "U" if self._pulse == "prx" else "ZSXX"
+        return self._in_pulses(in_basis(placed, basis), active)
+
+    def _in_pulses(self, placed: Circuit, also: Collection[int] = ()) -> Circuit:
         frames: dict[int, float] = defaultdict(float)
         lowered = [native for op in placed.operations for native in self._lower(op, frames)]
         # A qubit that no gate names would not be part of the verbatim program.
         driven = {q for op in lowered if op.name not in ("measure", "barrier") for q in op.qubits}
-        untouched = [q for q in placed.active_qubits() if q not in driven]
+        untouched = sorted({*placed.active_qubits(), *also} - driven)
         idling = [op for qubit in untouched for op in self._identity(qubit)]
         return replace(placed, operations=(*idling, *lowered))
 
@@ -82,7 +106,17 @@ class NativeCompiler:
             for q in op.qubits:
                 frames[q] -= pi / 2
         else:
+            if op.name == "rxx":
+                for q in op.qubits:
+                    yield from self._about_z(q, remainder(frames.pop(q, 0.0), tau))
             yield op
+
+    def _about_z(self, qubit: int, angle: float) -> list[Operation]:
+        if abs(angle) <= _NO_ANGLE:
+            return []
+        if self._has_rz:
+            return [Operation("rz", (qubit,), (angle,))]
+        return [_turn(qubit, pi, 0), _turn(qubit, pi, angle / 2)]
 
     def _identity(self, qubit: int) -> list[Operation]:
         if self._pulse == "gpi":

@@ -13,7 +13,8 @@ from qiskit.transpiler import Target
 from qiskit_braket_provider import to_braket
 
 from qassay.circuits.convert import append_operation, to_qiskit
-from qassay.circuits.model import Circuit, Counts
+from qassay.circuits.euler import euler_basis, in_basis
+from qassay.circuits.model import Circuit, Counts, Operation
 from qassay.errors import InputError
 from qassay.providers.circuits import as_static, compacted, from_compiled, measured_last
 from qassay.providers.protocol import UnusableResultsError
@@ -42,12 +43,32 @@ def for_simulator(circuit: Circuit, name: str, operations: Collection[str], widt
     circuit = measured_last(compacted(as_static(circuit, name)))
     if circuit.num_qubits > width:
         raise InputError(f"The slice needs {circuit.num_qubits} qubits, but {name} has {width}.")
-    supported = {operation.lower() for operation in operations}
-    basis = [ours for theirs, ours in _SIMULATED.items() if theirs in supported]
+    basis = _basis(operations)
     flat = from_compiled(transpile(to_qiskit(circuit), basis_gates=basis, optimization_level=0))
     # A simulator cancels nothing that could matter, and most have no barrier.
     gates = tuple(op for op in flat.operations if op.name != "barrier")
     return measured_last(replace(flat, operations=gates))
+
+
+def translated(circuit: Circuit, name: str, operations: Collection[str]) -> Circuit:
+    """Return a compiled circuit, whose one-qubit gates were changed, in a simulator's own."""
+    basis = _basis(operations)
+    euler, active = euler_basis(basis), circuit.active_qubits()
+    # A simulator may ask for qubits without gaps in their numbers.
+    gates = [Operation("rz", (q,), (0.0,)) for q in range(circuit.num_qubits) if q not in active]
+    for op in measured_last(as_static(circuit, name)).operations:
+        if op.name in basis or op.name == "measure":
+            gates.append(op)
+        elif op.name != "barrier":
+            if len(op.qubits) > 1 or euler is None:
+                raise InputError(f"{name} has no {op.name}.")
+            gates += in_basis(replace(circuit, operations=(op,)), euler).operations
+    return replace(circuit, operations=tuple(gates))
+
+
+def _basis(operations: Collection[str]) -> list[str]:
+    supported = {operation.lower() for operation in operations}
+    return [ours for theirs, ours in _SIMULATED.items() if theirs in supported]
 
 
 def readout(circuit: Circuit) -> dict[int, int]:

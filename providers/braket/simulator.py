@@ -11,13 +11,20 @@ from braket.ir.openqasm import Program
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.noise.faults import with_faults
-from qassay.providers.braket.programs import for_simulator, read_counts, readout, to_source
+from qassay.providers.braket.programs import (
+    for_simulator,
+    read_counts,
+    readout,
+    to_source,
+    translated,
+)
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
 from qassay.runs.records import Executable
 
 MAX_QUBITS, MAX_NOISY_QUBITS = 26, 13
 MAX_SHOTS_AT_ONCE = 100_000
+MAX_BATCH = 100
 _NOISE = "#pragma braket noise"
 
 _running = threading.Lock()
@@ -31,16 +38,28 @@ class BraketLocal(LocalProvider):
         self._calibration = calibration or NOISELESS
         self._noisy = self._calibration != NOISELESS
         self._simulator = DensityMatrixSimulator if self._noisy else StateVectorSimulator
+        self._name = "braket:local with noise" if self._noisy else "braket:local"
+        action = self._simulator().properties.action["braket.ir.openqasm.program"]
+        self._operations = action.supportedOperations
 
     def device(self) -> Device:
         calibration = self._calibration
-        return Device(calibration, calibration, dynamic=False, max_shots=MAX_SHOTS_AT_ONCE)
+        return Device(
+            calibration,
+            calibration,
+            dynamic=False,
+            max_shots=MAX_SHOTS_AT_ONCE,
+            max_batch=MAX_BATCH,
+        )
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
-        action = self._simulator().properties.action["braket.ir.openqasm.program"]
-        name = "braket:local with noise" if self._noisy else "braket:local"
         width = MAX_NOISY_QUBITS if self._noisy else MAX_QUBITS
-        compiled = for_simulator(circuit, name, action.supportedOperations, width)
+        return self._executable(for_simulator(circuit, self._name, self._operations, width))
+
+    def translate(self, circuit: Circuit) -> Executable:
+        return self._executable(translated(circuit, self._name, self._operations))
+
+    def _executable(self, compiled: Circuit) -> Executable:
         source = to_source(compiled, verbatim=False)
         return Executable(
             circuit=compiled, payload=self._with_noise(source, compiled) if self._noisy else source

@@ -49,6 +49,9 @@ CLIFFORD_GATES = frozenset(name for name, gate in GATES.items() if gate.clifford
 NATIVE_GATES = ("ecr", "iswap", "r", "gpi", "gpi2")
 """What slices are compiled to on IBM and Braket, besides `GATES`."""
 
+_IONQ_TURNS = {"gpi": np.pi, "gpi2": np.pi / 2}
+"""How far IonQ's pulses turn. Their one parameter is the axis, in radians from X."""
+
 TWINS = {"p": "u1", "u1": "p", "u": "u3", "u3": "u", "cp": "cu1", "cu1": "cp"}
 """Gates that OpenQASM has under two names."""
 
@@ -64,6 +67,10 @@ def qiskit_gates() -> dict[str, Any]:
 @lru_cache(maxsize=8192)
 def gate_matrix(name: str, params: tuple[float, ...] = ()) -> NDArray[np.complex128]:
     """Return a gate's read-only unitary. Its first operand is the lowest bit, as in Qiskit."""
-    matrix = np.array(qiskit_gates()[name].base_class(*params).to_matrix(), dtype=np.complex128)
+    if name in _IONQ_TURNS:
+        matrix = gate_matrix("r", (_IONQ_TURNS[name], *params)) * (1j if name == "gpi" else 1)
+    else:
+        gate = qiskit_gates()[name].base_class(*params)
+        matrix = np.array(gate.to_matrix(), dtype=np.complex128)
     matrix.flags.writeable = False
     return matrix
