@@ -17,6 +17,9 @@ from qassay.errors import BackendError, InputError
 from qassay.noise.faults import with_faults
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
+from qassay.providers.simulators import stabilizer
+from qassay.providers.simulators.shots import seeds
+from qassay.providers.simulators.steps import calibrated_steps
 from qassay.runs.records import Executable
 
 MAX_DENSE_QUBITS = 28
@@ -48,12 +51,22 @@ class AerProvider(LocalProvider):
         return self.compile(circuit, seed=0)
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
-        return [
-            self._simulate(executable, request.shots, request.seed)
-            for executable in request.executables
+        streams = zip(
+            request.executables, seeds(request.seed, len(request.executables)), strict=True
+        )
+        return [self._simulate(executable, request.shots, seed) for executable, seed in streams]
+
+    def simulation_work(self, request: Request) -> int:
+        hard = [
+            item for item in request.executables if not stabilizer.suits(item.circuit.operations)
         ]
+        steps = sum(len(e.circuit.operations) for e in request.executables)
+        return steps * request.shots + super().simulation_work(replace(request, executables=hard))
 
     def _simulate(self, executable: Executable, shots: int, seed: int) -> Counts:
+        if stabilizer.suits(executable.circuit.operations):
+            steps = list(calibrated_steps(executable.circuit, self._calibration))
+            return stabilizer.sample(steps, executable.circuit.num_clbits, shots=shots, seed=seed)
         circuit, noise = _for_aer(executable.circuit, self._calibration)
         simulator = AerSimulator(
             method=executable.payload,
@@ -63,7 +76,7 @@ class AerProvider(LocalProvider):
             # Otherwise a circuit that measures mid-way is simulated afresh for every shot.
             shot_branching_enable=noise is None and circuit.num_qubits > 8,
         )
-        result = simulator.run(circuit, shots=shots, seed_simulator=seed % 2**31).result()
+        result = simulator.run(circuit, shots=shots, seed_simulator=seed).result()
         if not result.success:
             raise BackendError(f"Aer could not run a slice: {result.status}")
         return {int(key, 16): int(n) for key, n in result.data(0)["counts"].items()}
@@ -76,7 +89,8 @@ def _choose_method(circuit: Circuit) -> str:
     gates = [op for op in circuit.operations if op.name not in ("measure", "reset", "barrier")]
     if width <= _NARROW:
         return "automatic"
-    if width <= MAX_STABILIZER_QUBITS and all(op.name in CLIFFORD_GATES for op in gates):
+    clifford = stabilizer.suits(gates) or all(op.name in CLIFFORD_GATES for op in gates)
+    if width <= MAX_STABILIZER_QUBITS and clifford:
         return "stabilizer"
     # Each gate across a cut can at most double the Schmidt rank there, and a swap quadruple it.
     crossings: Counter[int] = Counter()

@@ -15,6 +15,11 @@ class LocalProvider(ABC):
     def results(self, job_id: str, request: Request) -> list[Counts]:
         """Simulate `request`."""
 
+    def simulation_work(self, request: Request) -> int:
+        """Return about how much work `request` is, in amplitudes times operations times shots."""
+        circuits = [executable.circuit for executable in request.executables]
+        return request.shots * sum(len(c.operations) << len(c.active_qubits()) for c in circuits)
+
     def estimate(self, request: Request) -> Cost:
         return Cost()
 

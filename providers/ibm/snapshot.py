@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
@@ -22,13 +23,17 @@ from qassay.configs.calibration import Calibration
 from qassay.errors import BackendError, InputError
 from qassay.providers.circuits import renumbered, to_branching_qiskit
 from qassay.providers.ibm.device import IbmDevice
+from qassay.providers.ibm.noise import SnapshotNoise
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
+from qassay.providers.simulators import stabilizer
+from qassay.providers.simulators.shots import seeds
 from qassay.runs.records import Executable
 
 MAX_DENSE_QUBITS = 16
 """With noise, each shot is simulated by itself, so a wider state vector would take hours."""
 
+MAX_BATCH = 300
 MAX_BOND_BITS = 4
 _NARROW = 11
 
@@ -42,14 +47,17 @@ class IbmSnapshot(LocalProvider):
         with _loading:
             self._snapshot = _load(name)
         self._given = calibration
+        self._noise = SnapshotNoise(self._snapshot.properties)
 
     def device(self) -> Device:
-        return self._snapshot.describe(self._given, paid=False)
+        calibration = self._given or _without_idle_decay(self._snapshot.calibration)
+        return replace(self._snapshot.describe(calibration, paid=False), max_batch=MAX_BATCH)
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         executable = self._snapshot.compile(circuit, seed=seed)
         width = len(executable.circuit.active_qubits())
-        if width > MAX_DENSE_QUBITS and _as_chain(executable.circuit) is None:
+        hard = not stabilizer.suits(executable.circuit.operations)
+        if hard and width > MAX_DENSE_QUBITS and _as_chain(executable.circuit) is None:
             raise InputError(
                 f"The slice takes {width} qubits of {self._snapshot.name}, and at most "
                 f"{MAX_DENSE_QUBITS} can be simulated with its noise, unless the circuit is "
@@ -61,9 +69,22 @@ class IbmSnapshot(LocalProvider):
         return self._snapshot.translate(circuit)
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
-        return [self._sample(item.circuit, request) for item in request.executables]
+        streams = zip(
+            request.executables, seeds(request.seed, len(request.executables)), strict=True
+        )
+        return [self._sample(item.circuit, request.shots, seed) for item, seed in streams]
 
-    def _sample(self, circuit: Circuit, request: Request) -> Counts:
+    def simulation_work(self, request: Request) -> int:
+        hard = [
+            item for item in request.executables if not stabilizer.suits(item.circuit.operations)
+        ]
+        steps = sum(len(e.circuit.operations) for e in request.executables)
+        return steps * request.shots + super().simulation_work(replace(request, executables=hard))
+
+    def _sample(self, circuit: Circuit, shots: int, seed: int) -> Counts:
+        if stabilizer.suits(circuit.operations):
+            steps = self._noise.steps(circuit)
+            return stabilizer.sample(steps, circuit.num_clbits, shots=shots, seed=seed)
         chain = _as_chain(circuit)
         index = {qubit: k for k, qubit in enumerate(chain or circuit.active_qubits())}
         # Not with shot branching, which gives all the shots of a branch the same readout errors.
@@ -72,7 +93,7 @@ class IbmSnapshot(LocalProvider):
             noise_model=_noise_model(self._snapshot.properties, circuit, index),
         )
         source, _ = to_branching_qiskit(renumbered(circuit, index))
-        result = simulator.run(source, shots=request.shots, seed_simulator=request.seed).result()
+        result = simulator.run(source, shots=shots, seed_simulator=seed).result()
         if not result.success:
             raise BackendError(f"Simulating {self._snapshot.name} failed: {result.status}")
         return {int(key, 16): shots for key, shots in result.data()["counts"].items()}
@@ -89,6 +110,13 @@ def _load(name: str) -> IbmDevice:
         close = ", ".join(get_close_matches(name, classes, n=3, cutoff=0))
         raise InputError(f"There is no IBM snapshot {name!r}. The nearest names are: {close}.")
     return IbmDevice(classes[name]())
+
+
+def _without_idle_decay(calibration: Calibration) -> Calibration:
+    """Return a snapshot's calibration as it is simulated: its qubits decay only during gates."""
+    lasting = {"t1_seconds": None, "t2_seconds": None}
+    qubits = {q: own.model_copy(update=lasting) for q, own in calibration.qubits.items()}
+    return calibration.model_copy(update={**lasting, "qubits": qubits})
 
 
 def _as_chain(circuit: Circuit) -> list[int] | None:

@@ -86,9 +86,7 @@ def results_of(pair: Pair, job_id: str, request: Request) -> list[Counts]:
     provider = provider_of(pair)
     if isinstance(provider, LocalProvider):
         raise_if_stopped()
-        circuits = [executable.circuit for executable in request.executables]
-        work = sum(2 ** len(c.active_qubits()) * len(c.operations) for c in circuits)
-        if (simulator := _simulator.get()) and work * request.shots > LONG_WORK:
+        if (simulator := _simulator.get()) and provider.simulation_work(request) > LONG_WORK:
             return simulator.results(pair, job_id, request)
     return provider.results(job_id, request)
 

@@ -1,0 +1,67 @@
+"""The noise that the SDK gives a snapshot, with each gate's error twirled into Pauli faults."""
+
+import math
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from qiskit_aer.noise.device import (
+    gate_param_values,
+    readout_error_values,
+    thermal_relaxation_values,
+)
+
+from qassay.circuits.model import Circuit
+from qassay.providers.simulators.steps import Step
+
+_COMMUTES = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
+
+
+class SnapshotNoise:
+    """Aer's model of a device, in closed form, since Aer takes seconds to build it."""
+
+    def __init__(self, properties: Any) -> None:
+        self._lifetimes = [(t1, t2) for t1, t2, _ in thermal_relaxation_values(properties)]
+        self._gates = {
+            (name, tuple(qubits)): (nanoseconds or 0.0, error or 0.0)
+            for name, qubits, nanoseconds, error in gate_param_values(properties)
+        }
+        # Some snapshots also list `measure` as a gate, whose error would count the readout's again.
+        self._known: dict[tuple[str, tuple[int, ...]], tuple[float, ...]] = {
+            ("measure", (qubit,)): tuple(map(float, chances or ()))
+            for qubit, chances in enumerate(readout_error_values(properties))
+        }
+
+    def steps(self, circuit: Circuit) -> list[Step]:
+        """Return a circuit that is on the device's own qubits and gates, with its faults."""
+        operations = (op for op in circuit.operations if op.name != "barrier")
+        return [Step(op, self.faults(op.name, op.qubits)) for op in operations]
+
+    def faults(self, name: str, qubits: tuple[int, ...]) -> tuple[float, ...]:
+        """Return what can go wrong in an instruction, as `Step` has it."""
+        if (name, qubits) not in self._known:
+            self._known[name, qubits] = self._twirl(
+                qubits, *self._gates.get((name, qubits), (0, 0))
+            )
+        return self._known[name, qubits]
+
+    def _twirl(
+        self, qubits: tuple[int, ...], nanoseconds: float, error: float
+    ) -> tuple[float, ...]:
+        """Return relaxation for that long, with the depolarizing that makes up the gate's error."""
+        if not nanoseconds and not error:
+            return ()
+        # How much of each Pauli's expectation is kept. Twirling changes none of these.
+        kept = reduce(np.kron, [self._relaxation(qubit, nanoseconds) for qubit in qubits])
+        size = 2 ** len(qubits)
+        fidelity = (size * kept.mean() + 1) / (size + 1)
+        rest = min(error, size / (size + 1)) - (1 - fidelity)
+        if rest > 0:
+            kept[1:] *= 1 - min(size * rest / (size * fidelity - 1), size**2 / (size**2 - 1))
+        chances = reduce(np.kron, [_COMMUTES] * len(qubits)) @ kept / size**2
+        return tuple(np.maximum(chances[1:], 0).tolist())
+
+    def _relaxation(self, qubit: int, nanoseconds: float) -> Any:
+        t1, t2 = (lifetime or math.inf for lifetime in self._lifetimes[qubit])
+        phase = math.exp(-nanoseconds / min(t2, 2 * t1))
+        return np.array([1.0, phase, phase, math.exp(-nanoseconds / t1)])

@@ -1,0 +1,60 @@
+"""Many shots at once: their random streams, their classical bits and their counts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qassay.circuits.model import Condition, Counts
+
+Bits = NDArray[np.bool_]
+"""A column for each shot, and a row for each classical bit if there are several."""
+
+
+def seeds(seed: int, count: int) -> list[int]:
+    """Return `seed`, and then others whose streams have nothing to do with its own.
+
+    Aer seeds each shot with the seed plus the shot's number, so those must lie far apart.
+    """
+    others = np.random.SeedSequence(seed % 2**64).generate_state(count, np.uint64) >> 2
+    return [seed % 2**31, *map(int, others[1:])][:count]
+
+
+def chunks(shots: int, most: int) -> Iterator[int]:
+    """Yield the sizes of the parts in which to take `shots`."""
+    most = max(1, most)
+    for start in range(0, shots, most):
+        yield min(most, shots - start)
+
+
+def holding(conditions: Sequence[Condition], bits: Bits) -> Bits:
+    """Return the shots in which all of `conditions` hold."""
+    holds = np.ones(bits.shape[1], dtype=bool)
+    for condition in conditions:
+        same = [
+            bits[bit] == bool(condition.value >> k & 1) for k, bit in enumerate(condition.clbits)
+        ]
+        holds &= np.all(same, axis=0) == condition.equal
+    return holds
+
+
+def misread(values: Bits, faults: Sequence[float], random: np.random.Generator) -> Bits:
+    """Return what a measurement with these faults reports of `values`."""
+    if not faults:
+        return values
+    read: Bits = values ^ (random.random(len(values)) < np.where(values, faults[1], faults[0]))
+    return read
+
+
+def counted(bits: Bits) -> Counts:
+    """Return how many shots have each outcome."""
+    if len(bits) < 64:
+        outcomes = np.zeros(bits.shape[1], dtype=np.int64)
+        for place, row in enumerate(bits):
+            outcomes |= row.astype(np.int64) << place
+        seen, times = np.unique(outcomes, return_counts=True)
+        return dict(zip(seen.tolist(), times.tolist(), strict=True))
+    rows = np.packbits(np.ascontiguousarray(bits.T), axis=1, bitorder="little")
+    tally = Counter(map(bytes, rows))
+    return {int.from_bytes(row, "little"): times for row, times in tally.items()}

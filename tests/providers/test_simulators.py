@@ -1,0 +1,172 @@
+"""Each way of simulating, against density matrices that share no code with it."""
+
+import itertools
+import math
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from exact import PROJECTORS, STANDARD
+from qiskit.quantum_info import Chi, DensityMatrix, Operator, Pauli
+from qiskit_aer.noise.device import basic_device_gate_errors
+from qiskit_ibm_runtime import fake_provider
+from qiskit_ibm_runtime.models import BackendProperties
+from scipy.stats import binom
+
+from qassay import Calibration
+from qassay.circuits.convert import qiskit_gate
+from qassay.circuits.model import Condition
+from qassay.providers import Circuit, Operation, Request
+from qassay.providers.ibm.noise import SnapshotNoise
+from qassay.providers.registry import open_provider
+from qassay.providers.simulators import stabilizer
+from qassay.providers.simulators.steps import Step
+
+CLIFFORD = ["h", "s", "sx", "y", "rz", "ry", "u", "cx", "cy", "cz", "ecr", "iswap", "swap", "rzz"]
+
+
+def words(width):
+    return ["".join(word) for word in itertools.product("IXYZ", repeat=width)]
+
+
+def holds(op, bits):
+    return all(
+        (sum((bits >> bit & 1) << k for k, bit in enumerate(c.clbits)) == c.value) == c.equal
+        for c in op.conditions
+    )
+
+
+def exact_shares(steps, width):
+    states = {0: DensityMatrix.from_int(0, (2,) * width)}
+    for op, faults in steps:
+        after, on = defaultdict(list), list(op.qubits)
+        for bits, state in states.items():
+            if not holds(op, bits):
+                after[bits].append(state)
+            elif op.name == "measure":
+                for value, wrong in itertools.product((0, 1), repeat=2):
+                    chance = (faults or (0, 0))[value]
+                    key = bits & ~(1 << op.clbits[0]) | (value ^ wrong) << op.clbits[0]
+                    part = state.evolve(PROJECTORS[value], on)
+                    after[key].append(part * (chance if wrong else 1 - chance))
+            else:
+                reset = op.name == "reset"
+                done = state.reset(on) if reset else state.evolve(Operator(qiskit_gate(op)), on)
+                for word, chance in zip(words(len(on)), [1 - sum(faults), *faults], strict=False):
+                    if chance:
+                        after[bits].append(done.evolve(Operator(Pauli(word[::-1])), on) * chance)
+        states = {key: sum(parts[1:], parts[0]) for key, parts in after.items()}
+    return {bits: state.trace().real for bits, state in states.items()}
+
+
+def assert_drawn_from(counts, shares, shots):
+    assert sum(counts.values()) == shots
+    for outcome in {*counts, *shares}:
+        low, high = binom.interval(1 - 1e-6, shots, np.clip(shares.get(outcome, 0), 0, 1))
+        assert low <= counts.get(outcome, 0) <= high, outcome
+
+
+def random_steps(seed, *, clifford, dynamic, width=3):
+    """Return a circuit with a few large, lopsided faults, so that a misplaced one shows."""
+    random = np.random.default_rng(seed)
+    steps = []
+
+    def add(name, qubits=None, **more):
+        gate = STANDARD[name]
+        qubits = qubits or tuple(map(int, random.permutation(width)[: gate.num_qubits]))
+        turns = random.integers(-4, 5, len(gate.params)) if clifford else random.normal(size=4)
+        params = tuple(float(k * math.pi / 2) for k in turns[: len(gate.params)])
+        faults = np.zeros(2 if name == "measure" else 4 ** len(qubits) - 1)
+        faults[random.integers(len(faults), size=2)] = random.uniform(0, 0.12, 2)
+        noisy = seed % 4 and random.random() < 0.5
+        steps.append(Step(Operation(name, qubits, params, **more), tuple(faults) if noisy else ()))
+
+    for _ in range(9):
+        add(str(random.choice(CLIFFORD if clifford else [*CLIFFORD, "t", "ccx", "cry"])))
+        if dynamic and random.random() < 0.6:
+            on = tuple(map(int, random.permutation(2)[: random.integers(1, 3)]))
+            condition = Condition(on, int(random.integers(2 ** len(on))), random.random() < 0.7)
+            add("measure", clbits=(int(random.integers(2)),))
+            name = random.choice(["x", "y", "z"] if clifford else ["h", "cx", "ry", "reset"])
+            add(str(name), conditions=(condition,))
+            if random.random() < 0.4:
+                add("reset")
+    for qubit in range(width):
+        add("measure", (qubit,), clbits=((qubit + 1) % width + dynamic,))
+    return steps
+
+
+def ladder(width):
+    return [Operation("h", (0,)), *(Operation("cx", (q, q + 1)) for q in range(width - 1))]
+
+
+def measured(gates, width):
+    ends = (Operation("measure", (q,), clbits=(q,)) for q in range(width))
+    return Circuit(width, width, (*gates, *ends))
+
+
+def run(provider, *circuits, shots=1000, seed=1):
+    executables = [provider.compile(circuit, seed=1) for circuit in circuits]
+    return provider.results("", Request("k", executables, shots, seed))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("seed", range(12))
+def test_stim_agrees_with_density_matrices(seed, dynamic):
+    steps = random_steps(seed, clifford=True, dynamic=dynamic)
+    assert stabilizer.suits(op for op, _ in steps)
+    counts = stabilizer.sample(steps, 4, shots=100_000, seed=seed)
+    assert_drawn_from(counts, exact_shares(steps, 3), 100_000)
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        Operation("rz", (0,), (1e-6,)),
+        Operation("rz", (0,), (1.5708,)),
+        Operation("cp", (0, 1), (math.pi / 2,)),
+        Operation("ccx", (0, 1, 2)),
+        Operation("h", (0,), conditions=(Condition((0,), 1),)),
+        Operation("reset", (0,), conditions=(Condition((0,), 1),)),
+    ],
+)
+def test_stim_is_not_given_what_it_would_round_off(op):
+    assert not stabilizer.suits([op])
+
+
+@pytest.mark.parametrize("name", ["FakeFez", "FakeSherbrooke", "FakeManilaV2"])
+def test_a_snapshots_faults_are_the_twirl_of_the_sdks_errors(name):
+    whole = getattr(fake_provider, name)().properties()
+    gates = [gate for gate in whole.gates if gate.gate != "measure"]
+    gates = gates[:: len(gates) // 20]
+    part = BackendProperties(name, "1", whole.last_update_date, whole.qubits, gates, [])
+    noise, errors = SnapshotNoise(whole), basic_device_gate_errors(part)
+    assert {len(qubits) for _, qubits, _ in errors} == {1, 2}
+    for gate, qubits, error in errors:
+        chances = np.diag(Chi(error.to_quantumchannel()).data).real / 2 ** len(qubits)
+        chances = chances.reshape((4,) * len(qubits)).T.ravel()
+        assert noise.faults(gate, tuple(qubits)) == pytest.approx(chances[1:], abs=1e-9)
+
+
+@pytest.mark.parametrize("backend", ["aer", "ibm:fake_manila"])
+@pytest.mark.parametrize("angle", [math.pi / 2, 1.0])
+def test_each_executable_has_a_stream_of_its_own_and_a_seed_repeats_them(backend, angle):
+    provider = open_provider(backend, Calibration.uniform(0.02))
+    circuit = measured([Operation("ry", (q,), (angle,)) for q in range(4)], 4)
+    first, *others = found = run(provider, circuit, circuit, circuit)
+    assert found == run(provider, circuit, circuit, circuit)
+    assert [first] == run(provider, circuit)
+    for other in others:
+        # Streams that are one shot apart would differ by 2.
+        assert sum(abs(first.get(k, 0) - other.get(k, 0)) for k in range(16)) > 30
+
+
+def test_outcomes_wider_than_a_machine_word_keep_their_bit_order():
+    (counts,) = run(open_provider("aer"), measured([*ladder(70), Operation("x", (66,))], 70))
+    assert set(counts) == {1 << 66, 2**70 - 1 - (1 << 66)}
+
+
+def test_a_snapshot_is_judged_without_the_idle_decay_that_it_lacks():
+    assert not open_provider("ibm:fake_manila").device().calibration.has_lifetimes
+    given = Calibration.uniform(0.01).model_copy(update={"t1_seconds": 1e-4})
+    assert open_provider("ibm:fake_manila", given).device().calibration == given
