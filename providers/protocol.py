@@ -47,6 +47,7 @@ class Device:
         max_gate_shots: A limit on an executable's gates times its shots in one job.
         max_gates: How many gates one executable may have.
         max_job_broadcasts: How many measured bits one job may pass to its `if`s, one at a time.
+        min_job_shots: How many shots a job of several executables must hold, over all of them.
     """
 
     calibration: Calibration
@@ -60,6 +61,7 @@ class Device:
     max_gate_shots: int | None = None
     max_gates: int | None = None
     max_job_broadcasts: int | None = None
+    min_job_shots: int = 1
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,9 @@ class Account:
             code = error.response.get("Error", {}).get("Code", "")
             status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
             message = f"Braket: {self.without_keys(error).rstrip('.')}."
+            for failure in error.response.get("programSetValidationFailures", ())[:1]:
+                reasons = self.without_keys(" ".join(failure.get("errors", ())))
+                message += f" Circuit {failure['programIndex'] + 1}: {reasons}"
             if code in _THROTTLED or status == 429:
                 raise ThrottledError(message) from None
             if code == "RequestTimeout" or status in (408, 499) or status >= 500:

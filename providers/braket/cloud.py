@@ -1,4 +1,4 @@
-"""Braket's QPUs and managed simulators, with one task for each slice."""
+"""Braket's QPUs and managed simulators, with one task for each request."""
 
 import json
 import os
@@ -8,7 +8,6 @@ from typing import Any
 
 from botocore.exceptions import ClientError
 from braket.aws import AwsDevice, AwsSession
-from braket.ir.openqasm import Program
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
@@ -17,6 +16,7 @@ from qassay.errors import BackendError, InputError
 from qassay.providers.braket.account import DEFAULT_REGION, Account
 from qassay.providers.braket.device import BraketDevice
 from qassay.providers.braket.programs import read_counts
+from qassay.providers.braket.sets import read_set, to_action
 from qassay.providers.braket.windows import next_window
 from qassay.providers.protocol import (
     Device,
@@ -122,11 +122,10 @@ class BraketCloud:
         return self._device.translate(circuit)
 
     def estimate(self, request: Request) -> Cost:
-        (executable,) = request.executables
-        return Cost(usd=self._device.price(executable.circuit, request.shots))
+        circuits = [item.circuit for item in request.executables]
+        return Cost(usd=self._device.price(circuits, request.shots))
 
     def submit(self, request: Request) -> str:
-        (executable,) = request.executables
         with self._account.translated():
             session = self._account.session(self._arn)
             bucket, prefix = _destination(session)
@@ -135,8 +134,8 @@ class BraketCloud:
                 clientToken=request.key,
                 tags={KEY_TAG: request.key},
                 deviceArn=self._arn,
-                action=Program(source=executable.payload).json(),
-                shots=request.shots,
+                action=to_action(request.executables),
+                shots=request.shots * len(request.executables),
                 outputS3Bucket=bucket,
                 outputS3KeyPrefix=prefix,
             )
@@ -175,18 +174,25 @@ class BraketCloud:
         return client.get_quantum_task(quantumTaskArn=job_id, **more)
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
-        (executable,) = request.executables
         with self._account.translated():
             task = self._task(job_id)
-            result = _download(self._account.session(job_id), task)
-            successful = task.get("numSuccessfulShots")
+
+        def download(path: str) -> Any:
+            with self._account.translated():
+                return _download(self._account.session(job_id), task, path)
+
         try:
+            if len(request.executables) > 1:
+                return read_set(download, request)
+            result, successful = download("results.json"), task.get("numSuccessfulShots")
             if successful is None:
                 successful = (result.get("taskMetadata") or {}).get("numSuccessfulShots")
             if successful is None:  # Both are optional, so no shot is known to be lost.
                 successful = request.shots
-            return [read_counts(result, executable.circuit, successful=successful)]
-        except (AttributeError, TypeError, ValueError) as error:
+            return [read_counts(result, request.executables[0].circuit, successful=successful)]
+        except UnusableResultsError as error:
+            raise UnusableResultsError(self._account.without_keys(error)) from None
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise UnusableResultsError("Its results.json is not a gate task's result.") from error
 
     def cancel(self, job_id: str) -> None:
@@ -215,9 +221,9 @@ def _in_utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%A %Y-%m-%d %H:%M} UTC"
 
 
-def _download(session: Any, task: Any) -> Any:
-    """Return a task's result document. The SDK's result object would invent shots from it."""
-    bucket, key = task["outputS3Bucket"], f"{task['outputS3Directory']}/results.json"
+def _download(session: Any, task: Any, path: str) -> Any:
+    """Return a document of a task's results. The SDK's result object would invent shots from it."""
+    bucket, key = task["outputS3Bucket"], f"{task['outputS3Directory']}/{path}"
     try:
         return json.loads(session.retrieve_s3_object_body(bucket, key))
     except ValueError as error:

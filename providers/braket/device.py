@@ -1,5 +1,8 @@
 """What a Braket device can do, how well and at what price, from its capability document."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.errors import InputError
@@ -19,6 +22,7 @@ IONQ_LIMITS = {"max_gates": 2_000, "max_gate_shots": 1_000_000}
 LEAST_BILLED_SECONDS = 3.0
 _AMPLITUDES_PER_SECOND = 1e9
 _PROGRAM = "braket.ir.openqasm.program"
+_PROGRAM_SET = "braket.ir.openqasm.program_set"
 
 
 class BraketDevice:
@@ -52,6 +56,15 @@ class BraketDevice:
             max_shots=high,
             **(IONQ_LIMITS if self._native and self._native.is_ionq else {}),
         )
+        sets = document["action"].get(_PROGRAM_SET)
+        if sets and sets["maximumExecutables"] > 1 and sets["maximumTotalShots"]:
+            # `shotsRange` holds for each executable of a set.
+            self.description = replace(
+                self.description,
+                max_batch=sets["maximumExecutables"],
+                max_job_shots=sets["maximumTotalShots"],
+                min_job_shots=sets.get("minimumTotalShots") or 1,
+            )
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         if self._native:
@@ -71,14 +84,19 @@ class BraketDevice:
             circuit=compiled, payload=to_source(compiled, verbatim=bool(self._native))
         )
 
-    def price(self, circuit: Circuit, shots: int) -> float:
-        """Return the cost of one task in USD. A simulator bills by time, which is estimated."""
+    def price(self, circuits: Sequence[Circuit], shots: int) -> float:
+        """Return the cost in USD of one task with `shots` for each circuit.
+
+        A simulator bills by time, which is estimated.
+        """
+        if len(circuits) > (most := self.description.max_batch):
+            raise InputError(f"A task on {self.name} holds {most} circuits, not {len(circuits)}.")
         cost = self._document["service"].get("deviceCost") or {}
         if cost.get("unit") == "shot":
-            return TASK_USD + shots * float(cost["price"])
+            return TASK_USD + len(circuits) * shots * float(cost["price"])
         if cost.get("unit") == "minute":
             base = 4.0 if "braket_noise_bit_flip" in self._pragmas else 2.0  # A density matrix.
-            work = len(circuit.operations) * base ** min(circuit.num_qubits, 34)
-            seconds = max(LEAST_BILLED_SECONDS, work / _AMPLITUDES_PER_SECOND)
+            work = (len(each.operations) * base ** min(each.num_qubits, 34) for each in circuits)
+            seconds = sum(max(LEAST_BILLED_SECONDS, w / _AMPLITUDES_PER_SECOND) for w in work)
             return seconds / 60 * float(cost["price"])
         raise InputError(f"{self.name} gives no price by shot or minute, so no cap could be kept.")

@@ -1,18 +1,21 @@
 """Braket and S3, with noiseless devices whose results list the qubits in an order of their own."""
 
 import json
+import zlib
 from collections import Counter
 from datetime import UTC, datetime
 
 import numpy as np
 from braket.default_simulator import StateVectorSimulator
-from braket.ir.openqasm import Program
+from braket.ir.openqasm import Program, ProgramSet
 
 from standins.server import StandIn
 
 QPU = "arn:aws:braket:eu-north-1::device/qpu/made/Up"
+SET_QPU = "arn:aws:braket:eu-north-1::device/qpu/made/Sets"
 SIMULATOR = "arn:aws:braket:::device/quantum-simulator/amazon/sv1"
 PROGRAM = "braket.ir.openqasm.program"
+PROGRAM_SET = "braket.ir.openqasm.program_set"
 STATES = {"done": "COMPLETED"}
 
 
@@ -65,6 +68,16 @@ def made_up_qpu(natives=("cz", "prx", "barrier")):
     }
 
 
+def with_program_sets(document, **limits):
+    action = {"maximumExecutables": 100, "maximumTotalShots": 100_000, **limits}
+    document["action"][PROGRAM_SET] = {"version": ["1"], "actionType": PROGRAM_SET, **action}
+    return document
+
+
+def headed(name, **fields):
+    return {"braketSchemaHeader": {"name": f"braket.task_result.{name}", "version": "1"}, **fields}
+
+
 def managed_simulator():
     gates = "cnot cphaseshift cy cz h i phaseshift rx ry rz s si swap t ti v vi x xx y z zz"
     return {
@@ -75,9 +88,13 @@ def managed_simulator():
 
 
 class _Repeatable(StateVectorSimulator):
+    def __init__(self, seed):
+        super().__init__()
+        self.seed = seed
+
     def initialize_simulation(self, **options):
         simulation = super().initialize_simulation(**options)
-        simulation._rng_generator = np.random.default_rng(1)
+        simulation._rng_generator = np.random.default_rng(self.seed)
         return simulation
 
 
@@ -92,11 +109,14 @@ class BraketStandIn(StandIn):
         ("GET", "/quantum-task/([^/]+)", "status"),
         ("PUT", "/quantum-task/([^/]+)/cancel", "cancel"),
         ("GET", r"/results-bucket/tasks/(\d+)/results.json", "results"),
+        ("GET", r"/results-bucket/tasks/(\d+)/(.+)", "part"),
     )
 
     def __init__(self):
         super().__init__()
         self.devices = {QPU: made_up_qpu(), SIMULATOR: managed_simulator()}
+        self.devices[SET_QPU] = with_program_sets(made_up_qpu())
+        self.failing_programs, self.edit_files = set(), lambda files: None
         self.device_status, self.only_probabilities, self.lost_shots = "ONLINE", False, 0
         self.absence = None
         self.edit_result = lambda result: None
@@ -128,9 +148,8 @@ class BraketStandIn(StandIn):
         }
 
     def submit(self, body):
-        low, high = self.devices[body["deviceArn"]]["service"]["shotsRange"]
-        if not low <= body["shots"] <= high:
-            return 400, {"__type": "ValidationException", "message": "shots out of range"}
+        if problem := self._problem(body):
+            return 400, {"__type": "ValidationException", "message": problem}
         number = len(self.jobs)
         arn = f"arn:aws:braket:eu-north-1:123456789012:quantum-task/{number}"
         job = {
@@ -141,6 +160,20 @@ class BraketStandIn(StandIn):
         }
         self.jobs.append(body | job)
         return 201, {"quantumTaskArn": arn}
+
+    def _problem(self, body):
+        document, shots = self.devices[body["deviceArn"]], body["shots"]
+        if self.is_set(body):
+            limits, size = document["action"].get(PROGRAM_SET), len(self.sources(body))
+            if not limits or size > limits["maximumExecutables"]:
+                return "too many executables"
+            if not limits.get("minimumTotalShots", 1) <= shots <= limits["maximumTotalShots"]:
+                return "total shots out of range"
+            shots, left = divmod(shots, size)
+            if left:
+                return "shots do not divide among the executables"
+        low, high = document["service"]["shotsRange"]
+        return None if low <= shots <= high else "shots out of range"
 
     def add_stranger(self):
         self.submit({"deviceArn": QPU, "shots": 10, "clientToken": None, "tags": {}})
@@ -189,20 +222,81 @@ class BraketStandIn(StandIn):
         self.job(arn)["state"] = "cancelled"
         return 200, {"quantumTaskArn": arn, "cancellationStatus": "CANCELLING"}
 
+    def is_set(self, job):
+        return (
+            "action" in job and json.loads(job["action"])["braketSchemaHeader"]["name"] != PROGRAM
+        )
+
     def source(self, job):
         return Program.parse_raw(job["action"]).source
 
-    def results(self, _, number):
-        job = self.jobs[int(number)]
-        shots = job["shots"] - self.lost_shots
-        ran = _Repeatable().run(Program(source=self.source(job)), shots=shots)
+    def sources(self, job):
+        if self.is_set(job):
+            return [program.source for program in ProgramSet.parse_raw(job["action"]).programs]
+        return [self.source(job)]
+
+    def _sample(self, source, shots, place=0):
+        seed = [zlib.crc32(source.encode()), place]
+        ran = _Repeatable(seed).run(Program(source=source), shots=shots)
         rows = [[int(bit) for bit in row[1:] + row[:1]] for row in ran.measurements]
         qubits = list(map(int, ran.measuredQubits))
         result = {"measuredQubits": qubits[1:] + qubits[:1], "measurements": rows}
         if self.only_probabilities:
             counts = Counter("".join(map(str, row)) for row in result.pop("measurements"))
             result["measurementProbabilities"] = {row: n / shots for row, n in counts.items()}
+        return result
+
+    def results(self, _, number):
+        job = self.jobs[int(number)]
+        if self.is_set(job):
+            job["files"] = self._set_files(job)
+            self.edit_files(job["files"])
+            return self.part(_, number, "results.json")
+        shots = job["shots"] - self.lost_shots
+        result = self._sample(self.source(job), shots)
         metadata = {"id": job["id"], "shots": job["shots"], "deviceId": job["deviceArn"]}
         result["taskMetadata"] = metadata | self.optional(numSuccessfulShots=shots)
         self.edit_result(result)
         return 200, result
+
+    def part(self, _, number, path):
+        files = self.jobs[int(number)]["files"]
+        return (200, files[path]) if path in files else (404, "")
+
+    def _set_files(self, job):
+        """A set's folder in S3. Shots are lost from its first program."""
+        sources, files, states, successful = self.sources(job), {}, [], 0
+        for place, source in enumerate(sources):
+            if place in self.failing_programs:
+                state = {"failureReason": self.reason, "retryable": True, "category": "DEVICE"}
+                outcome = headed("program_set_executable_failure", failureMetadata=state)
+            else:
+                state, shots = {}, job["shots"] // len(sources) - self.lost_shots * (place == 0)
+                sample = self._sample(source, shots, place)
+                outcome = headed("program_set_executable_result", **sample)
+                successful += shots
+            states.append({"executables": [state]})
+            files[f"programs/{place}/executables/0.json"] = outcome | {"inputsIndex": 0}
+            files[f"programs/{place}/program.json"] = Program(source=source).json()
+            files[f"programs/{place}/results.json"] = headed(
+                "program_result",
+                executableResults=["executables/0.json"],
+                source="program.json",
+                additionalMetadata={},
+            )
+        files["metadata.json"] = headed(
+            "program_set_task_metadata",
+            id=job["id"],
+            deviceId=job["deviceArn"],
+            requestedShots=job["shots"],
+            successfulShots=successful,
+            programMetadata=states,
+            totalFailedExecutables=len(self.failing_programs),
+        )
+        files["results.json"] = headed(
+            "program_set_task_result",
+            programResults=[f"programs/{place}/results.json" for place in range(len(sources))],
+            taskMetadata="metadata.json",
+            s3Location=["results-bucket", f"tasks/{job['number']}"],
+        )
+        return files

@@ -80,6 +80,8 @@ def _batches(
 ) -> Iterator[tuple[int, ...]]:
     """Yield the slices of each job, in order, as many together as the device's limits allow."""
     room = max(1, min(device.max_batch, device.max_job_shots // shots))
+    if min(room, len(numbers) % room or room) * shots < device.min_job_shots:
+        room = 1
     limit = device.max_job_broadcasts
     batch: list[int] = []
     load = 0.0
