@@ -12,7 +12,8 @@ class Api:
 
     def call(self, method, path, body=None):
         def answer():
-            reply = httpx.request(method, self.url + path, json=body, timeout=60, trust_env=False)
+            # Prefect 3.5 can answer nothing for the 60 s that it waits for a lock in SQLite.
+            reply = httpx.request(method, self.url + path, json=body, timeout=90, trust_env=False)
             # 503 is how Prefect asks a client to try again while SQLite is busy.
             return reply.status_code != 503 and reply
 

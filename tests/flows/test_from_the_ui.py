@@ -6,11 +6,12 @@ on a paid device that takes one at a time, so it is stopped with one job queued 
 
 import json
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 
 import pytest
-from campaigns.processes import started, wait_for
+from campaigns.processes import alive, family, started, wait_for
 from campaigns.released import copy_campaign
 from campaigns.stand_in import BUGGY, Lab
 from standins.server import StandIn
@@ -21,8 +22,9 @@ pytestmark = pytest.mark.slow
 class Served:
     """A served campaign, whose file each test writes anew."""
 
-    def __init__(self, lab, api):
-        self.lab, self.api = lab, api
+    def __init__(self, lab, api, process):
+        self.lab, self.api, self.process = lab, api, process
+        self.idle = set(family(process))
         self.deployment = api.call("GET", "/deployments/name/qassay-campaign/night")
 
     def start(self, device, *, own="", cap=2, **details):
@@ -49,6 +51,9 @@ class Served:
         assert self.api.call("POST", path, {"state": state, "force": force})["status"] == "ACCEPT"
 
     def retry(self):
+        # Prefect would take the last try's exit status for that of a retry that comes before it.
+        wait_for(lambda: set(alive(family(self.process))) <= self.idle, 60)
+        time.sleep(1)
         self.set_state("SCHEDULED", "AwaitingRetry", force=False)
 
     def state(self):
@@ -100,10 +105,10 @@ class Served:
 def served(tmp_path_factory, api_at):
     lab = Lab(tmp_path_factory.mktemp("served"))
     command = "serve", lab.campaign(["aer"]), "--port", 0
-    home = lab.folder / "home"
-    with started(*command, cwd=lab.folder, PREFECT_HOME=home, **lab.environment) as serving:
+    home = {"PREFECT_HOME": lab.folder / "home", "PREFECT_MEMO_STORE_PATH": lab.folder / "memo"}
+    with started(*command, cwd=lab.folder, **home, **lab.environment) as serving:
         ui = re.fullmatch(r"Prefect UI: +(\S+)\n", serving.stdout.readline())[1]
-        yield Served(lab, api_at(f"{ui}/api"))
+        yield Served(lab, api_at(f"{ui}/api"), serving)
         serving.terminate()
         assert (serving.communicate(timeout=120)[1], serving.returncode) == ("", 0)
 

@@ -40,8 +40,22 @@ class InterimPage(Watcher):
 
 def conduct(run: Run, steps: Steps | None = None, watcher: InterimPage | None = None) -> Report:
     """Do whatever `run` still needs, and write its report."""
-    record = campaign_of(run.root)
-    paces = record and {
+    budget, watcher = _budget(run, books=True), watcher or InterimPage(run)
+    report = Report.of(drive(run, steps, budget, paces=_paces(run), watcher=watcher))
+    write_model(run.report_path, report)
+    write_html(run, report)
+    return report
+
+
+def run_directly(root: Path) -> Report:
+    """Do, in this process, whatever the run in `root` still needs."""
+    return conduct(Run.open(root))
+
+
+def _paces(run: Run) -> dict[str, Pace]:
+    if (record := campaign_of(run.root)) is None:
+        return {}
+    return {
         backend: Pace(
             free_at_once=lane.concurrency or 1,
             paid_at_once=lane.concurrency or PAID_CONCURRENCY,
@@ -51,16 +65,6 @@ def conduct(run: Run, steps: Steps | None = None, watcher: InterimPage | None = 
         )
         for backend, lane in record.lanes.items()
     }
-    budget, watcher = _budget(run, books=True), watcher or InterimPage(run)
-    report = Report.of(drive(run, steps, budget, paces=paces, watcher=watcher))
-    write_model(run.report_path, report)
-    write_html(run, report)
-    return report
-
-
-def run_directly(root: Path) -> Report:
-    """Do, in this process, whatever the run in `root` still needs."""
-    return conduct(Run.open(root))
 
 
 def _budget(run: Run, *, books: bool) -> Budget:
