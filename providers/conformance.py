@@ -9,13 +9,16 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import product
 
+import numpy as np
 from qiskit import transpile
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
 from qassay.circuits.convert import gates_from_qiskit, invert, to_qiskit
-from qassay.circuits.gates import GATES
+from qassay.circuits.gates import GATES, gate_matrix
 from qassay.circuits.model import Circuit, Condition, Counts, Operation
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
@@ -46,12 +49,15 @@ def _measured(width: int, gates: Sequence[Operation], qubits: Sequence[int]) -> 
     return Circuit(width, len(qubits), (*gates, *readout))
 
 
-def _request(provider: Provider, *circuits: Circuit, seed: int = 1) -> Request:
+def _request(provider: Provider, *circuits: Circuit | Executable, seed: int = 1) -> Request:
     device = provider.device()
+    compiled = [provider.compile(c, seed=seed) if isinstance(c, Circuit) else c for c in circuits]
     # Through JSON, since a job may be sent by another process than the one that compiled it.
-    stored = [provider.compile(circuit, seed=seed).model_dump_json() for circuit in circuits]
-    executables = [Executable.model_validate_json(text) for text in stored]
-    shots = min(max(SHOTS, device.min_shots), device.max_shots)
+    executables = [Executable.model_validate_json(item.model_dump_json()) for item in compiled]
+    size = len(executables)
+    share = -(-device.min_job_shots // size) if size > 1 else 1
+    wanted = max(SHOTS, device.min_shots, share)
+    shots = min(wanted, device.max_shots, device.max_job_shots // size)
     return Request(f"qassay-check-{uuid.uuid4().hex}", executables, shots, seed)
 
 
@@ -73,12 +79,12 @@ def _run(provider: Provider, request: Request) -> list[Counts]:
     return _finish(provider, provider.submit(request), request)
 
 
-def _expect(provider: Provider, circuit: Circuit, outcome: int, what: str) -> None:
+def _expect(provider: Provider, circuit: Circuit | Executable, outcome: int, what: str) -> None:
     """Require that `outcome` is the commonest, and as common as the noise floor promises."""
     request = _request(provider, circuit)
     (counts,) = _run(provider, request)
-    bits = range(circuit.num_clbits)
-    floor = noise_floor(request.executables[0].circuit, bits, provider.device().calibration).total
+    compiled = request.executables[0].circuit
+    floor = noise_floor(compiled, range(compiled.num_clbits), provider.device().calibration).total
     ((top, _),) = Counter(counts).most_common(1)
     _require(top == outcome, f"{what}: expected mostly {outcome:#b}, got {top:#b}.")
     share = counts[outcome] / sum(counts.values())
@@ -185,6 +191,60 @@ def batch_order(provider: Provider) -> None:
     _require(seen == wanted, f"A batch gave {seen} for {wanted}.")
 
 
+def independent_samples(provider: Provider) -> None:
+    """Two equal executables in one job are sampled apart, where a job can hold two."""
+    if provider.device().max_batch > 1:
+        circuit = _measured(3, [Operation("h", (q,)) for q in range(3)], range(3))
+        executable = provider.compile(circuit, seed=1)
+        first, second = _run(provider, _request(provider, executable, executable))
+        _require(first != second, "Two equal executables in one job got the very same shots.")
+
+
+def _framed(gate: Operation) -> list[Operation]:
+    """Return a two-qubit gate between Pauli gates that leave its effect as it was, if any do."""
+    matrix = gate_matrix(gate.name, gate.params)
+    moved = matrix @ np.kron(gate_matrix("y"), gate_matrix("z")) @ matrix.conj().T
+    for low, high in product(("id", "x", "y", "z"), repeat=2):
+        if np.isclose(abs(np.vdot(np.kron(gate_matrix(high), gate_matrix(low)), moved)), 4):
+            before, after = (
+                [Operation(n, (q,)) for n, q in zip(names, gate.qubits, strict=True) if n != "id"]
+                for names in (("z", "y"), (low, high))
+            )
+            return [*before, gate, *after]
+    return [gate]
+
+
+def _placement(circuit: Circuit) -> tuple[list[Operation], set[Operation]]:
+    operations = [op for op in circuit.operations if op.name != "barrier"]
+    return [op for op in operations if len(op.qubits) > 1], {op for op in operations if op.clbits}
+
+
+def translation(provider: Provider) -> None:
+    """`translate`, where there is one, rewrites new one-qubit gates and moves nothing."""
+    if not (translate := getattr(provider, "translate", None)):
+        return
+    program = [Operation("h", (0,)), Operation("cx", (0, 1)), Operation("cx", (1, 2))]
+    placed = provider.compile(_undone(program, program, 3), seed=1).circuit
+    flips = {
+        0: [("h", ()), ("s", ()), ("sx", ()), ("sxdg", ()), ("sdg", ()), ("z", ()), ("h", ())],
+        1: [("u", (np.pi / 2, 0.7, 0.0)), ("u", (np.pi / 2, 0.0, -0.7))],
+    }
+    gates = [op for op in placed.operations if op.name != "measure"]
+    ends = [op for op in placed.operations if op.name == "measure"]
+    changed: list[Operation] = []
+    for op in gates:
+        changed += _framed(op) if len(op.qubits) == 2 and op.name != "barrier" else [op]
+    changed.append(Operation("barrier", tuple(placed.active_qubits())))
+    for op in ends:
+        changed += (Operation(n, op.qubits, angles) for n, angles in flips.get(op.clbits[0], ()))
+    executable = translate(replace(placed, operations=(*changed, *ends)))
+    _require(
+        _placement(executable.circuit) == _placement(placed),
+        "Translating changed the two-qubit gates or the measurements.",
+    )
+    _expect(provider, executable, 0b011, "A translated circuit")
+
+
 def lost_reply(provider: Provider) -> None:
     """A paid job is found again by its key alone. A free one gives the same counts again."""
     request = _request(provider, _measured(2, [Operation("h", (q,)) for q in range(2)], [0, 1]))
@@ -214,6 +274,8 @@ CHECKS: dict[str, Callable[[Provider], None]] = {
         dynamic_circuits,
         early_measurement,
         batch_order,
+        independent_samples,
+        translation,
         lost_reply,
     )
 }

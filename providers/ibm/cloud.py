@@ -13,7 +13,7 @@ from qassay.configs.calibration import Calibration
 from qassay.costs import Cost
 from qassay.errors import BackendError, InputError
 from qassay.noise.schedule import start_times
-from qassay.providers.circuits import to_branching_qiskit
+from qassay.providers.circuits import renumbered, to_branching_qiskit
 from qassay.providers.ibm.account import (
     backend_named,
     send_once,
@@ -37,6 +37,9 @@ HEADROOM = 3.0
 """A job may take this many times IBM's rule of thumb. The estimate is that limit."""
 
 MAX_JOB_SECONDS = 3 * 3600
+
+_TRANSLATED = "translated"
+"""The payload of an executable that qassay has twirled itself, and whose waits may be echoed."""
 
 
 class IbmCloud:
@@ -93,7 +96,9 @@ class IbmCloud:
         return self._device.compile(circuit, seed=seed)
 
     def translate(self, circuit: Circuit) -> Executable:
-        return self._device.translate(circuit)
+        # A barrier on an unused qubit would have that qubit echoed too.
+        used = renumbered(circuit, {q: q for q in circuit.active_qubits()})
+        return Executable(circuit=self._device.translate(used).circuit, payload=_TRANSLATED)
 
     def estimate(self, request: Request) -> Cost:
         per_shot = sum(self._shot_seconds(item.circuit) for item in request.executables)
@@ -124,6 +129,8 @@ class IbmCloud:
             sampler = SamplerV2(mode=self._backend)
             sampler.options.environment.job_tags = ["qassay", request.key]
             sampler.options.max_execution_time = int(self.estimate(request).qpu_seconds)
+            if all(item.payload == _TRANSLATED for item in request.executables):
+                _set_echoes(sampler.options, request)
             return str(sampler.run(circuits, shots=request.shots).job_id())
 
     def find(self, key: str, *, since: datetime) -> str | None:
@@ -168,3 +175,12 @@ class IbmCloud:
                 self._service.job(job_id).cancel()
             except RuntimeInvalidStateError:
                 return  # It has ended, and its status says how.
+
+
+def _set_echoes(options: Any, request: Request) -> None:
+    """Have waits echoed, unless a circuit is dynamic. Nothing is twirled a second time."""
+    options.twirling.enable_gates = options.twirling.enable_measure = False
+    echoes = options.dynamical_decoupling
+    echoes.enable = not any(item.circuit.is_dynamic() for item in request.executables)
+    echoes.sequence_type = "XpXm"  # The second pulse also undoes an error in the first's angle.
+    echoes.skip_reset_qubits = True

@@ -3,7 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from standins.braket import SIMULATOR
+from standins.braket import QPU, SET_QPU, SIMULATOR, made_up_qpu
 
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
@@ -40,6 +40,19 @@ def test_vendors_through_their_real_clients(check, vendor):
 @every_check
 def test_managed_simulator(check, braket):
     run_check(check, f"braket:{SIMULATOR}", allow_paid=True)
+
+
+@pytest.mark.parametrize("check", ["batch_order", "independent_samples"])
+def test_program_sets(check, braket):
+    run_check(check, f"braket:{SET_QPU}", allow_paid=True)
+    assert [braket.is_set(job) for job in braket.jobs] == [True]
+
+
+@pytest.mark.parametrize("natives", ["xx prx", "iswap rx rz"])
+def test_translation_around_gates_that_no_phase_passes(natives, braket):
+    braket.devices[QPU] = made_up_qpu(natives.split())
+    run_check("translation", braket.backend, allow_paid=True)
+    assert len(braket.jobs) == 1
 
 
 @pytest.mark.parametrize("document", ["ionq_forte_enterprise", "iqm_garnet", "rigetti"])
@@ -104,6 +117,21 @@ def rewriting(change):
     return Rewriting(None)
 
 
+def mistranslating(change):
+    class Mistranslating(BraketLocal):
+        def translate(self, circuit):
+            operations = tuple(new for op in circuit.operations for new in change(op))
+            return super().translate(replace(circuit, operations=operations))
+
+    return Mistranslating(None)
+
+
+class Reseeding(BraketLocal):
+    def results(self, job_id, request):
+        alone = (replace(request, executables=[item]) for item in request.executables)
+        return [BraketLocal.results(self, job_id, each)[0] for each in alone]
+
+
 class Forgetful(BraketLocal):
     def device(self):
         return replace(super().device(), paid=True)
@@ -124,6 +152,9 @@ class Boastful(BraketLocal):
         ("fence", rewriting(lambda op: op if op.name == "measure" else None)),
         ("phase_bug", rewriting(lambda op: None if op.name in ("s", "sdg") else op)),
         ("every_gate", rewriting(lambda op: replace(op, name="cz") if op.name == "cy" else op)),
+        ("independent_samples", Reseeding(None)),
+        ("translation", mistranslating(lambda op: [] if op.name == "z" else [op])),
+        ("translation", mistranslating(lambda op: [op] * (3 if op.name == "cx" else 1))),
         ("lost_reply", Forgetful(None)),
     ],
 )

@@ -143,9 +143,11 @@ class IbmStandIn(StandIn):
         if self.state_of(job) != "done":
             return 200, self.reason
         program, data = self.program(job), []
-        for item in program.items:
+        for place, item in enumerate(program.items):
+            # Aer counts a seed up from shot to shot, so those of two circuits lie far apart.
+            seed = 1 + place * 10**7
             run = AerSimulator().run(
-                item.circuit, shots=program.shots, memory=True, seed_simulator=1
+                item.circuit, shots=program.shots, memory=True, seed_simulator=seed
             )
             bits = np.array(
                 [[bit == "1" for bit in row[::-1]] for row in run.result().get_memory()]
