@@ -225,7 +225,7 @@ def translation(provider: Provider) -> None:
         return
     program = [Operation("h", (0,)), Operation("cx", (0, 1)), Operation("cx", (1, 2))]
     placed = provider.compile(_undone(program, program, 3), seed=1).circuit
-    flips = {
+    flips: dict[int, list[tuple[str, tuple[float, ...]]]] = {
         0: [("h", ()), ("s", ()), ("sx", ()), ("sxdg", ()), ("sdg", ()), ("z", ()), ("h", ())],
         1: [("u", (np.pi / 2, 0.7, 0.0)), ("u", (np.pi / 2, 0.0, -0.7))],
     }

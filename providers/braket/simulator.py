@@ -1,14 +1,18 @@
 """`braket:local`: the SDK's own simulators, seeded, and as noisy as a calibration says."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from braket.default_simulator import DensityMatrixSimulator, StateVectorSimulator
+from braket.default_simulator.gate_operations import Unitary
+from braket.default_simulator.noise_operations import BitFlip, Depolarizing, TwoQubitDepolarizing
 from braket.ir.openqasm import Program
 
-from qassay.circuits.model import Circuit, Counts
+from qassay.circuits.gates import gate_matrix
+from qassay.circuits.model import Circuit, Counts, Operation
 from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.noise.faults import with_faults
 from qassay.providers.braket.programs import (
@@ -25,10 +29,20 @@ from qassay.runs.records import Executable
 MAX_QUBITS, MAX_NOISY_QUBITS = 26, 13
 MAX_SHOTS_AT_ONCE = 100_000
 MAX_BATCH = 100
-_NOISE = "#pragma braket noise"
+_CHANNELS = {
+    "bit_flip": BitFlip,
+    "depolarizing": Depolarizing,
+    "two_qubit_depolarizing": TwoQubitDepolarizing,
+}
 
 _running = threading.Lock()
 """The SDK's Numba kernels abort the process if two threads enter them at once."""
+
+
+class _Fault(NamedTuple):
+    channel: str
+    rate: float
+    qubits: tuple[int, ...]
 
 
 class BraketLocal(LocalProvider):
@@ -39,7 +53,8 @@ class BraketLocal(LocalProvider):
         self._noisy = self._calibration != NOISELESS
         self._simulator = DensityMatrixSimulator if self._noisy else StateVectorSimulator
         self._name = "braket:local with noise" if self._noisy else "braket:local"
-        action = self._simulator().properties.action["braket.ir.openqasm.program"]
+        self._engine = self._simulator()
+        action = self._engine.properties.action["braket.ir.openqasm.program"]
         self._operations = action.supportedOperations
 
     def device(self) -> Device:
@@ -54,32 +69,56 @@ class BraketLocal(LocalProvider):
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         width = MAX_NOISY_QUBITS if self._noisy else MAX_QUBITS
-        return self._executable(for_simulator(circuit, self._name, self._operations, width))
-
-    def translate(self, circuit: Circuit) -> Executable:
-        return self._executable(translated(circuit, self._name, self._operations))
-
-    def _executable(self, compiled: Circuit) -> Executable:
+        compiled = for_simulator(circuit, self._name, self._operations, width)
         source = to_source(compiled, verbatim=False)
         return Executable(
             circuit=compiled, payload=self._with_noise(source, compiled) if self._noisy else source
         )
 
+    def translate(self, circuit: Circuit) -> Executable:
+        """Return no OpenQASM, as the SDK takes far longer to parse a variant than to run it."""
+        return Executable(circuit=translated(circuit, self._name, self._operations))
+
+    def _steps(self, circuit: Circuit) -> Iterator[Operation | _Fault]:
+        """Yield the gates in order, and the faults between them."""
+        for op, rate, waiting in with_faults(circuit.operations, self._calibration):
+            for qubit, decay in waiting.items():
+                yield from _scrambling(decay, (qubit,))
+            if op.name != "measure":
+                yield op
+                yield from _scrambling(rate, op.qubits)
+            elif rate:
+                yield _Fault("bit_flip", min(rate, 0.5), op.qubits)
+
     def _with_noise(self, source: str, circuit: Circuit) -> str:
         """Return `source`, which has a line for each gate in order, with the faults added."""
-        calibration, operations = self._calibration, circuit.operations
-        gates = sum(op.name != "measure" for op in operations)
+        gates = sum(op.name != "measure" for op in circuit.operations)
         lines = source.splitlines()
         end = len(lines) - len(readout(circuit))
-        noisy, statements = lines[: end - gates], iter(lines[end - gates : end])
-        for op, rate, waiting in with_faults(operations, calibration):
-            for qubit, decay in waiting.items():
-                noisy += _scrambling(decay, (qubit,))
-            if op.name != "measure":
-                noisy += [next(statements), *_scrambling(rate, op.qubits)]
-            elif rate:
-                noisy.append(f"{_NOISE} bit_flip({min(rate, 0.5)!r}) q[{op.qubits[0]}]")
-        return "\n".join(noisy + lines[end:])
+        statements = iter(lines[end - gates : end])
+        noisy = [
+            _pragma(step) if isinstance(step, _Fault) else next(statements)
+            for step in self._steps(circuit)
+        ]
+        return "\n".join([*lines[: end - gates], *noisy, *lines[end:]])
+
+    def _sample(self, circuit: Circuit, shots: int, generator: np.random.Generator) -> Counts:
+        """Run a circuit that has no OpenQASM. To the SDK, the first qubit is the highest bit."""
+        width, wanted = circuit.num_qubits, readout(circuit).items()
+        instructions = [
+            _CHANNELS[step.channel](step.qubits, step.rate)
+            if isinstance(step, _Fault)
+            else Unitary(step.qubits[::-1], gate_matrix(step.name, step.params))
+            for step in self._steps(circuit)
+        ]
+        simulation = self._engine.initialize_simulation(qubit_count=width, shots=0, batch_size=1)
+        simulation.evolve(instructions)
+        shares = simulation.probabilities
+        states = generator.choice(len(shares), shots, p=shares / shares.sum())
+        counts: Counter[int] = Counter()
+        for state, times in Counter(states.tolist()).items():
+            counts[sum((state >> (width - 1 - q) & 1) << bit for bit, q in wanted)] += times
+        return dict(counts)
 
     def results(self, job_id: str, request: Request) -> list[Counts]:
         generator = np.random.default_rng(request.seed)
@@ -93,14 +132,21 @@ class BraketLocal(LocalProvider):
         found = []
         for item in request.executables:
             with _running:
-                result = Seeded().run(Program(source=item.payload), shots=request.shots)
-            found.append(read_counts(vars(result), item.circuit, successful=None))
+                if item.payload:
+                    result = Seeded().run(Program(source=item.payload), shots=request.shots)
+                    found.append(read_counts(vars(result), item.circuit, successful=None))
+                else:
+                    found.append(self._sample(item.circuit, request.shots, generator))
         return found
 
 
-def _scrambling(rate: float, qubits: tuple[int, ...]) -> Iterator[str]:
+def _scrambling(rate: float, qubits: tuple[int, ...]) -> Iterator[_Fault]:
     """Yield the channel of a fault. Braket's rate leaves out the faults that change nothing."""
     if rate > 0:
         channel = "depolarizing" if len(qubits) == 1 else "two_qubit_depolarizing"
-        targets = ", ".join(f"q[{qubit}]" for qubit in qubits)
-        yield f"{_NOISE} {channel}({rate * (1 - 0.25 ** len(qubits))!r}) {targets}"
+        yield _Fault(channel, rate * (1 - 0.25 ** len(qubits)), qubits)
+
+
+def _pragma(fault: _Fault) -> str:
+    targets = ", ".join(f"q[{qubit}]" for qubit in fault.qubits)
+    return f"#pragma braket noise {fault.channel}({fault.rate!r}) {targets}"

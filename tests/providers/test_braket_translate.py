@@ -13,6 +13,7 @@ from standins.braket import made_up_qpu, managed_simulator
 
 from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Circuit, Operation
+from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
 from qassay.providers.braket.device import BraketDevice
 from qassay.providers.protocol import Request
@@ -83,7 +84,7 @@ def test_ionqs_pulses_have_the_sdks_matrices(axis):
     assert np.allclose(gate_matrix("gpi2", (axis,)), BraketCircuit().gpi2(0, axis).to_unitary())
 
 
-@pytest.mark.parametrize("name", [*NATIVES, "managed", "local"])
+@pytest.mark.parametrize("name", [*NATIVES, "managed"])
 def test_a_translated_circuit_differs_only_by_phases_that_no_measurement_sees(name):
     device = target(name)
     for seed in range(3):
@@ -116,6 +117,18 @@ def test_an_echo_is_kept_and_every_qubit_is_named_by_a_gate(name):
 def test_a_two_qubit_gate_that_the_device_lacks_is_refused(name, gate, qubits):
     with pytest.raises(InputError, match=f"has no {gate}"):
         target(name).translate(Circuit(6, 2, (Operation(gate, qubits), *readout(*qubits))))
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_the_local_simulator_runs_a_translated_circuit_as_it_runs_its_openqasm(noisy):
+    rates = Calibration(error_rate_1q=0.01, error_rate_2q=0.1, error_rate_measurement=0.05, t=0.01)
+    provider, shots = open_provider("braket:local", rates if noisy else None), 20_000
+    for seed in range(3):
+        gates = [op for op in variant(provider, seed).operations if op.name != "measure"]
+        circuit = Circuit(3, 2, (*gates, *readout(2, 0)))
+        both = provider.translate(circuit), provider.compile(circuit, seed=1)
+        ours, parsed = provider.results("", Request("k", both, shots, seed))
+        assert max(abs(ours.get(k, 0) - parsed.get(k, 0)) for k in range(4)) < 0.018 * shots
 
 
 def test_equal_executables_get_samples_of_their_own_on_the_local_simulator():
