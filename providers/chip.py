@@ -18,6 +18,7 @@ from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
 from qassay.noise.floor import noise_floor
 from qassay.providers.circuits import (
+    Conditions,
     as_static,
     compacted,
     from_compiled,
@@ -25,6 +26,8 @@ from qassay.providers.circuits import (
     renumbered,
     to_branching_qiskit,
 )
+from qassay.providers.clifford_passes import keep_clifford
+from qassay.providers.simulators import stabilizer
 
 DEAD_RATE = 0.25
 """A qubit or a coupler with a fault probability this high is never used."""
@@ -70,7 +73,7 @@ class Chip:
     def compile(self, circuit: Circuit, *, seed: int) -> Circuit:
         """Return `circuit` on the device's qubits: of a few layouts, the one least often hit.
 
-        Physical qubits are kept, if they all work.
+        Physical qubits are kept, if they all work. A Clifford circuit stays one, gate by gate.
         """
         if not self.dynamic:
             circuit = as_static(circuit, self.name)
@@ -85,6 +88,7 @@ class Chip:
             )
         source, tests = to_branching_qiskit(circuit)
         attempts = _ATTEMPTS if len(circuit.operations) <= _ONE_ATTEMPT_ABOVE else 1
+        clifford = stabilizer.suits(circuit.operations)
         candidates = []
         with self._lock:
             target = self._target(len(self.qubits) if keeps else circuit.num_qubits)
@@ -97,13 +101,20 @@ class Chip:
                     seed_transpiler=(seed + attempt) % 2**31,
                     approximation_degree=1.0,
                 )
-                try:
-                    compiled = from_compiled(passes.run(source), tests)
-                except TranspilerError as error:
-                    raise InputError(f"Cannot compile for {self.name}: {error.message}") from error
+                compiled = self._run(passes, source, tests)
+                if clifford and not stabilizer.suits(compiled.operations):
+                    keep_clifford(passes, target)
+                    kept = self._run(passes, source, tests)
+                    compiled = kept if stabilizer.suits(kept.operations) else compiled
                 candidates.append(measured_last(renumbered(compiled, dict(enumerate(self.qubits)))))
         bits = range(circuit.num_clbits)
         return max(candidates, key=lambda placed: noise_floor(placed, bits, self.calibration).total)
+
+    def _run(self, passes: Any, source: Any, tests: Sequence[tuple[Any, Conditions]]) -> Circuit:
+        try:
+            return from_compiled(passes.run(source), tests)
+        except TranspilerError as error:
+            raise InputError(f"Cannot compile for {self.name}: {error.message}") from error
 
     def _target(self, width: int) -> Any:
         size = len(self.qubits)

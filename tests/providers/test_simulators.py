@@ -170,3 +170,26 @@ def test_a_snapshot_is_judged_without_the_idle_decay_that_it_lacks():
     assert not open_provider("ibm:fake_manila").device().calibration.has_lifetimes
     given = Calibration.uniform(0.01).model_copy(update={"t1_seconds": 1e-4})
     assert open_provider("ibm:fake_manila", given).device().calibration == given
+
+
+@pytest.mark.parametrize("name", ["fez", "sherbrooke", "manila"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_clifford_slice_stays_one_gate_by_gate(name, seed):
+    dynamic = name == "fez" and seed % 2 == 1
+    parts = [random_steps(seed + 9 * k, clifford=True, dynamic=dynamic) for k in range(3)]
+    operations = [op for op, _ in parts[0][:-3] + parts[1][:-3] + parts[2]]
+    circuit = Circuit(3, 4, tuple(operations))
+    compiled = open_provider(f"ibm:fake_{name}").compile(circuit, seed=seed).circuit
+    assert stabilizer.suits(compiled.operations)
+    (counts,) = run(open_provider("aer"), compiled)
+    assert_drawn_from(counts, exact_shares(map(Step, operations), 3), 1000)
+
+
+@pytest.mark.parametrize("width", [12, 20, 50])
+def test_a_ladder_and_its_inverse_lie_on_good_qubits_without_swaps(width):
+    provider = open_provider("ibm:fake_fez")
+    gates = [*ladder(width), Operation("barrier", tuple(range(width))), *ladder(width)[::-1]]
+    executable = provider.compile(measured(gates, width), seed=1)
+    assert sum(op.name == "cz" for op in executable.circuit.operations) == 2 * (width - 1)
+    (counts,) = provider.results("", Request("k", [executable], 4000, 1))
+    assert counts[0] / 4000 > 0.975**width
