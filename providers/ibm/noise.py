@@ -12,9 +12,8 @@ from qiskit_aer.noise.device import (
 )
 
 from qassay.circuits.model import Circuit
+from qassay.providers.simulators.gates import commutation
 from qassay.providers.simulators.steps import Step
-
-_COMMUTES = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
 
 
 class SnapshotNoise:
@@ -58,7 +57,7 @@ class SnapshotNoise:
         rest = min(error, size / (size + 1)) - (1 - fidelity)
         if rest > 0:
             kept[1:] *= 1 - min(size * rest / (size * fidelity - 1), size**2 / (size**2 - 1))
-        chances = reduce(np.kron, [_COMMUTES] * len(qubits)) @ kept / size**2
+        chances = commutation(len(qubits)) @ kept / size**2
         return tuple(np.maximum(chances[1:], 0).tolist())
 
     def _relaxation(self, qubit: int, nanoseconds: float) -> Any:

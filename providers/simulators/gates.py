@@ -18,14 +18,23 @@ _PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1
 
 @cache
 def paulis(width: int) -> Matrix:
-    """Return the matrices of II, IX, ... ZZ. The first letter's qubit is least significant."""
-    return np.array([reduce(np.kron, word[::-1]) for word in product(_PAULIS, repeat=width)])
+    """Return the matrices of II, IX, ... ZZ."""
+    return np.array([reduce(np.kron, word) for word in product(_PAULIS, repeat=width)])
+
+
+@cache
+def commutation(width: int) -> NDArray[np.int64]:
+    """Return 1 for each two of those Paulis that commute, and -1 for the others."""
+    signs = np.array([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]])
+    return reduce(np.kron, [signs] * width)
 
 
 @lru_cache(maxsize=2**14)
 def matrix(name: str, params: tuple[float, ...]) -> Matrix:
-    """Return a gate's matrix, with its first qubit least significant."""
-    return np.array(qiskit_gate(Operation(name, (), params)).to_matrix(), dtype=complex)
+    """Return a gate's matrix, with its first qubit most significant, unlike Qiskit's."""
+    gate = qiskit_gate(Operation(name, (), params))
+    entries = np.array(gate.to_matrix(), dtype=complex)
+    return entries.T.reshape((2,) * 2 * gate.num_qubits).T.reshape(entries.shape)
 
 
 @lru_cache(maxsize=2**14)

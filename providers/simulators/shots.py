@@ -2,11 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qassay.circuits.model import Condition, Counts
+from qassay.providers.simulators.steps import Step
+
+CHUNK_SHOTS = 2**16
 
 Bits = NDArray[np.bool_]
 """A column for each shot, and a row for each classical bit if there are several."""
@@ -17,8 +21,8 @@ def seeds(seed: int, count: int) -> list[int]:
 
     Aer seeds each shot with the seed plus the shot's number, so those must lie far apart.
     """
-    others = np.random.SeedSequence(seed % 2**64).generate_state(count, np.uint64) >> 2
-    return [seed % 2**31, *map(int, others[1:])][:count]
+    others = np.random.SeedSequence(seed).generate_state(count, np.uint64) >> 2
+    return [seed, *map(int, others[1:])][:count]
 
 
 def chunks(shots: int, most: int) -> Iterator[int]:
@@ -45,6 +49,28 @@ def misread(values: Bits, faults: Sequence[float], random: np.random.Generator) 
         return values
     read: Bits = values ^ (random.random(len(values)) < np.where(values, faults[1], faults[0]))
     return read
+
+
+def drawn(shares: NDArray[Any], shots: int, random: np.random.Generator) -> NDArray[np.intp]:
+    """Return the index of an outcome for each shot."""
+    bounds = np.maximum(shares, 0).cumsum(dtype=float)
+    return np.searchsorted(bounds[:-1], random.random(shots) * bounds[-1], "right")
+
+
+def read_out(
+    outcomes: NDArray[np.intp],
+    order: Sequence[int],
+    steps: Sequence[Step],
+    num_clbits: int,
+    random: np.random.Generator,
+) -> Counts:
+    """Return what the final measurements report. `order` starts with the outcomes' highest bit."""
+    bits = np.zeros((num_clbits, len(outcomes)), dtype=bool)
+    for op, faults in steps:
+        if op.clbits:
+            values = outcomes >> (len(order) - 1 - order.index(op.qubits[0])) & 1
+            bits[op.clbits[0]] = misread(values.astype(bool), faults, random)
+    return counted(bits)
 
 
 def counted(bits: Bits) -> Counts:

@@ -14,11 +14,10 @@ import stim
 
 from qassay.circuits.model import Counts, Operation
 from qassay.providers.simulators.gates import is_clifford, tableau
-from qassay.providers.simulators.shots import Bits, chunks, counted, holding, misread
+from qassay.providers.simulators.shots import CHUNK_SHOTS, Bits, chunks, counted, holding, misread
 from qassay.providers.simulators.steps import Step, qubits_of
 
 _CHUNK_BITS = 2**23
-_CHUNK_SHOTS = 2**16
 
 
 def suits(operations: Iterable[Operation]) -> bool:
@@ -41,7 +40,7 @@ def sample(steps: Sequence[Step], num_clbits: int, *, shots: int, seed: int) -> 
     random = np.random.default_rng(seed)
     counts: Counter[int] = Counter()
     rows = max(1, len(place), len(reference), num_clbits)
-    for size in chunks(shots, min(_CHUNK_SHOTS, _CHUNK_BITS // rows)):
+    for size in chunks(shots, min(CHUNK_SHOTS, _CHUNK_BITS // rows)):
         frames = stim.FlipSimulator(
             batch_size=size, num_qubits=len(place), seed=int(random.integers(2**63))
         )

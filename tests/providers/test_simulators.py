@@ -2,24 +2,25 @@
 
 import itertools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import partial
 
 import numpy as np
 import pytest
-from exact import PROJECTORS, STANDARD
-from qiskit.quantum_info import Chi, DensityMatrix, Operator, Pauli
+from exact import PROJECTORS, STANDARD, circuit_of
+from qiskit.quantum_info import Chi, DensityMatrix, Operator, Pauli, Statevector
 from qiskit_aer.noise.device import basic_device_gate_errors
 from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.models import BackendProperties
 from scipy.stats import binom
 
-from qassay import Calibration
-from qassay.circuits.convert import qiskit_gate
+from qassay import Calibration, InputError
+from qassay.circuits.convert import invert, qiskit_gate
 from qassay.circuits.model import Condition
 from qassay.providers import Circuit, Operation, Request
 from qassay.providers.ibm.noise import SnapshotNoise
 from qassay.providers.registry import open_provider
-from qassay.providers.simulators import stabilizer
+from qassay.providers.simulators import chains, density, on_aer, stabilizer, trajectories
 from qassay.providers.simulators.steps import Step
 
 CLIFFORD = ["h", "s", "sx", "y", "rz", "ry", "u", "cx", "cy", "cz", "ecr", "iswap", "swap", "rzz"]
@@ -69,7 +70,7 @@ def assert_drawn_from(counts, shares, shots):
 def random_steps(seed, *, clifford, dynamic, width=3):
     """Return a circuit with a few large, lopsided faults, so that a misplaced one shows."""
     random = np.random.default_rng(seed)
-    steps = []
+    steps, by_qubit = [], {}
 
     def add(name, qubits=None, **more):
         gate = STANDARD[name]
@@ -79,9 +80,12 @@ def random_steps(seed, *, clifford, dynamic, width=3):
         faults = np.zeros(2 if name == "measure" else 4 ** len(qubits) - 1)
         faults[random.integers(len(faults), size=2)] = random.uniform(0, 0.12, 2)
         noisy = seed % 4 and random.random() < 0.5
-        steps.append(Step(Operation(name, qubits, params, **more), tuple(faults) if noisy else ()))
+        faults = tuple(faults.tolist()) if noisy else ()
+        if name in ("measure", "reset"):
+            faults = by_qubit.setdefault((name, qubits), faults)
+        steps.append(Step(Operation(name, qubits, params, **more), faults))
 
-    for _ in range(9):
+    for _ in range(3 * width):
         add(str(random.choice(CLIFFORD if clifford else [*CLIFFORD, "t", "ccx", "cry"])))
         if dynamic and random.random() < 0.6:
             on = tuple(map(int, random.permutation(2)[: random.integers(1, 3)]))
@@ -117,6 +121,24 @@ def test_stim_agrees_with_density_matrices(seed, dynamic):
     assert stabilizer.suits(op for op, _ in steps)
     counts = stabilizer.sample(steps, 4, shots=100_000, seed=seed)
     assert_drawn_from(counts, exact_shares(steps, 3), 100_000)
+
+
+@pytest.mark.parametrize("sample", [density.sample, trajectories.sample])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_dense_methods_agree_with_density_matrices(sample, seed):
+    width = 3 + seed % 2 * 3
+    steps = random_steps(seed, clifford=False, dynamic=False, width=width)
+    counts = sample(steps, width, shots=8000, seed=seed)
+    assert_drawn_from(counts, exact_shares(steps, width), 8000)
+
+
+@pytest.mark.parametrize("method", ["statevector", on_aer.MPS])
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_aers_methods_agree_with_density_matrices(method, dynamic, seed):
+    steps = random_steps(seed, clifford=False, dynamic=dynamic, width=4)
+    counts = on_aer.sample(steps, 5, shots=3000, seed=seed, method=method)
+    assert_drawn_from(counts, exact_shares(steps, 4), 3000)
 
 
 @pytest.mark.parametrize(
@@ -193,3 +215,60 @@ def test_a_ladder_and_its_inverse_lie_on_good_qubits_without_swaps(width):
     assert sum(op.name == "cz" for op in executable.circuit.operations) == 2 * (width - 1)
     (counts,) = provider.results("", Request("k", [executable], 4000, 1))
     assert counts[0] / 4000 > 0.975**width
+
+
+def trotter(width, layers, angle=0.4):
+    pairs = [(q, q + 1) for start in (0, 1) for q in range(start, width - 1, 2)]
+    turns = [Operation("rx", (q,), (angle,)) for q in range(width)]
+    return [*turns, *(Operation("rzz", pair, (angle,)) for pair in pairs)] * layers
+
+
+def test_a_34_qubit_adder_adds():
+    a, b, size = 40_503, 51_234, 16
+    gates = [Operation("x", (q,)) for q in range(2 * size) if (a | b << size) >> q & 1]
+    carries = [32, *range(size)]
+    for k in range(size):
+        on = carries[k], size + k, k
+        gates += [Operation("cx", (k, on[1])), Operation("cx", (k, on[0])), Operation("ccx", on)]
+    gates.append(Operation("cx", (size - 1, 33)))
+    for k in reversed(range(size)):
+        on = carries[k], size + k, k
+        gates += [Operation("ccx", on), Operation("cx", (k, on[0])), Operation("cx", on[:2])]
+    total = (a + b) % 2**size << size | (a + b) >> size << 33
+    assert run(open_provider("aer"), measured(gates, 34)) == [{a | total: 1000}]
+
+
+@pytest.mark.parametrize("backend", ["aer", "aer:mps"])
+def test_a_50_qubit_trotter_circuit_starts_like_a_short_one(backend):
+    (counts,) = run(open_provider(backend), measured(trotter(50, 5), 50), shots=2000)
+    ends = Counter()
+    for outcome, shots in counts.items():
+        ends[outcome % 8] += shots
+    shares = Statevector(circuit_of(trotter(14, 5), 14)).probabilities([0, 1, 2])
+    assert_drawn_from(ends, dict(enumerate(shares)), 2000)
+
+
+def test_the_mirror_of_a_wide_circuit_runs_with_and_without_noise():
+    mirror = measured(
+        [*invert(trotter(30, 3)), Operation("barrier", tuple(range(30))), *trotter(30, 3)], 30
+    )
+    assert run(open_provider("aer"), mirror) == [{0: 1000}]
+    (counts,) = run(open_provider("ibm:fake_fez"), mirror, shots=60)
+    assert 3 < counts[0] < 45
+
+
+def test_the_trial_finds_the_schmidt_rank():
+    steps = list(map(Step, trotter(8, 6, 1.2)))
+    state = Statevector(circuit_of([op for op, _ in steps], 8)).data
+    assert np.linalg.matrix_rank(state.reshape(16, 16)) == 16
+    trial = partial(chains.shot_seconds, num_clbits=0, seconds=10)
+    assert trial(steps, bond=12) == math.inf > trial(steps, bond=16)
+    shallow = list(map(Step, trotter(40, 2)))
+    assert trial(shallow, bond=3) == math.inf > trial(shallow, bond=4)
+    mirror = list(map(Step, (trotter(40, 2) + invert(trotter(40, 2))) * 3))
+    assert trial(mirror, bond=4) < math.inf
+
+
+def test_what_is_too_entangled_is_refused_and_not_truncated():
+    with pytest.raises(InputError, match=r"needs 24 qubits, but fake_fez holds 16.*too entangled"):
+        open_provider("ibm:fake_fez").compile(measured(trotter(24, 14, 1.2), 24), seed=1)
