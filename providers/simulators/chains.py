@@ -17,14 +17,15 @@ from qassay.providers.simulators.fusing import Array
 from qassay.providers.simulators.gates import matrix, paulis
 from qassay.providers.simulators.shots import holding
 from qassay.providers.simulators.steps import Step, qubits_of
+from qassay.providers.simulators.threads import one_thread
 
 ROUNDING = 1e-16
 """The weight that is dropped at a bond, here and by Aer. Double precision cannot add it to 1."""
 
-GATE_SECONDS = 8e-6
+GATE_SECONDS = 2.5e-5
 """About what Aer takes for a two-qubit gate on a product state."""
 
-_SECONDS_PER_CUBE = 6e-9
+_SECONDS_PER_CUBE = 1e-8
 
 
 class _OverBudget(Exception):
@@ -45,6 +46,7 @@ def chain_order(steps: Sequence[Step]) -> list[int]:
     return qubits
 
 
+@one_thread()
 def shot_seconds(steps: Sequence[Step], num_clbits: int, *, bond: int, seconds: float) -> float:
     """Return about how long Aer takes for one shot, or infinity if a limit is passed on the way.
 

@@ -38,7 +38,7 @@ class Piece(NamedTuple):
 
 
 def pieces(steps: Sequence[Step]) -> list[Piece]:
-    """Return the gates of a circuit that measures only at the end, in an order that can run."""
+    """Return the gates among `steps`, in an order that can run. Any measurement must be final."""
     found = []
     runs: dict[int, list[int]] = {}
     for index, (op, _) in enumerate(steps):

@@ -136,18 +136,14 @@ class Simulator(LocalProvider):
             return math.inf, on_vector
 
         noisy, dynamic = _has_faults(steps), _is_dynamic(steps)
-        one_run = len(steps) * (1e-6 + 2**width * 5e-10)
-        options: list[tuple[float, Sampler]] = [
-            (
-                len(steps) * 3e-5 + one_run * (shots if noisy or dynamic else 1) + shots * 1e-6,
-                on_vector,
-            )
-        ]
-        if not dynamic and (noisy or shots > on_aer.CHUNK_SHOTS):
+        runs = shots if noisy or dynamic else 1
+        seconds = len(steps) * (3e-5 + runs * (3e-6 + 2**width * 1e-9)) + shots * 1e-6
+        options: list[tuple[float, Sampler]] = [(seconds, on_vector)]
+        if noisy or shots > on_aer.CHUNK_SHOTS:
             pieces = width + sum(len(op.qubits) > 1 for op, _ in steps)
-            if width <= density.MAX_QUBITS:
-                options.append((pieces * (3e-5 + 4**width * 4e-9), density.sample))
-            if width <= trajectories.MAX_QUBITS:
+            if (entries := density.entries(steps)) <= density.MAX_ENTRIES:
+                options.append((pieces * (3e-5 + entries * 4e-9), density.sample))
+            if width <= trajectories.MAX_QUBITS and not dynamic:
                 faults = sum(sum(own) for op, own in steps if op.name != "measure")
                 states = 2 - shots * math.expm1(-faults)
                 seconds = pieces * (6e-5 + states * 2**width * 1e-9) + shots * faults * 1e-4

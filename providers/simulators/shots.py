@@ -61,11 +61,10 @@ def read_out(
     outcomes: NDArray[np.intp],
     order: Sequence[int],
     steps: Sequence[Step],
-    num_clbits: int,
+    bits: Bits,
     random: np.random.Generator,
 ) -> Counts:
-    """Return what the final measurements report. `order` starts with the outcomes' highest bit."""
-    bits = np.zeros((num_clbits, len(outcomes)), dtype=bool)
+    """Count `bits` after the final measurements. `order` starts with the outcomes' highest bit."""
     for op, faults in steps:
         if op.clbits:
             values = outcomes >> (len(order) - 1 - order.index(op.qubits[0])) & 1

@@ -11,6 +11,7 @@ from qassay.providers.simulators.fusing import Array, Piece, applied, brought_fo
 from qassay.providers.simulators.gates import matrix, paulis
 from qassay.providers.simulators.shots import CHUNK_SHOTS, chunks, drawn, read_out
 from qassay.providers.simulators.steps import Step, qubits_of
+from qassay.providers.simulators.threads import one_thread
 
 MAX_QUBITS = 20
 
@@ -57,6 +58,7 @@ class _Block:
         return brought_forward(whole, order, self.qubits)[0].reshape(size, size)
 
 
+@one_thread()
 def sample(steps: Sequence[Step], num_clbits: int, *, shots: int, seed: int) -> Counts:
     """Return the counts of a circuit that measures only at the end."""
     qubits = qubits_of(steps)
@@ -80,7 +82,8 @@ def sample(steps: Sequence[Step], num_clbits: int, *, shots: int, seed: int) -> 
         for start in range(0, len(faulty), together):
             shares, _ = _shares(blocks, qubits, faulty[start : start + together], np.complex64)
             outcomes += [drawn(column, 1, random) for column in shares.T]
-        counts.update(read_out(np.concatenate(outcomes), order, steps, num_clbits, random))
+        bits = np.zeros((num_clbits, size), dtype=bool)
+        counts.update(read_out(np.concatenate(outcomes), order, steps, bits, random))
     return dict(counts)
 
 

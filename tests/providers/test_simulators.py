@@ -91,8 +91,10 @@ def random_steps(seed, *, clifford, dynamic, width=3):
             on = tuple(map(int, random.permutation(2)[: random.integers(1, 3)]))
             condition = Condition(on, int(random.integers(2 ** len(on))), random.random() < 0.7)
             add("measure", clbits=(int(random.integers(2)),))
-            name = random.choice(["x", "y", "z"] if clifford else ["h", "cx", "ry", "reset"])
-            add(str(name), conditions=(condition,))
+            name = random.choice(
+                ["x", "y", "z"] if clifford else ["h", "cx", "ry", "reset", "measure"]
+            )
+            add(str(name), conditions=(condition,), clbits=(1,) * (str(name) == "measure"))
             if random.random() < 0.4:
                 add("reset")
     for qubit in range(width):
@@ -130,6 +132,13 @@ def test_the_dense_methods_agree_with_density_matrices(sample, seed):
     steps = random_steps(seed, clifford=False, dynamic=False, width=width)
     counts = sample(steps, width, shots=8000, seed=seed)
     assert_drawn_from(counts, exact_shares(steps, width), 8000)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_density_matrix_follows_every_branch(seed):
+    steps = random_steps(seed, clifford=False, dynamic=True)
+    counts = density.sample(steps, 4, shots=100_000, seed=seed)
+    assert_drawn_from(counts, exact_shares(steps, 3), 100_000)
 
 
 @pytest.mark.parametrize("method", ["statevector", on_aer.MPS])
