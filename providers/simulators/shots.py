@@ -54,7 +54,8 @@ def misread(values: Bits, faults: Sequence[float], random: np.random.Generator) 
 def drawn(shares: NDArray[Any], shots: int, random: np.random.Generator) -> NDArray[np.intp]:
     """Return the index of an outcome for each shot."""
     bounds = np.maximum(shares, 0).cumsum(dtype=float)
-    return np.searchsorted(bounds[:-1], random.random(shots) * bounds[-1], "right")
+    draws = random.random(shots) * float(bounds[-1])
+    return np.searchsorted(bounds[:-1], draws, "right")
 
 
 def read_out(
