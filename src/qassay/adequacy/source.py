@@ -274,7 +274,10 @@ class Source:
     def parse(self, text: str) -> Program:
         """Return the program with another main file."""
         name, includes = self.program.name, self.program.includes
-        return parse_program(text, name=name, includes=includes, require_assertions=False)
+        given = self.program.parameters
+        return parse_program(
+            text, name=name, includes=includes, require_assertions=False, parameters=given
+        )
 
     def diff(self, text: str) -> str:
         """Return a unified diff from the main file to `text`."""

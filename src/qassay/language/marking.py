@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from qassay.circuits.model import Location, Register
 from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
+from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_ASSERTIONS, MAX_BITS, MAX_NESTING, MAX_OPERATIONS
 from qassay.language.scanner import Statement, error_at
 
@@ -103,6 +104,7 @@ class MarkedSource:
     classical_registers: list[Register] = field(default_factory=list)
     gates: dict[str, Definition] = field(default_factory=dict)
     assertions: list[Written] = field(default_factory=list)
+    inputs: Inputs = field(default_factory=Inputs)
     _context: list[Statement] = field(default_factory=list)
     _widths: dict[str, int] = field(default_factory=dict)
     _nesting: int = 0
@@ -153,6 +155,9 @@ class MarkedSource:
             self._definition(statement, scope)
         elif keyword == "const" and self.version == 3:
             self._constant(statement, scope)
+        elif keyword == "input" and self.version == 3:
+            name, value = self.inputs.declare(statement)
+            scope.values[name] = f"({value!r})"
         elif keyword == "for" and self.version == 3:
             self._loop(statement, scope)
         elif statement.body is not None:

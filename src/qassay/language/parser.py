@@ -11,6 +11,7 @@ from qassay.circuits.model import Location, Operation
 from qassay.errors import InputError
 from qassay.files import read_text
 from qassay.language.expansion import Reached, expand
+from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
 from qassay.language.marking import MarkedSource, substitute
 from qassay.language.numbers import read_vector
@@ -21,15 +22,27 @@ _PHYSICAL = re.compile(r"\$(\d{1,9})\b")
 _MAX_TEXT_LENGTH = 160
 
 
-def load_program(path: Path | str, *, require_assertions: bool = True) -> Program:
+def load_program(
+    path: Path | str,
+    *,
+    require_assertions: bool = True,
+    parameters: Mapping[str, float] | None = None,
+) -> Program:
     """Return the program in a file. Its includes are read from beside it.
+
+    Args:
+        parameters: A value for each of the program's `input` declarations.
 
     Raises:
         InputError: With the file, the line and the cause.
     """
     path = Path(path)
     return parse_program(
-        read_text(path), name=str(path), includes=path.parent, require_assertions=require_assertions
+        read_text(path),
+        name=str(path),
+        includes=path.parent,
+        require_assertions=require_assertions,
+        parameters=parameters,
     )
 
 
@@ -39,34 +52,46 @@ def parse_program(
     name: str = "program.qasm",
     includes: Path | Mapping[str, str] | None = None,
     require_assertions: bool = True,
+    parameters: Mapping[str, float] | None = None,
 ) -> Program:
     """Return the program that `text` holds.
 
     Args:
         name: What messages call it.
         includes: The folder that holds included files, or their texts by relative path.
+        parameters: A value for each of the program's `input` declarations.
 
     Examples:
         >>> program = parse_program("qreg q[2]; h q; assert-sup q[1];")
         >>> len(program.circuit.operations), program.assertions[0].targets
         (2, (1,))
     """
-    return _parse(_Files(name, text, includes or {}, strict=True), require_assertions)
+    return _parse(_Files(name, text, includes or {}, strict=True), require_assertions, parameters)
 
 
-def parse_stored_program(text: str, *, name: str, includes: Mapping[str, str]) -> Program:
+def parse_stored_program(
+    text: str,
+    *,
+    name: str,
+    includes: Mapping[str, str],
+    parameters: Mapping[str, float] | None = None,
+) -> Program:
     """Return the program of a run that has begun, and may have been paid for.
 
     A misplaced marker, for which a new run is refused, is a note here.
     """
-    return _parse(_Files(name, text, includes, strict=False), require_assertions=True)
+    return _parse(_Files(name, text, includes, strict=False), True, parameters)
 
 
-def _parse(files: "_Files", require_assertions: bool) -> Program:
+def _parse(
+    files: "_Files", require_assertions: bool, parameters: Mapping[str, float] | None
+) -> Program:
     name = files.name
     statements = _name_physical_qubits(scanned := files.scanned[""])
     source = MarkedSource(_version(statements) or _guess_version(statements), files.include)
+    source.inputs = inputs = Inputs(parameters or {})
     source.mark(statements, {})
+    inputs.refuse_unknown(name)
     circuit, reached = expand(source, name)
     assertions = tuple(
         _assertion(number, found, source, files) for number, found in enumerate(reached, 1)
@@ -95,6 +120,7 @@ def _parse(files: "_Files", require_assertions: bool) -> Program:
         unreached=unreached,
         delays=tuple(dict.fromkeys(s.location for s in walk(statements) if s.keyword == "delay")),
         remarks=tuple(files.remarks),
+        parameters=inputs.used,
     )
 
 
@@ -156,7 +182,9 @@ def _version(statements: Sequence[Statement]) -> int | None:
 
 
 def _guess_version(statements: Sequence[Statement]) -> int:
-    newer = any(s.keyword in ("qubit", "bit") or "stdgates.inc" in s.head for s in statements)
+    newer = any(
+        s.keyword in ("qubit", "bit", "input") or "stdgates.inc" in s.head for s in statements
+    )
     return 3 if newer else 2
 
 

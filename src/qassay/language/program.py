@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -50,6 +50,7 @@ class Program:
         unreached: Assertions that never run, such as those of a gate that is not called.
         delays: The `delay` statements, which slices leave out.
         remarks: Notes on what looks like an assertion and is not checked.
+        parameters: The value that each of its `input` declarations was given.
     """
 
     name: str
@@ -63,6 +64,7 @@ class Program:
     unreached: tuple[Location, ...] = ()
     delays: tuple[Location, ...] = ()
     remarks: tuple[str, ...] = ()
+    parameters: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def qubit_names(self) -> tuple[str, ...]:
@@ -71,7 +73,8 @@ class Program:
 
     def content_id(self) -> str:
         """Return an id that is the same on every machine."""
-        text = json.dumps([self.text, sorted(self.includes.items())])
+        given = [sorted(self.parameters.items())] if self.parameters else []
+        text = json.dumps([self.text, sorted(self.includes.items()), *given])
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def notes(self) -> tuple[str, ...]:
