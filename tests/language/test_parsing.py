@@ -144,7 +144,7 @@ def test_an_assertion_that_never_runs_is_reported():
         (V3 + "qubit q;\nh q[3];", 3, "index"),
         (V3 + "qubit q;\nh q q;", 3, "unexpected"),
         (V3 + "qubit q; bit b;\nwhile (b) { h q; }", 3, "not supported"),
-        (V3 + "qubit q; input float a;\nrx(a) q;", 3, "no value"),
+        (V3 + "qubit q; input float a;\nrx(a) q;", 2, "no value"),
         (V3 + "qubit q; gate g a { assert-sup a; }\ninv @ g q;", 3, "modifier"),
         (V3 + "qubit q; bit b;\nif (b) { b = measure q; x q; }", 3, "its own condition"),
         (V3 + "qubit q; for int i in [0:1] {\nassert-eq q {1, i} }", 3, "imaginary unit"),
