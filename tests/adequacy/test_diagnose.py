@@ -145,15 +145,14 @@ def test_counts_locate_a_fault_of_the_device(qassay, tmp_path, monkeypatch, inde
         "ry(0.9) q[2];\ncx q[2], q[0];\n"
     )
     (tmp_path / "p.qasm").write_text(f"qreg q[3];\n{gates}assert-eq q {{ {gates} }}")
-    simulate = AerProvider._simulate
+    steps = AerProvider._steps
 
-    def losing_a_gate(self, executable, shots, seed):
-        operations = list(executable.circuit.operations)
+    def losing_a_gate(self, circuit):
+        operations = list(circuit.operations)
         operations[index - 1] = Operation("id", (0,))
-        circuit = type(executable.circuit)(3, 3, tuple(operations))
-        return simulate(self, executable.model_copy(update={"circuit": circuit}), shots, seed)
+        return steps(self, type(circuit)(3, 3, tuple(operations)))
 
-    monkeypatch.setattr(AerProvider, "_simulate", losing_a_gate)
+    monkeypatch.setattr(AerProvider, "_steps", losing_a_gate)
     assert qassay("run", "p.qasm", "--direct", "--out", "run", "--seed", "1")[0] == 1
     found = json.loads(qassay("diagnose", "run", "--json")[1])
     assert (found["outcome"], found["repairs"], found["faults"][0]["line"]) == ("device", [], line)
