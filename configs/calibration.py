@@ -148,6 +148,13 @@ class Calibration(_Section):
         both = _first(qubit.error_rate_measurement, self.error_rate_measurement)
         return max(_first(qubit.readout_0_to_1, both), _first(qubit.readout_1_to_0, both))
 
+    def mean_misread(self, number: int) -> float:
+        """Return how often a qubit is misread if it is as often 0 as 1."""
+        qubit = self.qubits.get(number, _ANY_QUBIT)
+        both = _first(qubit.error_rate_measurement, self.error_rate_measurement)
+        mean = (_first(qubit.readout_0_to_1, both) + _first(qubit.readout_1_to_0, both)) / 2
+        return self.specific_gate_errors.get("measure", mean)
+
     def seconds(self, op: Operation) -> float:
         """Return how long `op` takes."""
         durations = self.duration_seconds

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
 from qassay.configs.calibration import Calibration, load_calibration
@@ -18,7 +18,8 @@ MAX_SHOTS = 10_000_000
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Equality = Literal["undo", "distribution"]
-Topic = Literal["sampling", "slicing", "judging", "spending", "storing"]
+Topic = Literal["sampling", "slicing", "judging", "spending", "storing", "measuring"]
+Noise = Literal["measured", "calibrated"]
 
 
 def option(default: Any, topic: Topic, text: str, metavar: str = "X", **bounds: Any) -> Any:
@@ -65,6 +66,15 @@ class BackendOptions(BaseModel):
     calibration: Calibration | None = option(
         None, "judging", "the device's error rates, as JSON", "FILE"
     )
+    noise: Noise | None = option(
+        None,
+        "measuring",
+        "`measured` runs control circuits beside each slice, and `calibrated` trusts the "
+        "calibration (default: measured, except on simulators that take their noise from it)",
+    )
+    max_device_ratio: float | None = option(
+        None, "measuring", "fail a device whose error is above R times its calibration's", "R", gt=0
+    )
     max_cost: float | None = option(
         None, "spending", "the most that the run may spend on Braket", "USD", ge=0
     )
@@ -84,6 +94,12 @@ class RunOptions(BackendOptions):
         "`distribution` compares probabilities only: less noise, but blind to phases",
     )
     per_shot: bool = option(False, "storing", "also store one record per shot")
+
+    @model_validator(mode="after")
+    def _ratio_needs_controls(self) -> "RunOptions":
+        if self.noise == "calibrated" and self.max_device_ratio is not None:
+            raise ValueError("max_device_ratio needs measured noise, but noise is calibrated")
+        return self
 
     def threshold_changes(self) -> dict[str, float]:
         """Return only the thresholds that were given, to lay over a slice's or a run's own."""

@@ -21,7 +21,7 @@ class AerProvider(Simulator):
         self._calibration = calibration or NOISELESS
 
     def device(self) -> Device:
-        return Device(self._calibration, self._calibration, dynamic=True)
+        return Device(self._calibration, self._calibration, dynamic=True, follows_calibration=True)
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         return self._checked(circuit)

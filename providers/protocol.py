@@ -46,6 +46,7 @@ class Device:
         max_job_shots: How many shots one job may hold, over all its executables.
         max_gate_shots: A limit on an executable's gates times its shots in one job.
         max_gates: How many gates one executable may have.
+        follows_calibration: Whether it is a simulator whose noise is exactly `calibration`.
         max_job_broadcasts: How many measured bits one job may pass to its `if`s, one at a time.
         min_job_shots: How many shots a job of several executables must hold, over all of them.
     """
@@ -62,6 +63,7 @@ class Device:
     max_gates: int | None = None
     max_job_broadcasts: int | None = None
     min_job_shots: int = 1
+    follows_calibration: bool = False
 
 
 @dataclass(frozen=True)

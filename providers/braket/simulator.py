@@ -63,6 +63,7 @@ class BraketLocal(LocalProvider):
             calibration,
             calibration,
             dynamic=False,
+            follows_calibration=True,
             max_shots=MAX_SHOTS_AT_ONCE,
             max_batch=MAX_BATCH,
         )

@@ -14,6 +14,9 @@ class Cost(BaseModel):
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(usd=self.usd + other.usd, qpu_seconds=self.qpu_seconds + other.qpu_seconds)
 
+    def __mul__(self, factor: float) -> "Cost":
+        return Cost(usd=self.usd * factor, qpu_seconds=self.qpu_seconds * factor)
+
 
 def describe(cost: Cost) -> str:
     """Return a cost in words.

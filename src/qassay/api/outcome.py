@@ -32,7 +32,7 @@ class Verification:
         return self.result.assertions
 
     def __bool__(self) -> bool:
-        return self.verdict is Verdict.PASS
+        return self.verdict is Verdict.PASS and not self.result.device_failure
 
     def __repr__(self) -> str:
         lines = describe_result(self.result, self.source.split("\n"))

@@ -9,7 +9,6 @@ from pathlib import Path
 from qassay.campaigns.budget import CampaignBudget, check_queue_is_clear
 from qassay.campaigns.records import campaign_of
 from qassay.campaigns.starting import with_current_daily_caps
-from qassay.costs import Cost
 from qassay.errors import ExitStatus
 from qassay.files import write_model
 from qassay.pipeline.budget import Budget, cost_of, unsent
@@ -107,6 +106,7 @@ def dry_run(run: Run) -> tuple[Estimate, ExitStatus]:
 
     def unjudged(pair: Pair) -> Result:
         entry = pair.entry
+        estimate(pair)  # A low cap may have changed its plan.
         return Result(program=entry.program, backend=entry.backend, verdict=Verdict.INCONCLUSIVE)
 
     idle = Steps(price=skip, submit=skip, salvage=skip, collect=skip, follow_up=skip)
@@ -116,4 +116,4 @@ def dry_run(run: Run) -> tuple[Estimate, ExitStatus]:
         for item, result in zip(found.values(), results, strict=True)
     )
     status = ExitStatus.worst(r.status for r in results if r.verdict is Verdict.ERROR)
-    return Estimate(cost=sum((item.cost for item in items), Cost()), results=items), status
+    return Estimate.of(items), status

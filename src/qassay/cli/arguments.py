@@ -54,8 +54,8 @@ def _add_flag(
     if bool in types:
         flag = f"no-{flag}" if field.default else flag
         how = {"action": "store_false" if field.default else "store_true", "default": None}
-    elif isinstance(types[0], str):
-        how = {"choices": types}
+    elif isinstance((words := get_args(types[0]) or types)[0], str):
+        how = {"choices": words}
     elif int in types or float in types:
         bounds = {k: getattr(m, k) for m in field.metadata for k in _BOUNDS if hasattr(m, k)}
         how["type"] = _number_within(bounds, whole=int in types)

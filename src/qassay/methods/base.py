@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -17,6 +17,8 @@ from qassay.simulation.states import Factor
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
 from qassay.verdicts.distribution import Vector
+from qassay.verdicts.evidence import SLICE, Evidence
+from qassay.verdicts.fidelity import Fidelity, measured_floor
 from qassay.verdicts.findings import Finding, Judged
 from qassay.verdicts.results import Verdict
 from qassay.wording import percent
@@ -71,6 +73,8 @@ class Method(ABC):
     checks_phases: ClassVar[bool | None] = None
     needs_whole_program: ClassVar[bool] = False
     """Whether its slice must keep the operations outside its light cone."""
+    divides_noise: ClassVar[bool] = False
+    """Whether it uses what an echo predicts, and not just the floor that controls show."""
     more_is_right: ClassVar[bool] = True
     ignores_flips: ClassVar[bool] = False
     ignores_bit_order: ClassVar[bool] = True
@@ -106,6 +110,30 @@ class Method(ABC):
     def judge(self, counts: Counts) -> Finding:
         """Return what one circuit's counts show, if the calibration holds."""
 
+    def judge_measured(self, evidence: Evidence) -> Finding:
+        """Return what they show beside their controls. By default these replace the floor."""
+        floor = measured_floor(evidence)
+        found = replace(self, floor=Floor(floor)).judge(evidence.pooled(SLICE))
+        reason = found.reason.replace("the calibration", "the measured noise")
+        missed = (found.detectable_loss or 0) - (1 - floor) > self.thresholds.tolerance
+        wants_shots = missed or found.verdict is Verdict.INCONCLUSIVE
+        return replace(found, reason=reason, wants_shots=wants_shots)
+
+    def unsettled(self, found: Finding, fidelity: Fidelity) -> Finding:
+        """Return `found` as inconclusive, with the reason that the controls give."""
+        if fidelity.is_dead(self.levels.passing):
+            reason = "The device's readout cannot tell 0 from 1 here, so the counts show nothing."
+            return found.concluding(Verdict.INCONCLUSIVE, reason)
+        low, high = fidelity.low(self.levels.passing), fidelity.high(self.levels.fail)
+        reason = (
+            "Too few shots for this much noise: the share of shots that would be right without "
+            f"it lies between {percent(low)} and {percent(high)}."
+        )
+        if fidelity.width > 1:
+            worst = 1 - float(fidelity.of_bits(self.levels.passing).low.min())
+            reason += f" No single qubit loses more than {percent(worst)}." * (worst < 0.5)
+        return replace(found, verdict=Verdict.INCONCLUSIVE, reason=reason, wants_shots=True)
+
     @classmethod
     def conclude(cls, parts: Sequence[Judged]) -> Judged:
         """Return the assertion's verdict from all its circuits: by default, the worst."""
@@ -121,6 +149,11 @@ class Method(ABC):
     @abstractmethod
     def fails_bug(self, shots: int, size: float) -> bool:
         """Return whether a bug fails often enough."""
+
+    @property
+    def gap(self) -> float:
+        """The difference in fidelity that its shots must resolve, where noise is measured."""
+        return self.thresholds.tolerance
 
     def resolves(self, shots: int, size: float) -> bool:
         """Return whether these shots see an effect of this size."""

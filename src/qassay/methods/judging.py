@@ -1,8 +1,8 @@
 """From a slice's counts to a verdict on each of its assertions."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from qassay.circuits.model import Circuit, Counts
@@ -13,8 +13,10 @@ from qassay.methods.table import method_of, pins_state
 from qassay.noise.floor import Floor, noise_floor
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
+from qassay.verdicts.evidence import Evidence, marginal
+from qassay.verdicts.fidelity import Fidelity
 from qassay.verdicts.findings import Finding, Judged
-from qassay.verdicts.results import AssertionResult, Verdict
+from qassay.verdicts.results import AssertionResult, QubitResult, Verdict
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,18 @@ class Experiment:
         circuit: Compiled, where a compiler stands between the slice and the device.
         bits: The name of each of its classical bits.
         assertion_count: Of the whole program, which shares one false-alarm budget.
+        qubits: The name of the program's qubit that each bit is read from, if that is known.
+        evidence: Where noise is measured, returns what the controls show of some bits.
+        looks: In how many rounds, at most.
     """
 
     circuit: Circuit
     bits: Sequence[str]
     checks: Sequence[Check]
     assertion_count: int
+    qubits: Sequence[str] = ()
+    evidence: Callable[[list[int]], Evidence] | None = None
+    looks: int = 1
 
     def clbits(self, check: Check) -> list[int]:
         return [self.bits.index(name) for name in check.bits]
@@ -38,7 +46,7 @@ class Experiment:
     def method(self, check: Check, calibration: Calibration, thresholds: Thresholds) -> Method:
         """Return a check's method, on a device as calibrated."""
         floor = noise_floor(self.circuit, self.clbits(check), calibration)
-        levels = Levels.of(check, self.assertion_count, thresholds)
+        levels = Levels.of(check, self.assertion_count, thresholds, self.looks)
         return method_of(check)(check, floor, levels, thresholds)
 
     def chained_clbits(self, check: Check) -> list[int]:
@@ -53,19 +61,6 @@ class Experiment:
         return joint and joint / noise_floor(self.circuit, earlier, calibration).total
 
 
-def marginal(counts: Counts, clbits: Sequence[int]) -> Counts:
-    """Return the counts of `clbits` alone, the first being least significant."""
-    first, mask = clbits[0], (1 << len(clbits)) - 1
-    in_a_row = list(clbits) == list(range(first, first + len(clbits)))
-    kept: Counter[int] = Counter()
-    for outcome, shots in counts.items():
-        if in_a_row:
-            kept[outcome >> first & mask] += shots
-        else:
-            kept[sum((outcome >> bit & 1) << place for place, bit in enumerate(clbits))] += shots
-    return kept
-
-
 def judge(
     experiment: Experiment,
     counts: Counts,
@@ -78,7 +73,7 @@ def judge(
     judged: list[Judged] = []
     for check in experiment.checks:
         bases = [j for j in judged if j.check.number in check.rests_on and pins_state(j.check)]
-        floor, own = None, {}
+        floor, own, qubits = None, {}, list[QubitResult]()
         if check.method == "simulated":
             finding = Finding(Verdict(check.settled), check.reason)
         elif not counts:
@@ -93,13 +88,19 @@ def judge(
         else:
             method = experiment.method(check, calibration, thresholds)
             floor, own = method.floor.total, marginal(counts, experiment.clbits(check))
-            finding = method.judge(own)
+            evidence = experiment.evidence and experiment.evidence(experiment.clbits(check))
+            finding = method.judge_measured(evidence) if evidence else method.judge(own)
+            if evidence and evidence.has_echo and method.pins_state:
+                qubits = _by_qubit(experiment, method, evidence)
             if finding.verdict is Verdict.PASS:
                 doubt = _doubt(experiment, method, counts, calibration, bases)
                 finding = finding.concluding(Verdict.INCONCLUSIVE, doubt) if doubt else finding
+        names = [experiment.qubits[bit] for bit in experiment.clbits(check) if experiment.qubits]
         result = AssertionResult(
             **check.model_dump(include={"number", "file", "line", "calls", "text", "kind"}),
             **asdict(finding),
+            qubits=tuple(qubits),
+            suspect_qubits=tuple(names[place] for place in finding.suspects if names),
             shots=0 if check.method == "simulated" else sum(counts.values()),
             slice=slice_number,
             floor=floor,
@@ -108,8 +109,26 @@ def judge(
             settled_by=check.rests_on[0] if check.method == "implied" else None,
             suspect_lines=check.recent_lines if finding.verdict is Verdict.FAIL else (),
         )
-        judged.append(Judged(check, result, own))
+        judged.append(Judged(check, result, own, finding))
     return judged
+
+
+def _by_qubit(experiment: Experiment, method: Method, evidence: Evidence) -> list[QubitResult]:
+    measured = Fidelity(evidence)
+    right = measured.of_bits(method.levels.fail / measured.width)
+    noise = 1 - measured.bits.beside(0.5)[1].value
+    read = {op.clbits[0]: op.qubits[0] for op in experiment.circuit.operations if op.clbits}
+    return [
+        QubitResult(
+            name=(experiment.qubits or experiment.bits)[bit],
+            device_qubit=read[bit],
+            loss=round(1 - right.value[k].clip(right.low[k], right.high[k]), 4),
+            loss_low=round(1 - right.high[k], 4),
+            loss_high=round(1 - right.low[k], 4),
+            noise=round(noise[k], 4),
+        )
+        for k, bit in enumerate(evidence.bits)
+    ]
 
 
 _OWN_SLICE = "It needs a slice of its own: prepare with --no-optimize."
@@ -128,7 +147,13 @@ def _implied(method: Method, base: Judged) -> Finding:
         return Finding(Verdict.INCONCLUSIVE, reason)
     # Under noise, a wide equality lets through a bug that a narrow one would catch.
     hits, bound = round((base.result.observed or 0) * shots), 1 - floor * (1 - check.rival_fidelity)
-    if floor < 1 and (method.pins_state or binomial.at_least(hits, shots, bound) >= levels.passing):
+    if base.result.fidelity_low is not None:
+        least = 1 - thresholds.tolerance if method.pins_state else check.rival_fidelity
+        settles = base.result.fidelity_low > least
+    else:
+        shown = not method.pins_state and binomial.at_least(hits, shots, bound) < levels.passing
+        settles = floor == 1 or shown
+    if not settles:
         reason = f"With this much noise, line {line} does not settle it. {_OWN_SLICE}"
         return Finding(Verdict.INCONCLUSIVE, reason)
     return Finding(Verdict.PASS, f"Settled by the assertion on line {line}, which holds.")
@@ -169,6 +194,8 @@ def _doubt(
     check = method.check
     if check.auxiliary:
         return "Probabilities alone cannot pass it."
+    if experiment.evidence:  # Its controls share the slice's crowding, and it is never chained.
+        return None
     if method.reading in ("fidelity", "outcomes"):
         shares = bases or check.crowding > 1
         if shares and _hides_a_bug(experiment, method, counts, calibration, bases):

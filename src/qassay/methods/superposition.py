@@ -12,6 +12,8 @@ from qassay.simulation.states import Factor
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import NUMERICAL_LOSS, Check
 from qassay.verdicts.distribution import Vector
+from qassay.verdicts.evidence import SLICE, Evidence, ones
+from qassay.verdicts.fidelity import LEAST_CLIFFORD_LOSS, Fidelity
 from qassay.verdicts.findings import Finding
 from qassay.verdicts.results import Verdict
 from qassay.wording import percent
@@ -22,7 +24,7 @@ class Superposition(Counting):
 
     name, kind, reading = "superposition", "sup", "commonest"
     effect, largest_size = "see a second outcome", 0.5
-    more_is_right, ignores_flips = False, True
+    more_is_right, ignores_flips, divides_noise = False, True, True
 
     @classmethod
     def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
@@ -58,11 +60,43 @@ class Superposition(Counting):
         if self.passing.holds(top, shots):
             return found.concluding(Verdict.PASS, "No basis state can give these counts.")
         if self.failing.holds(top, shots):
-            least = percent(self.thresholds.tolerance)
-            reason = f"One outcome only: any others weigh less than {least}."
-            return found.concluding(Verdict.FAIL, reason)
+            return found.concluding(Verdict.FAIL, self._one_outcome)
         never = "Too noisy at any shot count: the other outcomes could all be faults."
         return replace(found, reason=self.undecided(top, shots, never))
+
+    def judge_measured(self, evidence: Evidence) -> Finding:
+        """Judge by the fidelity with the likeliest basis state."""
+        if not evidence.has_echo:
+            return super().judge_measured(evidence)
+        counts, levels = evidence.pooled(SLICE), self.levels
+        top, shots = max(counts.values()), sum(counts.values())
+        usual = ones(counts, len(evidence.bits)) > shots / 2
+        likeliest = sum(1 << bit for bit, one in enumerate(usual) if one)
+        # The echo passes through other states than the slice, so a pass allows twice its noise.
+        measured = Fidelity(replace(evidence, zero=likeliest), margin=1.0)
+        bound, rate = measured.predicted, top / shots
+        expected = f"the commonest outcome in under {percent(bound)} of shots"
+        reason = "No basis state can give these counts."
+        found = Finding(
+            Verdict.PASS, reason, None, expected, share_seen(top, shots), rate, bound, bound - rate
+        )
+        bar = 1 - LEAST_CLIFFORD_LOSS if evidence.clifford else self.check.least_fidelity
+        if measured.high(levels.passing / 10) < bar:
+            return found
+        if (
+            measured.is_exact(levels.fail)
+            or measured.low(levels.fail) > 1 - self.thresholds.tolerance
+        ):
+            return found.concluding(Verdict.FAIL, self._one_outcome)
+        return self.unsettled(found, measured)
+
+    @property
+    def _one_outcome(self) -> str:
+        return f"One outcome only: any others weigh less than {percent(self.thresholds.tolerance)}."
+
+    @property
+    def gap(self) -> float:
+        return 2 * self.thresholds.tolerance
 
     def rates(self, size: float) -> tuple[float, float | None]:
         # Faults on a single qubit move weight both ways. On several they mostly spread it.

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from qassay.circuits.model import Counts
 from qassay.language.program import Assertion, Program
 from qassay.methods.base import Counting, share_seen, too_noisy
@@ -12,6 +14,8 @@ from qassay.simulation.states import Factor, fidelity, join
 from qassay.simulation.undoing import undo_equality
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import MIN_FLOOR
+from qassay.verdicts.evidence import SLICE, Evidence, ones
+from qassay.verdicts.fidelity import LEAST_CLIFFORD_LOSS, Fidelity, measured_floor
 from qassay.verdicts.findings import Finding
 from qassay.verdicts.results import Verdict
 from qassay.wording import percent
@@ -21,7 +25,7 @@ _MAX_COMPARED_QUBITS = 16
 
 class Undo(Counting):
     name, kind, reading = "undo", "eq", "fidelity"
-    pins_state = checks_phases = True
+    pins_state = checks_phases = divides_noise = True
 
     @classmethod
     def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
@@ -69,6 +73,7 @@ class Undo(Counting):
         )
         needed = percent(self.needed)
         if self.failing.holds(hits, shots):
+            found = replace(found, suspects=self._often_wrong(counts))
             return found.concluding(Verdict.FAIL, "The state is rarer than noise can explain.")
         if self.floor.total < MIN_FLOOR:
             return replace(found, reason=too_noisy(self.floor.total))
@@ -81,6 +86,73 @@ class Undo(Counting):
         reason = f"Within the calibration, and the measured fidelity is above {needed}."
         loss = 1 - caught if caught else None
         return replace(found.concluding(Verdict.PASS, reason), detectable_loss=loss)
+
+    def _often_wrong(self, counts: Counts) -> tuple[int, ...]:
+        """Return the bits that alone would fail it or, if none would, all that ever read 1."""
+        wrong, shots = ones(counts, len(self.check.bits)), sum(counts.values())
+        order = [int(bit) for bit in np.argsort(-wrong, kind="stable") if wrong[bit]]
+        return tuple(
+            [bit for bit in order if self.failing.holds(shots - wrong[bit], shots)] or order
+        )
+
+    def judge_measured(self, evidence: Evidence) -> Finding:
+        if not evidence.has_echo:
+            return self._bounded(super().judge_measured(evidence), evidence)
+        measured, levels, thresholds = Fidelity(evidence), self.levels, self.thresholds
+        least = self.check.least_fidelity
+        bar = min(least, 1 - LEAST_CLIFFORD_LOSS) if evidence.clifford else least
+        needed = self.check.similarity**2 * thresholds.min_fidelity
+        low, high = measured.low(levels.passing), measured.high(levels.fail)
+        exact = measured.is_exact(levels.passing)
+        if exact:
+            low, high = low if low > needed else 1.0, 1.0
+        counts = evidence.pooled(SLICE)
+        hits, shots, bound = counts.get(0, 0), sum(counts.values()), least * measured.predicted
+        low = min(low, high)
+        found = Finding(
+            Verdict.PASS,
+            "",
+            measured.p_value(bar),
+            f"the asserted state in about {percent(bound)} of shots, going by the controls",
+            share_seen(hits, shots),
+            hits / shots,
+            bound,
+            hits / shots - bound,
+            fidelity=round(min(max(measured.value, low), high), 4),
+            fidelity_low=round(low, 4),
+            fidelity_high=round(high, 4),
+        )
+        if high < bar:
+            reason = "The state is rarer than the measured noise can explain."
+            return replace(
+                found, verdict=Verdict.FAIL, reason=reason, suspects=self._wrong(measured)
+            )
+        if exact:
+            reason = "Every qubit reads as it should, which no wrong Clifford program can do."
+            return replace(found, reason=reason)
+        if low <= needed and needed:
+            return self.unsettled(found, measured)
+        sharp = measured.excludes(least * (1 - thresholds.tolerance), 1 - thresholds.accuracy)
+        reason = f"With the noise divided out, the fidelity is above {percent(needed)}."
+        return replace(found, reason=reason, wants_shots=not sharp)
+
+    def _wrong(self, measured: Fidelity) -> tuple[int, ...]:
+        """Return the bits that are significantly wrong or, if none is, those that lean so."""
+        bits = measured.of_bits(self.levels.fail / measured.width)
+        order = [int(bit) for bit in np.lexsort((bits.high, bits.value.round(2)))]
+        bar = 1 - LEAST_CLIFFORD_LOSS if measured.evidence.clifford else 1
+        sure = [bit for bit in order if bits.high[bit] < bar]
+        return tuple(sure or (bit for bit in order if bits.value[bit] < 1))
+
+    def _bounded(self, found: Finding, evidence: Evidence) -> Finding:
+        """Add the fidelities that fit, if faults are no commoner than the traps allow."""
+        counts, floor = evidence.pooled(SLICE), max(measured_floor(evidence), 1e-9)
+        hits, shots = counts.get(0, 0), sum(counts.values())
+        low = (binomial.lower_bound(hits, shots, self.levels.passing) - 1 + floor) / floor
+        high = (1 - binomial.lower_bound(shots - hits, shots, self.levels.fail)) / floor
+        value = hits / shots / math.sqrt(floor)
+        value, low, high = (round(min(max(x, 0.0), 1.0), 4) for x in (value, low, high))
+        return replace(found, fidelity=value, fidelity_low=low, fidelity_high=high)
 
     def rates(self, size: float) -> tuple[float, float | None]:
         kept = self.check.similarity**2 * (1 - size)

@@ -13,6 +13,8 @@ from qassay.simulation.entanglement import Settled, find_witness, rival_fidelity
 from qassay.simulation.states import Factor
 from qassay.verdicts import binomial
 from qassay.verdicts.distribution import Vector
+from qassay.verdicts.evidence import SLICE, Evidence
+from qassay.verdicts.fidelity import Fidelity
 from qassay.verdicts.findings import Finding
 from qassay.verdicts.results import Verdict
 from qassay.wording import percent
@@ -23,7 +25,7 @@ class Witness(Counting):
 
     name, kind, reading = "witness", "ent", "entanglement"
     largest_size = None
-    needs_whole_program = True
+    needs_whole_program = divides_noise = True
     failing = binomial.NEVER
 
     @classmethod
@@ -61,6 +63,29 @@ class Witness(Counting):
         weak = f"Too weakly entangled to show: an unentangled state gives {percent(bound)}."
         never = weak if self.check.rival_fidelity > 0.99 else too_noisy(floor)
         return replace(found, reason=self.undecided(hits, shots, never))
+
+    def judge_measured(self, evidence: Evidence) -> Finding:
+        plain = super().judge_measured(evidence)
+        if plain.verdict is Verdict.PASS or not evidence.has_echo:
+            return plain
+        measured, counts, rival = (
+            Fidelity(evidence),
+            evidence.pooled(SLICE),
+            self.check.rival_fidelity,
+        )
+        hits, shots, bound = counts.get(0, 0), sum(counts.values()), rival * measured.predicted
+        expected = f"the entangled state in more than {percent(bound)} of shots"
+        rate, reason = hits / shots, "No unentangled state can give these counts."
+        found = Finding(
+            Verdict.PASS, reason, None, expected, share_seen(hits, shots), rate, bound, rate - bound
+        )
+        if measured.is_exact(self.levels.passing) or measured.low(self.levels.passing) > rival:
+            return found
+        return self.unsettled(found, measured)
+
+    @property
+    def gap(self) -> float:
+        return max(1 - self.check.rival_fidelity, 1e-3) / 2
 
     def rates(self, size: float) -> tuple[float, float | None]:
         return self.floor.total, None

@@ -7,9 +7,11 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
+from typing import TypeVar
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
+from qassay.controls.variants import CIRCUITS_PER_UNIT
 from qassay.errors import InputError
 from qassay.providers.limits import broadcasts, gate_count
 from qassay.providers.protocol import Device, Provider, Request
@@ -18,6 +20,8 @@ from qassay.providers.retry import retrying
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs
 from qassay.runs.records import PlannedSlice
+
+Item = TypeVar("Item")
 
 
 def provider_of(pair: Pair) -> Provider:
@@ -44,7 +48,10 @@ def _open(owner: tuple[str, str, int], backend: str, calibration: str | None) ->
 
 def request_for(pair: Pair, job: Job) -> Request:
     """Return what `job` asks of the backend."""
-    return Request(job.key, [pair.executable(n) for n in job.slices], job.shots, job.seed)
+    placed = zip(job.slices, job.circuits, strict=False)
+    executables = [pair.variants(number, round)[place] for number, (round, place) in placed]
+    executables = executables or [pair.executable(number) for number in job.slices]
+    return Request(job.key, executables, job.shots, job.seed)
 
 
 def most_shots(circuit: Circuit, device: Device) -> int:
@@ -75,22 +82,34 @@ def _broadcasts_of(pair: Pair, number: int) -> float:
     return broadcasts(pair.executable(number).circuit)
 
 
-def _batches(
-    numbers: Sequence[int], shots: int, device: Device, load_of: Callable[[int], float]
-) -> Iterator[tuple[int, ...]]:
-    """Yield the slices of each job, in order, as many together as the device's limits allow."""
+def batches(
+    items: Sequence[Item],
+    shots: int,
+    device: Device,
+    load_of: Callable[[Item], float],
+    group: int = 1,
+) -> Iterator[tuple[Item, ...]]:
+    """Yield the circuits of each job, in order, as many together as the device's limits allow.
+
+    Args:
+        load_of: Returns a circuit's broadcasts.
+        group: So many in a row stay together, if a job can hold them.
+    """
     room = max(1, min(device.max_batch, device.max_job_shots // shots))
-    if min(room, len(numbers) % room or room) * shots < device.min_job_shots:
-        room = 1
     limit = device.max_job_broadcasts
-    batch: list[int] = []
+    loads = [0.0 if limit is None else load_of(item) for item in items]
+    if group > room or any(
+        sum(loads[k : k + group]) > (limit or 0) for k in range(0, len(items), group)
+    ):
+        group = 1
+    batch: list[Item] = []
     load = 0.0
-    for number in numbers:
-        own = 0.0 if limit is None else load_of(number)
-        if batch and (len(batch) == room or load + own > (limit or 0)):
+    for first in range(0, len(items), group):
+        own = sum(loads[first : first + group])
+        if batch and (len(batch) + group > room or load + own > (limit or 0)):
             yield tuple(batch)
             batch, load = [], 0.0
-        batch.append(number)
+        batch += items[first : first + group]
         load += own
     yield tuple(batch)
 
@@ -123,11 +142,13 @@ def levelled(pair: Pair, slices: Sequence[PlannedSlice], device: Device) -> list
     raised, leader = {}, None
     sharing: list[int] = []
     load_of = cache(partial(_broadcasts_of, pair))
-    fitting = [entry for entry in slices if 0 < entry.shots <= device.max_shots]
+    fitting = [
+        entry for entry in slices if 0 < entry.shots <= device.max_shots and not entry.rounds
+    ]
     for entry in sorted(fitting, key=lambda entry: -entry.shots):
         sharing.append(entry.number)
         if leader is not None and entry.number in next(
-            _batches(sharing, leader.shots, device, load_of)
+            batches(sharing, leader.shots, device, load_of)
         ):
             apart = price(leader.shots, leader.number) + price(entry.shots, entry.number)
             if price(leader.shots, leader.number, entry.number) <= apart:
@@ -139,45 +160,69 @@ def levelled(pair: Pair, slices: Sequence[PlannedSlice], device: Device) -> list
 
 def new_jobs(pair: Pair) -> list[Job]:
     """Return the jobs, with their costs, that the plan needs beyond those in the ledger."""
-    ledger = read_jobs(pair)
-    planned = {entry.number: entry for entry in pair.plan().slices}
+    ledger, plan = read_jobs(pair), pair.plan()
     live = [job for job in ledger if not job.replaced]
-    missing = {
-        number: entry.shots - sum(job.shots for job in live if number in job.slices)
-        for number, entry in planned.items()
-        if not pair.counts_path(number).exists()
-    }
-    if not any(shots > 0 for shots in missing.values()):
-        return []
+    ids = {entry.number: entry.id for entry in plan.slices}
+    jobs: list[Job] = []
+    for job in (*_plain_jobs(pair, plan.slices, live), *_round_jobs(pair, plan.slices, live)):
+        content = [ids[number] for number in job.slices], job.part, *job.circuits
+        place = pair.run_id, pair.entry.folder, len(ledger) + len(jobs)
+        job = job.model_copy(
+            update={
+                "key": f"qassay-{_digest(place, content, job.shots)[:40]}",
+                "seed": seed_from(pair.entry.options.seed, content),
+            }
+        )
+        if plan.paid:
+            job = job.model_copy(
+                update={"cost": provider_of(pair).estimate(request_for(pair, job))}
+            )
+        jobs.append(job)
+    return jobs
 
-    provider = provider_of(pair)
-    device = retrying(provider.device)
+
+def _plain_jobs(pair: Pair, slices: Sequence[PlannedSlice], live: Sequence[Job]) -> Iterator[Job]:
     groups: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for number, shots in missing.items():
-        if shots > 0:
-            taken = {job.part for job in live if number in job.slices}
-            most = most_shots(pair.executable(number).circuit, device)
+    for entry in (entry for entry in slices if not entry.rounds):
+        own = [job for job in live if entry.number in job.slices]
+        shots, taken = entry.shots - sum(job.shots for job in own), {job.part for job in own}
+        if shots > 0 and not pair.counts_path(entry.number).exists():
+            device = device_of(pair)
+            most = most_shots(pair.executable(entry.number).circuit, device)
             sizes = split_shots(shots, least=device.min_shots, most=most)
             free = (part for part in range(len(taken) + len(sizes)) if part not in taken)
             for size, part in zip(sizes, free, strict=False):
-                groups[part, size].append(number)
-
-    jobs: list[Job] = []
+                groups[part, size].append(entry.number)
     for (part, shots), numbers in groups.items():
-        for batch in _batches(numbers, shots, device, partial(_broadcasts_of, pair)):
-            content = [planned[number].id for number in batch], part
-            place = pair.run_id, pair.entry.folder, len(ledger) + len(jobs)
-            job = Job(
-                key=f"qassay-{_digest(place, content, shots)[:40]}",
-                slices=batch,
-                shots=shots,
-                part=part,
-                seed=int(_digest(pair.entry.options.seed, content)[:8], 16) >> 1,
-            )
-            if device.paid:
-                job = job.model_copy(update={"cost": provider.estimate(request_for(pair, job))})
-            jobs.append(job)
-    return jobs
+        for batch in batches(numbers, shots, device_of(pair), partial(_broadcasts_of, pair)):
+            yield Job(key="", seed=0, slices=batch, shots=shots, part=part)
+
+
+def _round_jobs(pair: Pair, slices: Sequence[PlannedSlice], live: Sequence[Job]) -> Iterator[Job]:
+    sent = {circuit for job in live for circuit in zip(job.slices, job.circuits, strict=False)}
+    groups: dict[int, list[tuple[int, tuple[int, int]]]] = defaultdict(list)
+    for entry in slices:
+        for number, found in enumerate(entry.begun, 1):
+            for place in range(len(found.flips)):
+                if (circuit := (entry.number, (number, place))) not in sent:
+                    groups[found.shots_of(place // CIRCUITS_PER_UNIT)].append(circuit)
+
+    def load_of(circuit: tuple[int, tuple[int, int]]) -> float:
+        number, (round, place) = circuit
+        return broadcasts(pair.variants(number, round)[place].circuit)
+
+    for shots, circuits in groups.items():
+        for batch in batches(circuits, shots, device_of(pair), load_of, CIRCUITS_PER_UNIT):
+            numbers, places = zip(*batch, strict=True)
+            yield Job(key="", seed=0, slices=numbers, circuits=places, shots=shots)
+
+
+def device_of(pair: Pair) -> Device:
+    return retrying(provider_of(pair).device)
+
+
+def seed_from(*parts: object) -> int:
+    return int(_digest(*parts)[:8], 16) >> 1
 
 
 def _digest(*parts: object) -> str:

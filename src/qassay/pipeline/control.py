@@ -14,6 +14,7 @@ from qassay.files import reading, write_model
 from qassay.pipeline.batches import forget_providers, provider_of
 from qassay.pipeline.create import create_run, new_folder
 from qassay.pipeline.jobs import look_up, read_results, refresh
+from qassay.pipeline.prepare import remove_plan
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import NotFoundError
 from qassay.providers.retry import retrying
@@ -97,11 +98,7 @@ def forget_plan(pair: Pair) -> None:
     if not pair.plan_path.exists():
         return
     forget_providers()
-    numbers = [planned.number for planned in pair.plan().slices]
-    slices = [path(n) for n in numbers for path in (pair.slice_path, pair.executable_path)]
-    for path in pair.plan_path, pair.calibration_path, *slices:
-        with reading(path):
-            path.unlink(missing_ok=True)
+    remove_plan(pair)
 
 
 @contextmanager

@@ -1,14 +1,19 @@
-"""Checking the counts that a backend returns, and storing them."""
+"""Checking the counts that a backend returns, and storing them by job and by slice."""
 
 import json
 import random
+from collections import Counter
 from collections.abc import Sequence
 
 from qassay.circuits.model import Counts
-from qassay.files import replacing, write_model
+from qassay.controls.variants import CIRCUITS_PER_UNIT
+from qassay.errors import InputError
+from qassay.files import replacing, write_model, write_text
 from qassay.providers.protocol import Request, UnusableResultsError
 from qassay.runs.folder import Pair
-from qassay.runs.records import PlannedSlice, StoredCounts
+from qassay.runs.ledger import Job
+from qassay.runs.records import JobCounts, PlannedSlice, StoredCounts
+from qassay.verdicts.evidence import SLICE, Unit
 
 
 def check_counts(returned: Sequence[Counts], request: Request) -> None:
@@ -33,9 +38,80 @@ def check_counts(returned: Sequence[Counts], request: Request) -> None:
             raise UnusableResultsError("It returned a 1 in a bit that nothing measures.")
 
 
-def store_counts(pair: Pair, planned: PlannedSlice, counts: Counts) -> None:
+def store_job(pair: Pair, job: Job, returned: Sequence[Counts]) -> None:
+    """Write what a job returned, as it is."""
+    counts = [{f"{key:x}": int(n) for key, n in sorted(own.items()) if n} for own in returned]
+    shots = tuple(sum(own.values()) for own in counts)
+    stored = JobCounts(key=job.key, shots=shots, counts=tuple(counts))
+    write_text(pair.job_counts_path(job.key), stored.model_dump_json() + "\n")
+
+
+def stored_job(pair: Pair, job: Job) -> list[Counts]:
+    """Return the stored counts of each of a job's circuits."""
+    stored = pair.job_counts(job.key)
+    held = tuple(sum(own.values()) for own in stored.counts)
+    if (stored.key, stored.shots, len(held)) != (job.key, held, len(job.slices)) or 0 in held:
+        raise InputError(
+            f"{pair.job_counts_path(job.key)}: it does not hold the shots that its job had. "
+            "Delete it, and `qassay resume` will fetch them again."
+        )
+    return [{int(key, 16): shots for key, shots in own.items()} for own in stored.counts]
+
+
+def units_of(pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]) -> list[Unit] | None:
+    """Return the counts of a slice's variants and controls, or None while some are missing."""
+    own = [job for job in jobs if planned.number in job.slices and not job.replaced]
+    if not all(pair.job_counts_path(job.key).exists() for job in own):
+        return None
+    read = {
+        place: counts
+        for job in own
+        for number, place, counts in zip(
+            job.slices, job.circuits, stored_job(pair, job), strict=True
+        )
+        if number == planned.number
+    }
+    units = []
+    for number, found in enumerate(planned.begun, 1):
+        flips = [int(text, 16) for text in found.flips]
+        if any((number, place) not in read for place in range(len(flips))):
+            return None
+        undone = [
+            {k ^ bits: n for k, n in read[number, at].items()} for at, bits in enumerate(flips)
+        ]
+        for first in range(0, len(flips), CIRCUITS_PER_UNIT):
+            counts = tuple(undone[first : first + CIRCUITS_PER_UNIT])
+            units.append(Unit(number, flips[first + CIRCUITS_PER_UNIT - 1], counts))
+    return units
+
+
+def is_stored(pair: Pair, planned: PlannedSlice) -> bool:
+    """Return whether a slice's results hold all that its plan asks for so far."""
+    if not pair.counts_path(planned.number).exists():
+        return False
+    return not planned.rounds or pair.counts(planned.number).rounds == len(planned.begun)
+
+
+def sum_up(pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]) -> bool:
+    """Write a slice's results if all its jobs' counts are stored, and return whether they are."""
+    parts: list[Counts] = []
+    if planned.rounds:
+        parts += (unit.counts[SLICE] for unit in units_of(pair, planned, jobs) or ())
+    else:
+        own = [job for job in jobs if planned.number in job.slices and not job.replaced]
+        own = [job for job in own if job.state == "done" and pair.job_counts_path(job.key).exists()]
+        if sum(job.shots for job in own) >= planned.shots:
+            parts += (stored_job(pair, job)[job.slices.index(planned.number)] for job in own)
+    total: Counter[int] = Counter()
+    for counts in parts:
+        total.update(counts)
+    if total:
+        _store_slice(pair, planned, total)
+    return bool(total)
+
+
+def _store_slice(pair: Pair, planned: PlannedSlice, counts: Counts) -> None:
     """Write a slice's results. The counts file comes last, since it marks the slice as done."""
-    counts = {int(outcome): int(shots) for outcome, shots in counts.items() if shots}
     if pair.entry.options.per_shot:
         tested = [(i, name) for i, name in enumerate(planned.bits) if name.startswith("test_")]
         shots = []
@@ -45,5 +121,7 @@ def store_counts(pair: Pair, planned: PlannedSlice, counts: Counts) -> None:
         random.Random(pair.entry.options.seed).shuffle(shots)
         with replacing(pair.per_shot_path(planned.number)) as path:
             path.write_text("[\n" + ",\n".join(shots) + "\n]\n", encoding="utf-8", newline="\n")
-    stored = StoredCounts.of(counts, slice_id=planned.id, bits=planned.bits)
+    stored = StoredCounts.of(
+        counts, slice_id=planned.id, bits=planned.bits, rounds=len(planned.begun)
+    )
     write_model(pair.counts_path(planned.number), stored)

@@ -15,6 +15,9 @@ class PairEstimate(BaseModel):
     """What one program still has to submit to one backend.
 
     Attributes:
+        cost: Of the jobs that would be submitted now.
+        expected_cost: With the later rounds that a correct program is likely to need.
+        greatest_cost: With every round.
         spent: On the jobs that the backend already has.
         outlook: When its jobs would run, if the backend says.
         message: Why it cannot be submitted, if so.
@@ -28,6 +31,8 @@ class PairEstimate(BaseModel):
     jobs: int = 0
     shots: int = 0
     cost: Cost = Cost()
+    expected_cost: Cost = Cost()
+    greatest_cost: Cost = Cost()
     spent: Cost = Cost()
     notes: tuple[str, ...] = ()
     message: str | None = None
@@ -38,6 +43,11 @@ class PairEstimate(BaseModel):
         price = "free" if self.cost == Cost() else f"about {describe(self.cost)}"
         size = f"{plural(self.jobs, 'job')}, {plural(self.shots, 'shot')}, {price}"
         lines = [f"{self.program} on {self.backend}: {size if self.jobs else 'nothing to submit'}"]
+        if self.greatest_cost != self.cost:
+            lines.append(
+                f"  With the later rounds, about {describe(self.expected_cost)} is expected and "
+                f"{describe(self.greatest_cost)} is the most. A cap ends the rounds early."
+            )
         lines += [f"  {self.outlook}"] if self.outlook else []
         return "\n".join([*lines, *(f"  Note: {note}" for note in self.notes)])
 
@@ -50,12 +60,24 @@ class Estimate(BaseModel):
     format: Literal[1] = 1
     dry_run: Literal[True] = True
     cost: Cost
+    expected_cost: Cost = Cost()
+    greatest_cost: Cost = Cost()
     results: tuple[PairEstimate, ...]
+
+    @classmethod
+    def of(cls, results: tuple[PairEstimate, ...]) -> "Estimate":
+        return cls(
+            cost=sum((item.cost for item in results), Cost()),
+            expected_cost=sum((item.expected_cost for item in results), Cost()),
+            greatest_cost=sum((item.greatest_cost for item in results), Cost()),
+            results=results,
+        )
 
 
 def estimate_of(pair: Pair) -> PairEstimate:
     """Return the estimate for a prepared pair."""
     plan, jobs = pair.plan(), unsent(pair)
+    later = [found for entry in plan.slices for found in entry.rounds if jobs and not found.flips]
     return PairEstimate(
         program=pair.entry.program,
         backend=pair.entry.backend,
@@ -63,6 +85,8 @@ def estimate_of(pair: Pair) -> PairEstimate:
         jobs=len(jobs),
         shots=sum(job.shots * len(job.slices) for job in jobs),
         cost=cost_of(jobs),
+        expected_cost=sum((found.cost * found.chance for found in later), cost_of(jobs)),
+        greatest_cost=sum((found.cost for found in later), cost_of(jobs)),
         spent=spent(pair),
         notes=plan.notes,
         outlook=outlook(pair) if jobs else "",

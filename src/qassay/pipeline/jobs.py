@@ -3,7 +3,6 @@
 import logging
 import shlex
 import time
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -12,7 +11,7 @@ from qassay.costs import Cost
 from qassay.errors import BackendError, InputError
 from qassay.files import flush
 from qassay.pipeline.batches import new_jobs, provider_of, request_for
-from qassay.pipeline.counts import check_counts, store_counts
+from qassay.pipeline.counts import check_counts, is_stored, store_job, sum_up
 from qassay.pipeline.simulating import results_of
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import (
@@ -27,6 +26,7 @@ from qassay.providers.secrets import scrubbed
 from qassay.reports.text import printable
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, read_jobs, record
+from qassay.runs.records import PlannedSlice
 from qassay.stopping import pause, raise_if_stopped
 from qassay.wording import plural
 
@@ -123,8 +123,8 @@ def collect(pair: Pair, *, wait: bool = True) -> None:
         BackendError: If a job failed, was cancelled or is lost. The others' counts are stored
             first.
     """
-    fetched: dict[str, list[Counts]] = {}
-    problems = []
+    plan, problems = pair.plan(), []
+    lacking = {entry.number: entry for entry in plan.slices if not is_stored(pair, entry)}
     waiting = [job for job in read_jobs(pair) if job.job_id and not job.replaced]
     delay, longest = POLL_SECONDS
     announced, expected, asked_at = 0, "", 0.0
@@ -140,7 +140,7 @@ def collect(pair: Pair, *, wait: bool = True) -> None:
             if job.state == "submitted":
                 waiting.append(job)
             elif job.state in ("done", "unusable"):
-                _fetch(pair, job, fetched)
+                _fetch(pair, job, lacking, paid=plan.paid)
         if not (waiting and wait):
             break
         if len(waiting) != announced or time.monotonic() - asked_at >= OUTLOOK_SECONDS:
@@ -195,26 +195,21 @@ def read_results(pair: Pair, job: Job) -> list[Counts] | None:
     return returned
 
 
-def _fetch(pair: Pair, job: Job, fetched: dict[str, list[Counts]]) -> None:
-    wanted = [number for number in job.slices if not pair.counts_path(number).exists()]
-    if not wanted or (returned := read_results(pair, job)) is None:
-        return
-    fetched[job.key] = returned
-
-    live = [entry for entry in read_jobs(pair) if not entry.replaced]
-    plan = pair.plan()
-    for planned in plan.slices:
-        if planned.number not in wanted:
-            continue
-        parts = [entry for entry in live if planned.number in entry.slices]
-        if sum(part.shots for part in parts if part.key in fetched) >= planned.shots:
-            total: Counter[int] = Counter()
-            for part in parts:
-                if part.key in fetched:
-                    total.update(fetched[part.key][part.slices.index(planned.number)])
-            store_counts(pair, planned, total)
-            if plan.paid:
-                flush(pair.per_shot_path(planned.number), pair.counts_path(planned.number))
+def _fetch(pair: Pair, job: Job, lacking: dict[int, PlannedSlice], *, paid: bool) -> None:
+    """Store a finished job's counts, and take each slice that they complete out of `lacking`."""
+    wanted = [lacking[number] for number in dict.fromkeys(job.slices) if number in lacking]
+    path = pair.job_counts_path(job.key)
+    # Results that one job made, and that are gone, were deleted to have them fetched again.
+    again = not job.circuits and any(job.shots >= planned.shots for planned in wanted)
+    if again or (not path.exists() and (wanted or job.circuits)):
+        if (returned := read_results(pair, job)) is None:
+            return
+        store_job(pair, job, returned)
+        flush(*[path] * paid)
+    for planned in wanted:
+        if sum_up(pair, planned, read_jobs(pair)):
+            del lacking[planned.number]
+            flush(*[pair.per_shot_path(planned.number), pair.counts_path(planned.number)] * paid)
 
 
 def _failure(job: Job) -> str:

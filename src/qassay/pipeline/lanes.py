@@ -13,8 +13,9 @@ from qassay.errors import BackendError, QassayError
 from qassay.files import write_model
 from qassay.pipeline.budget import Budget, unsent
 from qassay.pipeline.estimates import estimate_of
+from qassay.pipeline.following import approve_first, follow_up
 from qassay.pipeline.jobs import collect, find_arrived, spent, submit
-from qassay.pipeline.prepare import follow_up, prepare
+from qassay.pipeline.prepare import prepare
 from qassay.pipeline.verify import verify
 from qassay.providers.secrets import explained
 from qassay.runs.folder import Pair
@@ -102,7 +103,9 @@ class Gate:
             if backend in self._asking:
                 together, self._asking = self._asking, {}
                 try:
-                    self.budget.approve([pair for some in together.values() for pair in some])
+                    approve_first(
+                        self.budget, [pair for some in together.values() for pair in some]
+                    )
                 except Exception as error:
                     self._refusals |= dict.fromkeys(together, error)
         if backend in self._refusals:
@@ -222,7 +225,9 @@ class Lane:
             if self.abandoned:
                 return
             self._steps.refused(pair, refusal)
-            notes = [f"Some assertions need slices of their own, which were not run. {refusal}"]
+            notes = [
+                f"Some assertions need rounds or slices of their own, which were not run. {refusal}"
+            ]
         result = self._steps.verify(pair)
         noted = result.model_copy(update={"notes": (*result.notes, *notes)})
         self.results[pair.entry.folder] = noted

@@ -1,67 +1,78 @@
 """Slicing a program for its backend, compiling the slices and planning their shots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
-from qassay.configs.options import RunOptions
+from qassay.configs.options import Noise, RunOptions
+from qassay.controls.forecast import Need, need_of
+from qassay.controls.template import NoControlsError, Template
 from qassay.errors import InputError
-from qassay.files import write_model, write_text
+from qassay.files import reading, write_model, write_text
 from qassay.language.program import Program
 from qassay.methods.planning import ShotPlan, plan_shots
 from qassay.noise.floor import noise_floor
-from qassay.pipeline.batches import levelled, most_shots, provider_of
+from qassay.pipeline.batches import device_of, levelled, most_shots, provider_of
 from qassay.pipeline.create import stored_program
-from qassay.pipeline.verify import judge_pair
+from qassay.pipeline.rounds import FREE_SHOTS, MOST_SHOTS, Rounds, layout_seed, shared_first_shots
 from qassay.providers.protocol import Device
-from qassay.providers.retry import retrying
 from qassay.runs.folder import Pair
 from qassay.runs.records import Plan, PlannedSlice
 from qassay.slicing.differences import differences
 from qassay.slicing.packing import Slicer, with_crowding
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import Check
-from qassay.verdicts.results import Verdict
-
-FREE_SHOTS = 4_000
-"""The least that a slice gets where shots cost nothing."""
-
-MOST_SHOTS = 100_000
-"""The most that a slice gets unless the user asks for more."""
+from qassay.verdicts.fidelity import MAX_WHOLE_BITS
 
 
-def prepare(pair: Pair) -> Plan:
-    """Write a pair's calibration, slices, executables and plan, unless that is done already."""
+def prepare(pair: Pair, *, without_controls: str = "") -> Plan:
+    """Write a pair's calibration, slices, executables and plan, unless that is done already.
+
+    Args:
+        without_controls: Why noise that would be measured by default cannot be.
+    """
     if pair.plan_path.exists():
         return pair.plan()
-    program = stored_program(pair)
-    device = retrying(provider_of(pair).device)
+    program, device, options = stored_program(pair), device_of(pair), pair.entry.options
     write_model(pair.calibration_path, device.calibration)
-    slices = slicer_for(pair.entry.options, device).cut(program)
-    empty = Plan(paid=device.paid, slices=(), notes=program.notes())
-    return _extend(pair, program, empty, slices, device, device.calibration)
+    noise, notes = noise_for(options, device), program.notes()
+    if without_controls:
+        noise = "calibrated"
+        notes += (
+            f"The noise is not measured, and the calibration is trusted: {without_controls}.",
+        )
+    slicer = slicer_for(options, device)
+    # Measuring mid-way would leave a slice without an echo.
+    slices = replace(slicer, dynamic=device.dynamic and noise == "calibrated").cut(program)
+    try:
+        plan = Plan(paid=device.paid, noise=noise, slices=(), notes=notes)
+        plan = extended(pair, program, plan, slices, noise)
+    except NoControlsError as error:
+        if insists_on_controls(options):
+            raise InputError(f"The noise cannot be measured: {error}.") from error
+        remove_plan(pair)
+        return prepare(pair, without_controls=str(error))
+    write_model(pair.plan_path, plan)
+    return plan
 
 
-def follow_up(pair: Pair) -> bool:
-    """Give a slice of its own to each assertion that sharing one left undecided.
+def remove_plan(pair: Pair) -> None:
+    """Remove what `prepare` wrote."""
+    written = *pair.folder.glob("slices/slice_*.qasm"), *pair.folder.glob("compiled/slice_*.json")
+    for path in pair.plan_path, pair.calibration_path, *written:
+        with reading(path):
+            path.unlink(missing_ok=True)
 
-    Returns:
-        Whether the plan grew, so that there is more to submit.
-    """
-    undecided = [
-        item.check
-        for item in judge_pair(pair)
-        if (item.check.rests_on or item.check.crowding > 1)
-        and item.result.verdict is Verdict.INCONCLUSIVE
-        and item.result.shots
-    ]
-    if not undecided:
-        return False
-    program, device = stored_program(pair), retrying(provider_of(pair).device)
-    slicer = slicer_for(pair.entry.options, device)
-    slices = [slicer.isolate(program, check.number, check.part) for check in undecided]
-    _extend(pair, program, pair.plan(), slices, device, pair.calibration())
-    return True
+
+def insists_on_controls(options: RunOptions) -> bool:
+    return options.noise == "measured" or options.max_device_ratio is not None
+
+
+def noise_for(options: RunOptions, device: Device) -> Noise:
+    """Return where a run with these options takes the noise from."""
+    trusted = device.follows_calibration and not insists_on_controls(options)
+    return options.noise or ("calibrated" if trusted else "measured")
 
 
 def slicer_for(options: RunOptions, device: Device) -> Slicer:
@@ -75,18 +86,23 @@ def slicer_for(options: RunOptions, device: Device) -> Slicer:
     )
 
 
-def _extend(
-    pair: Pair,
-    program: Program,
-    plan: Plan,
-    slices: Sequence[Slice],
-    device: Device,
-    calibration: Calibration,
+@dataclass(frozen=True)
+class _Measuring:
+    """A slice that is to get rounds."""
+
+    rounds: Rounds
+    needs: Sequence[Need]
+    first_shots: int
+    is_backup: bool
+
+
+def extended(
+    pair: Pair, program: Program, plan: Plan, slices: Sequence[Slice], noise: Noise
 ) -> Plan:
-    options = pair.entry.options
-    planned, notes = list(plan.slices), list(plan.notes)
-    # The layout decides the shots, and a dry run's price must be the price of the run after it.
-    seed = 0 if device.paid else options.seed or 0
+    """Write further slices and their executables, and return the plan with them in it."""
+    options, device, calibration = pair.entry.options, device_of(pair), pair.calibration()
+    planned, notes, seed = list(plan.slices), list(plan.notes), layout_seed(pair, device)
+    measuring: dict[int, _Measuring] = {}
 
     def floor_alone(check: Check) -> float:
         own = slicer_for(options, device).isolate(program, check.number, check.part)
@@ -94,56 +110,84 @@ def _extend(
         return noise_floor(compiled, own.experiment().clbits(own.checks[0]), calibration).total
 
     for number, found in enumerate(slices, len(planned) + 1):
-        shots = 0
+        shots, clifford = 0, False
         if found.needs_counts:
             try:
                 executable = provider_of(pair).compile(found.circuit, seed=seed)
                 most_shots(executable.circuit, device)  # Refuses one that no job can hold.
             except InputError as error:
-                raise InputError(
-                    f"{found.checks[0].file}:{found.checks[0].line}: {error}"
-                ) from error
+                place = f"{found.checks[0].file}:{found.checks[0].line}"
+                raise InputError(f"{place}: {error}") from error
             write_model(pair.executable_path(number), executable)
-            if len(found.checks) > 1 and executable.circuit != found.circuit:
-                found = with_crowding(found, executable.circuit, calibration, floor_alone)
-            notes += differences(found, executable.circuit, device.calibration)
-            needs = plan_shots(
-                found.experiment(executable.circuit), calibration, options.thresholds
-            )
-            shots = shots_for(needs, options.shots, device)
-            notes += _warnings(needs, shots, device)
-            notes += _unused_rates(options.calibration, found.circuit, executable.circuit)
+            compiled = executable.circuit
+            if len(found.checks) > 1 and compiled != found.circuit and noise == "calibrated":
+                found = with_crowding(found, compiled, calibration, floor_alone)
+            experiment = found.experiment(compiled)
+            plans = plan_shots(experiment, calibration, options.thresholds)
+            if noise == "calibrated":
+                shots = shots_for(plans, options.shots, device)
+                passing = [need.can_pass for need in plans]
+            else:
+                rounds = Rounds(pair, device, executable)
+                clifford = rounds.template.is_clifford or Template(found.circuit).is_clifford
+                clbits = [experiment.clbits(need.method.check) for need in plans]
+                needs = [
+                    need_of(need, rounds.template, bits, calibration, clifford=clifford)
+                    for need, bits in zip(plans, clbits, strict=True)
+                ]
+                passing = [need.to_pass <= (options.shots or MOST_SHOTS) for need in needs]
+                if not (device.paid and all(need.is_hopeless for need in needs)):
+                    wide = clifford and len(compiled.active_qubits()) > MAX_WHOLE_BITS
+                    first = rounds.first_shots(needs, wide_clifford=wide)
+                    backup = all(need.method.check.auxiliary for need in plans)
+                    measuring[number] = _Measuring(rounds, needs, first, backup)
+            runs = bool(shots) or number in measuring
+            notes += _warnings(plans, passing, runs) if device.paid else ()
+            notes += differences(found, compiled, device.calibration) if runs else ()
+            notes += _unused_rates(options.calibration, found.circuit, compiled)
         write_text(pair.slice_path(number), found.qasm)
+        about = {"bits": found.bits, "qubits": found.read_qubits, "clifford": clifford}
         planned.append(
-            PlannedSlice(number=number, id=found.content_id(), shots=shots, bits=found.bits)
+            PlannedSlice.model_validate(
+                about | {"number": number, "id": found.content_id(), "shots": shots}
+            )
         )
+    firsts = shared_first_shots([(item.rounds, item.first_shots) for item in measuring.values()])
+    for (number, item), first in zip(measuring.items(), firsts, strict=True):
+        try:
+            rounds_of = item.rounds.planned(item.needs, first)
+            # A phase-blind backup is run only if the first round leaves its assertion undecided.
+            if waits := item.is_backup and not options.shots:
+                rounds_of = tuple(r.model_copy(update={"chance": r.chance / 2}) for r in rounds_of)
+            entry = planned[number - 1].model_copy(update={"rounds": rounds_of})
+            planned[number - 1] = entry if waits else item.rounds.begin(entry)
+        except InputError as error:
+            raise NoControlsError(str(error).rstrip(".")) from error
     planned[len(plan.slices) :] = levelled(pair, planned[len(plan.slices) :], device)
-    plan = Plan(paid=plan.paid, slices=tuple(planned), notes=tuple(dict.fromkeys(notes)))
-    write_model(pair.plan_path, plan)
-    return plan
+    return plan.model_copy(
+        update={"format": 2, "slices": tuple(planned), "notes": (*dict.fromkeys(notes),)}
+    )
 
 
 def shots_for(needs: Sequence[ShotPlan], asked: int | None, device: Device) -> int:
-    """Return the shots that a slice gets. With none, it is not run."""
+    """Return the shots that a slice without controls gets. With none, it is not run."""
     useful = min(max(need.useful or 0 for need in needs), MOST_SHOTS)
     if device.paid and not useful:
         return 0
     return max(asked or max(useful, 0 if device.paid else FREE_SHOTS), device.min_shots)
 
 
-def _warnings(needs: Sequence[ShotPlan], shots: int, device: Device) -> list[str]:
-    """Return what someone who pays for these shots should know first."""
-    notes = []
-    for need in needs if device.paid else ():
-        check = need.method.check
-        if not shots:
-            notes.append(f"{check.file}:{check.line}: too noisy for any verdict, so it is not run.")
-        elif not need.can_pass and not check.auxiliary:
-            notes.append(
-                f"{check.file}:{check.line}: the device may be too noisy for a pass, "
-                "but a failure can still show."
+def _warnings(plans: Sequence[ShotPlan], passing: Sequence[bool], runs: bool) -> Iterator[str]:
+    """Yield what someone who pays for these shots should know first."""
+    for plan, can_pass in zip(plans, passing, strict=True):
+        check = plan.method.check
+        if not runs:
+            yield f"{check.file}:{check.line}: too noisy for any verdict, so it is not run."
+        elif not can_pass and not check.auxiliary:
+            yield (
+                f"{check.file}:{check.line}: unlikely to be decided, since the device may be too "
+                "noisy for a pass, but a failure can still show."
             )
-    return notes
 
 
 def _unused_rates(given: Calibration | None, written: Circuit, compiled: Circuit) -> list[str]:

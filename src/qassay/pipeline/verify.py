@@ -1,54 +1,105 @@
 """Judging a pair from what its folder holds. Nothing here needs a backend or a server."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
+from qassay.circuits.cone import light_cone
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
+from qassay.controls.reading import evidence_of, gauges_of
+from qassay.controls.template import Template
+from qassay.controls.variants import CIRCUITS_PER_UNIT
 from qassay.errors import InputError, QassayError
 from qassay.files import read_text
 from qassay.formats.headers import read_header
 from qassay.language.program import Program
 from qassay.methods.judging import Experiment, conclude, judge
+from qassay.methods.probes import Choices
+from qassay.methods.table import probes_for
+from qassay.pipeline.counts import units_of
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.jobs import spent
 from qassay.runs.folder import Pair, Run
+from qassay.runs.ledger import read_jobs
 from qassay.runs.records import Plan, PlannedSlice, StoredCounts
+from qassay.verdicts.device import Gauge, device_ratio
+from qassay.verdicts.evidence import CONTROL, Unit
 from qassay.verdicts.findings import Judged
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 from qassay.verdicts.suspects import suspects_of
 
 
-def judge_pair(
+@dataclass(frozen=True)
+class Judgement:
+    """The result of every check of a pair, and what each slice's controls say of the device."""
+
+    judged: list[Judged]
+    gauges: list[Callable[[], Iterator[Gauge]]]
+
+
+def judge_slices(
     pair: Pair, *, thresholds: Thresholds | None = None, calibration: Calibration | None = None
-) -> list[Judged]:
-    """Return the deciding check of each assertion, with its result."""
+) -> Judgement:
+    """Return what a pair's counts show."""
     unfinished = InputError(f"This run is not finished. Run `qassay resume {pair.root}`.")
     if not pair.plan_path.exists():
         raise unfinished
-    calibration = calibration or pair.calibration()
-    judged = []
+    calibration, found = calibration or pair.calibration(), Judgement([], [])
+    thresholds = thresholds or pair.entry.options.thresholds
     for planned in pair.plan().slices:
-        path = pair.slice_path(planned.number)
+        path, number = pair.slice_path(planned.number), planned.number
         header = read_header(read_text(path), str(path))
-        circuit, counts = Circuit(0, 0, ()), {}
+        circuit, counts, evidence = Circuit(0, 0, ()), {}, None
         if planned.shots:
-            if not pair.counts_path(planned.number).exists():
+            if not pair.counts_path(number).exists():
                 raise unfinished
-            stored = pair.counts(planned.number)
+            stored = pair.counts(number)
             if (stored.slice_id, stored.bits) != (planned.id, planned.bits):
-                where = pair.counts_path(planned.number)
+                where = pair.counts_path(number)
                 raise InputError(f"{where}: these are the results of another slice.")
             _check_shots(pair, planned, stored)
-            circuit, counts = pair.executable(planned.number).circuit, stored.outcomes()
-        judged += judge(
-            Experiment(circuit, planned.bits, header.checks, header.assertion_count),
-            counts,
-            calibration,
-            thresholds or pair.entry.options.thresholds,
-            slice_number=planned.number,
+            circuit, counts = pair.executable(number).circuit, stored.outcomes()
+        if planned.begun:
+            units, template = units_of(pair, planned, read_jobs(pair)), Template(circuit)
+            if units is None or stored.rounds != len(planned.begun):
+                raise unfinished
+            evidence = partial(evidence_of, template, units, clifford=planned.clifford)
+            found.gauges.append(partial(_gauges, pair, number, template, units, calibration))
+        about = planned.bits, header.checks, header.assertion_count, planned.qubits
+        experiment = Experiment(circuit, *about, evidence, looks=len(planned.rounds) or 1)
+        found.judged.extend(judge(experiment, counts, calibration, thresholds, slice_number=number))
+    return found
+
+
+def judge_pair(pair: Pair) -> list[Judged]:
+    """Return the deciding check of each assertion, with its result."""
+    return conclude(judge_slices(pair).judged)
+
+
+def _gauges(
+    pair: Pair, number: int, template: Template, units: Sequence[Unit], calibration: Calibration
+) -> Iterator[Gauge]:
+    controls = pair.variants(number, 1)[CONTROL::CIRCUITS_PER_UNIT]
+    few = controls[: 2 if len(template.steps) > 500 else 8]
+    return gauges_of(template, units, [item.circuit for item in few], calibration)
+
+
+def _device(pair: Pair, found: Judgement) -> dict[str, Any]:
+    """Return the fields of a result that say how the device did."""
+    ratio = device_ratio([gauge for gauges in found.gauges for gauge in gauges()])
+    if ratio is None:
+        return {}
+    limit, failure = pair.entry.options.max_device_ratio, None
+    if limit is not None and ratio.low > limit:
+        failure = (
+            f"{pair.entry.backend} erred {ratio.value:.2g} times as often as its calibration says, "
+            f"above the limit of {limit:g}. This says nothing against the program."
         )
-    return conclude(judged)
+    names = "device_ratio", "device_ratio_low", "device_ratio_high", "device_failure"
+    return dict(zip(names, (*ratio, failure), strict=True))
 
 
 def _check_shots(pair: Pair, planned: PlannedSlice, stored: StoredCounts) -> None:
@@ -77,24 +128,29 @@ def verify(
 ) -> Result:
     """Return the verdict on a pair, under its own thresholds and calibration or the given ones."""
     program = stored_program(pair)
-    judged = judge_pair(pair, thresholds=thresholds, calibration=calibration)
+    found = judge_slices(pair, thresholds=thresholds, calibration=calibration)
+    judged = conclude(found.judged)
     results = [item.result for item in judged]
     if [result.number for result in results] != [a.number for a in program.assertions]:
         raise InputError(f"{pair.folder}: its slices do not match its program.")
-    plan = pair.plan()
+    plan, device = pair.plan(), _device(pair, found)
+    notes = [*plan.notes, *_discarded(judged, plan)]
+    if pair.entry.options.max_device_ratio is not None and not device:
+        notes.append("The device was not held to its limit: its calibration states no error here.")
+    measured = sum(planned.shots for planned in plan.slices if planned.rounds)
     return Result(
         program=pair.entry.program,
         backend=pair.entry.backend,
         verdict=Verdict.worst(result.verdict for result in results),
         slices=len(plan.slices),
-        assertions=tuple(
-            _with_suspects(program, results, result) if result.verdict is Verdict.FAIL else result
-            for result in results
-        ),
+        assertions=tuple(_with_suspects(program, results, item) for item in judged),
         program_id=program.content_id(),
         shots=sum(planned.shots for planned in plan.slices),
+        control_shots=(CIRCUITS_PER_UNIT - 1) * measured,
+        noise="measured" if measured else "calibrated",
         cost=spent(pair),
-        notes=(*plan.notes, *_discarded(judged, plan)),
+        notes=tuple(notes),
+        **device,
     )
 
 
@@ -112,15 +168,31 @@ def verify_run(
     return Report.of(results)
 
 
+def _wrong_targets(program: Program, item: Judged) -> set[int]:
+    """Return the targets in the light cone, through the undoing, of the bits that read wrongly."""
+    if item.result.fidelity is None or not 0 < len(item.finding.suspects) < len(item.check.bits):
+        return set()
+    assertion = program.assertions[item.check.number - 1]
+    probe = probes_for(program, assertion, Choices())[item.check.part]
+    undo = [op for block in probe.blocks for op in block.undo]
+    wrong = {probe.measured[place] for place in item.finding.suspects}
+    return wrong.union(*(undo[index].qubits for index in light_cone(undo, qubits=wrong)))
+
+
 def _with_suspects(
-    program: Program, results: Sequence[AssertionResult], failed: AssertionResult
+    program: Program, results: Sequence[AssertionResult], item: Judged
 ) -> AssertionResult:
+    if (failed := item.result).verdict is not Verdict.FAIL:
+        return failed
     holding = {r.number for r in results if r.verdict is Verdict.PASS and r.phases_checked}
-    found = suspects_of(program, program.assertions[failed.number - 1], holding)
+    assertion = program.assertions[failed.number - 1]
+    found = suspects_of(program, assertion, holding, _wrong_targets(program, item))
     included = {file: lines for file, lines in found.lines.items() if file != program.name}
     changes = {
         "last_held_line": found.held.location.line if found.held else None,
         "suspect_lines": found.lines.get(program.name, ()),
         "suspect_includes": included,
+        "suspect_qubits": failed.suspect_qubits
+        or tuple(program.qubit_names[qubit] for qubit in assertion.targets),
     }
     return failed.model_copy(update=changes)

@@ -3,14 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
-from qassay.files import read_model
-from qassay.runs.records import Executable, Manifest, PairEntry, Plan, StoredCounts
+from qassay.files import read_model, reading
+from qassay.runs.records import (
+    Executable,
+    JobCounts,
+    Manifest,
+    PairEntry,
+    Plan,
+    StoredCounts,
+    Variants,
+)
 
 CAMPAIGN_RECORD = "campaign.json"
 EARLIER = "earlier"
@@ -62,6 +71,12 @@ class Pair:
     def executable_path(self, number: int) -> Path:
         return self.folder / "compiled" / f"slice_{number}.json"
 
+    def round_path(self, number: int, round: int) -> Path:
+        return self.folder / "compiled" / f"slice_{number}.round_{round}.json"
+
+    def job_counts_path(self, key: str) -> Path:
+        return self.folder / "counts" / f"{key}.json"
+
     def counts_path(self, number: int) -> Path:
         return self.folder / "results" / f"slice_{number}.json"
 
@@ -77,8 +92,22 @@ class Pair:
     def executable(self, number: int) -> Executable:
         return read_model(self.executable_path(number), Executable, max_bytes=_MAX_RECORD_BYTES)
 
+    def variants(self, number: int, round: int) -> tuple[Executable, ...]:
+        with reading(path := self.round_path(number, round)):
+            status = path.stat()
+        return _variants(path.absolute(), status.st_ino, status.st_mtime_ns).executables
+
+    def job_counts(self, key: str) -> JobCounts:
+        return read_model(self.job_counts_path(key), JobCounts, max_bytes=_MAX_RECORD_BYTES)
+
     def counts(self, number: int) -> StoredCounts:
         return read_model(self.counts_path(number), StoredCounts, max_bytes=_MAX_RECORD_BYTES)
+
+
+@lru_cache(maxsize=8)
+def _variants(path: Path, *version: int) -> Variants:
+    """Read a round once, though each of its many jobs needs it."""
+    return read_model(path, Variants, max_bytes=_MAX_RECORD_BYTES)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from qassay.costs import Cost
 from qassay.files import flush, read_model, replacing
 from qassay.runs.folder import Pair
-from qassay.runs.records import Record
+from qassay.runs.records import SecondRecord
 
 JobState = Literal["sending", "refused", "submitted", "done", "unusable", "failed", "cancelled"]
 
@@ -20,6 +20,8 @@ class Job(BaseModel):
     Attributes:
         key: The label that the backend keeps with it, by which it is found if the reply is lost.
         slices: The numbers of the slices that it runs, in order.
+        circuits: For each of them, the round and the place in it of the variant or control that
+            runs. Empty where the slices run as they were compiled.
         shots: For each of them.
         part: Tells apart the jobs of a slice whose shots do not fit one, from 0.
         cost: As estimated before it was sent.
@@ -35,6 +37,7 @@ class Job(BaseModel):
 
     key: str
     slices: tuple[int, ...]
+    circuits: tuple[tuple[int, int], ...] = ()
     shots: int
     part: int = 0
     seed: int
@@ -49,7 +52,8 @@ class Job(BaseModel):
     @property
     def label(self) -> str:
         """Its id, or its key until it has one, and its slices."""
-        slices = f"slice{'s' * (len(self.slices) > 1)} {', '.join(map(str, self.slices))}"
+        numbers = dict.fromkeys(self.slices)
+        slices = f"slice{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
         return f"{self.job_id or self.key} ({slices})"
 
     @property
@@ -63,7 +67,7 @@ class Job(BaseModel):
         return self.state in ("unusable", "failed", "cancelled") and not self.replaced
 
 
-class Ledger(Record):
+class Ledger(SecondRecord):
     """`ledger.json`: a pair's submissions, oldest first. None is ever removed."""
 
     jobs: tuple[Job, ...] = ()

@@ -1,12 +1,13 @@
 """The JSON files of a run folder."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.circuits.model import Circuit, Counts
-from qassay.configs.options import RunOptions
+from qassay.configs.options import Noise, RunOptions
+from qassay.costs import Cost
 
 
 class Record(BaseModel):
@@ -15,6 +16,14 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     format: Literal[1] = 1
+
+
+class SecondRecord(BaseModel):
+    """A stored file whose format 2 added control circuits. Format 1 reads as a run without any."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: Literal[1, 2] = 2
 
 
 class PairEntry(BaseModel):
@@ -63,11 +72,44 @@ class Executable(Record):
     payload: str = ""
 
 
+class Variants(Record):
+    """`compiled/slice_N.round_R.json`: the circuits of one round, as the backend runs them."""
+
+    executables: tuple[Executable, ...]
+
+
+class Round(BaseModel):
+    """Some variants of a slice, each with two controls.
+
+    Attributes:
+        units: How many variants.
+        shots: For them together. Each control gets as many as its variant.
+        chance: That a correct program needs this round, on a device as calibrated.
+        cost: In jobs of its own.
+        flips: For each circuit, the bits that it reads flipped, in hexadecimal. It is empty until
+            the round is to be run.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    units: int
+    shots: int
+    chance: float = 1.0
+    cost: Cost = Cost()
+    flips: tuple[str, ...] = ()
+
+    def shots_of(self, unit: int) -> int:
+        return self.shots // self.units + (unit < self.shots % self.units)
+
+
 class PlannedSlice(BaseModel):
     """A slice and its shots. With no shots, it is not submitted and has no executable.
 
     Attributes:
         bits: The name of each classical bit of the slice, in order.
+        qubits: The name of the qubit that each is read from.
+        rounds: Where noise is measured: all that it may get. `shots` counts those begun.
+        clifford: Whether each bit, noise aside, is either certain or a fair coin.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -76,9 +118,16 @@ class PlannedSlice(BaseModel):
     id: str
     shots: int
     bits: tuple[str, ...]
+    qubits: tuple[str, ...] = ()
+    rounds: tuple[Round, ...] = ()
+    clifford: bool = False
+
+    @property
+    def begun(self) -> tuple[Round, ...]:
+        return tuple(found for found in self.rounds if found.flips)
 
 
-class Plan(Record):
+class Plan(SecondRecord):
     """`plan.json`: what to submit for one pair. It only ever grows.
 
     Attributes:
@@ -86,6 +135,7 @@ class Plan(Record):
     """
 
     paid: bool
+    noise: Noise = "calibrated"
     slices: tuple[PlannedSlice, ...]
     notes: tuple[str, ...] = ()
 
@@ -95,19 +145,35 @@ class StoredCounts(Record):
 
     Attributes:
         shots: How many the backend returned, by which a file that has lost some is known.
+        rounds: How many rounds of variants it sums up, with their flips undone.
     """
 
     slice_id: str
     bits: tuple[str, ...]
     shots: int | None = None
+    rounds: int = 0
     counts: dict[str, Annotated[int, Field(ge=0)]]
 
     @classmethod
-    def of(cls, counts: Counts, *, slice_id: str, bits: tuple[str, ...]) -> "StoredCounts":
+    def of(cls, counts: Counts, *, bits: tuple[str, ...], **about: Any) -> "StoredCounts":
         """Return `counts` in their stored form."""
         keyed = {format(key, f"0{len(bits)}b")[::-1]: counts[key] for key in sorted(counts)}
-        return cls(slice_id=slice_id, bits=bits, shots=sum(keyed.values()), counts=keyed)
+        return cls(bits=bits, shots=sum(keyed.values()), counts=keyed, **about)
 
     def outcomes(self) -> Counts:
         """Return the counts by outcome."""
         return {int(key[::-1], 2): shots for key, shots in self.counts.items()}
+
+
+class JobCounts(Record):
+    """`counts/KEY.json`: what one job returned for each of its circuits, as it was read.
+
+    Attributes:
+        counts: Bit i of a hexadecimal key is the circuit's classical bit i.
+    """
+
+    key: str
+    shots: tuple[int, ...]
+    counts: tuple[
+        dict[Annotated[str, Field(pattern="^[0-9a-f]+$")], Annotated[int, Field(gt=0)]], ...
+    ]

@@ -53,6 +53,13 @@ class Slice:
             for name in ([register.name] if register.size == 1 else register.bit_names())
         )
 
+    @cached_property
+    def read_qubits(self) -> tuple[str, ...]:
+        """The name of the qubit that each classical bit is last read from."""
+        names = [name for register in self.registers for name in register.bit_names()]
+        read = {op.clbits[0]: op.qubits[0] for op in self.circuit.operations if op.clbits}
+        return tuple(names[read[bit]] if bit in read else "" for bit in range(len(self.bits)))
+
     @property
     def needs_counts(self) -> bool:
         return any(check.is_measured for check in self.checks)
@@ -79,7 +86,8 @@ class Slice:
 
     def experiment(self, compiled: Circuit | None = None) -> Experiment:
         """Return the slice as it runs: as written, or as `compiled`."""
-        return Experiment(compiled or self.circuit, self.bits, self.checks, self.assertion_count)
+        circuit = compiled or self.circuit
+        return Experiment(circuit, self.bits, self.checks, self.assertion_count, self.read_qubits)
 
 
 def _assert_line(check: Check) -> str:

@@ -97,8 +97,11 @@ class Levels(BaseModel):
     passing: float
 
     @classmethod
-    def of(cls, check: Check, assertion_count: int, thresholds: Thresholds) -> "Levels":
+    def of(
+        cls, check: Check, assertion_count: int, thresholds: Thresholds, looks: int = 1
+    ) -> "Levels":
+        """Return the levels of each of `looks` looks at growing counts, which share both."""
         return cls(
-            fail=thresholds.p_value / assertion_count / check.tests / check.parts,
-            passing=min(thresholds.p_value / 5, 0.01),
+            fail=thresholds.p_value / assertion_count / check.tests / check.parts / looks,
+            passing=min(thresholds.p_value / 5, 0.01) / looks,
         )

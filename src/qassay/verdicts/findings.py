@@ -9,7 +9,12 @@ from qassay.verdicts.results import AssertionResult, Verdict
 
 @dataclass(frozen=True)
 class Finding:
-    """The part of an `AssertionResult` that the counts decide."""
+    """The part of an `AssertionResult` that the counts decide.
+
+    Attributes:
+        suspects: The places, among the check's bits, of those that read wrongly, worst first.
+        wants_shots: Whether another round could change the verdict.
+    """
 
     verdict: Verdict
     reason: str
@@ -20,6 +25,11 @@ class Finding:
     bound: float | None = None
     margin: float | None = None
     detectable_loss: float | None = None
+    fidelity: float | None = None
+    fidelity_low: float | None = None
+    fidelity_high: float | None = None
+    suspects: tuple[int, ...] = ()
+    wants_shots: bool = False
 
     def concluding(self, verdict: Verdict, reason: str) -> "Finding":
         return replace(self, verdict=verdict, reason=reason)
@@ -32,3 +42,4 @@ class Judged:
     check: Check
     result: AssertionResult
     counts: Counts = field(default_factory=dict)
+    finding: Finding = Finding(Verdict.INCONCLUSIVE, "")

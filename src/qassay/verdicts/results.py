@@ -26,6 +26,25 @@ class Verdict(StrEnum):
         return min(verdicts, key=order.index, default=cls.INCONCLUSIVE)
 
 
+class QubitResult(BaseModel):
+    """What a test and its controls found of one qubit.
+
+    Attributes:
+        device_qubit: The device's number of the qubit that it was read from.
+        loss: How often the program itself makes it read wrongly, with its interval.
+        noise: How often the device does.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    device_qubit: int
+    loss: float
+    loss_low: float
+    loss_high: float
+    noise: float
+
+
 class AssertionResult(BaseModel):
     """The verdict on one assertion, or on one call of an assertion inside a gate.
 
@@ -42,6 +61,10 @@ class AssertionResult(BaseModel):
         floor: The share of shots that the calibration leaves free of faults.
         detectable_loss: For a pass, the smallest loss of fidelity that these shots would have
             caught, however much better than its calibration the device is.
+        fidelity: With measured noise, for `eq`: the program's, with the noise divided out. It
+            lies between `fidelity_low` and `fidelity_high`.
+        qubits: With measured noise: what was found of each qubit that the test reads.
+        suspect_qubits: For a failure, the qubits that read wrongly, worst first.
         phases_checked: For `eq`, whether relative phases were tested.
         decided_by: `simulation` where no measurement was needed.
         settled_by: Number of the assertion whose pass implies this one.
@@ -70,6 +93,11 @@ class AssertionResult(BaseModel):
     margin: float | None = None
     floor: float | None = None
     detectable_loss: float | None = None
+    fidelity: float | None = None
+    fidelity_low: float | None = None
+    fidelity_high: float | None = None
+    qubits: tuple[QubitResult, ...] = ()
+    suspect_qubits: tuple[str, ...] = ()
     phases_checked: bool | None = None
     decided_by: Literal["measurement", "simulation"] = "measurement"
     settled_by: int | None = None
@@ -84,6 +112,12 @@ class Result(BaseModel):
     Attributes:
         program_id: Digest of the program's text and includes.
         shots: Over all slices.
+        control_shots: Those of the control circuits, which come on top.
+        noise: `measured` if any slice ran with controls.
+        device_ratio: The controls' error over the error that the calibration predicts. It lies
+            between `device_ratio_low` and `device_ratio_high`.
+        device_failure: Says so if that ratio is above the run's limit. It is no fault of the
+            program, so it changes the exit status and not `verdict`.
         cost: As estimated at submission.
         notes: What the reader should know besides, such as an assumed calibration.
         message: Why the verdict is `error`.
@@ -99,6 +133,12 @@ class Result(BaseModel):
     assertions: tuple[AssertionResult, ...] = ()
     program_id: str = ""
     shots: int = 0
+    control_shots: int = 0
+    noise: Literal["measured", "calibrated"] = "calibrated"
+    device_ratio: float | None = None
+    device_ratio_low: float | None = None
+    device_ratio_high: float | None = None
+    device_failure: str | None = None
     cost: Cost = Cost()
     notes: tuple[str, ...] = ()
     message: str | None = None
@@ -120,6 +160,8 @@ class Result(BaseModel):
         """The exit status that this result calls for."""
         if self.verdict is Verdict.ERROR:
             return ExitStatus.BAD_INPUT if self.cause == "input" else ExitStatus.BACKEND_FAILED
+        if self.device_failure:
+            return ExitStatus.FAILED
         if self.verdict is Verdict.INCONCLUSIVE:
             return ExitStatus.INCONCLUSIVE
         return ExitStatus.OK if self.verdict is Verdict.PASS else ExitStatus.FAILED
@@ -140,6 +182,7 @@ class Report(BaseModel):
         gathered = tuple(results)
         status = ExitStatus.worst(result.status for result in gathered)
         verdict = Verdict.worst(result.verdict for result in gathered if result.status is status)
+        verdict = Verdict.FAIL if status is ExitStatus.FAILED else verdict
         return cls(verdict=verdict, results=gathered)
 
     @property

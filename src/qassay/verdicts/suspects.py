@@ -20,7 +20,9 @@ class Suspects:
     held: Assertion | None
 
 
-def suspects_of(program: Program, failed: Assertion, holding: Collection[int]) -> Suspects:
+def suspects_of(
+    program: Program, failed: Assertion, holding: Collection[int], wrong: Collection[int] = ()
+) -> Suspects:
     """Return the lines in the light cone of `failed`, back to the equalities that pin its qubits.
 
     Only an exact equality clears anything, and only for its own targets: a superposition, or a
@@ -28,9 +30,10 @@ def suspects_of(program: Program, failed: Assertion, holding: Collection[int]) -
 
     Args:
         holding: The numbers of the assertions that hold, phases included.
+        wrong: Targets whose state is known to be wrong. By default any may be.
     """
     operations, found = program.circuit.operations, set[tuple[str, int]]()
-    qubits, clbits = set(failed.targets), set[int]()
+    qubits, clbits = set(wrong or failed.targets), set[int]()
     end, held = failed.position, None
     for earlier in (*reversed(program.assertions[: failed.number - 1]), None):
         start = earlier.position if earlier else 0
@@ -47,6 +50,6 @@ def suspects_of(program: Program, failed: Assertion, holding: Collection[int]) -
                 held = earlier
                 break
             else:  # With nothing in between, they have missed a bug that is too mild for them.
-                qubits = set(failed.targets)
+                qubits = set(wrong or failed.targets)
     files = sorted({file for file, _ in found})
     return Suspects({f: tuple(sorted(n for file, n in found if file == f)) for f in files}, held)

@@ -1,0 +1,239 @@
+"""Plug-in devices that state one calibration and have another noise, under the name `sim:KIND`.
+
+They use only the released provider protocol, and none of qassay's simulators. Up to 8 qubits they
+evolve the exact density matrix in the Pauli basis. Wider Clifford circuits go to Stim, where a
+coherent error has to be replaced by its average over twirls. Other wide circuits go to Aer's
+matrix product states.
+"""
+
+import functools
+import math
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import stim
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import depolarizing_error, pauli_error
+
+from qassay.providers import Cost, Device, Executable, LocalProvider
+from qassay.providers.circuits import compacted
+
+MAX_DENSE_QUBITS = 8
+STANDARD = get_standard_gate_name_mapping()
+PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How a device differs from what it states.
+
+    Attributes:
+        scale: On every stated rate.
+        dephasing: The share of a gate's rate that is a phase flip of its qubits, not depolarising.
+        lopsided: A 1 is misread this many times as often as a 0.
+        zz: The angle of a ZZ rotation after each two-qubit gate.
+        crosstalk: The angle of a ZZ rotation between its qubits and their other neighbours.
+        drift: Each job's scale is between 1/drift and drift times `scale`.
+        readout: A further factor on the readout's rate.
+    """
+
+    scale: float = 1.0
+    dephasing: float = 0.0
+    lopsided: float = 1.0
+    zz: float = 0.0
+    crosstalk: float = 0.0
+    drift: float = 1.0
+    readout: float = 1.0
+
+
+KINDS = {
+    "honest": Noise(),
+    "worse": Noise(scale=2.5, dephasing=0.4, lopsided=4),
+    "coherent": Noise(zz=0.2),
+    "better": Noise(scale=1 / 3),
+    "drifting": Noise(drift=2.5),
+    "crosstalk": Noise(crosstalk=0.12),
+    "bad-readout": Noise(readout=9, lopsided=3),
+    "stuck": Noise(),
+    "only-noise": Noise(),
+}
+
+
+def install():
+    """Make the `sim` backends known to this process."""
+    folder = Path(tempfile.mkdtemp()) / "sim-1.dist-info"
+    folder.mkdir()
+    (folder / "METADATA").write_text("Name: sim\nVersion: 1\n")
+    (folder / "entry_points.txt").write_text("[qassay.providers]\nsim = devices:Simulated\n")
+    sys.path.append(str(folder.parent))
+
+
+class Simulated(LocalProvider):
+    """`sim:KIND`, or `sim:KIND:paid`. It states the calibration that it is given."""
+
+    def __init__(self, name, calibration):
+        self.kind, _, paid = name.partition(":")
+        self.stated, self.paid = calibration, bool(paid)
+
+    def device(self):
+        return Device(self.stated, self.stated, dynamic=False, paid=self.paid, max_batch=300)
+
+    def estimate(self, request):
+        return Cost(usd=1e-3 * request.shots * len(request.executables) * self.paid)
+
+    def compile(self, circuit, *, seed):
+        return Executable(circuit=compacted(circuit))
+
+    def results(self, job_id, request):
+        random, noise = np.random.default_rng(request.seed), KINDS[self.kind]
+        noise = replace(noise, scale=noise.scale * noise.drift ** random.uniform(-1, 1))
+        return [self._run(e.circuit, noise, request.shots, random) for e in request.executables]
+
+    def _run(self, circuit, noise, shots, random):
+        width = circuit.num_qubits
+        if self.kind in ("stuck", "only-noise"):
+            bits = random.random((shots, width)) < (0.5 if self.kind == "only-noise" else 0)
+        else:
+            steps = list(self._steps(circuit, noise))
+            clifford = all(step[0] != "gate" or _tableau(*step[2:]) is not None for step in steps)
+            wide = _stabilizer if clifford else _chain
+            bits = (_dense if width <= MAX_DENSE_QUBITS else wide)(steps, width, shots, random)
+            mean = self.stated.error_rate_measurement * noise.scale * noise.readout
+            up = 2 * mean / (1 + noise.lopsided)
+            bits = bits ^ (random.random(bits.shape) < np.where(bits, up * noise.lopsided, up))
+        read = np.zeros((shots, circuit.num_clbits), bool)
+        for op in circuit.operations:
+            if op.name == "measure":
+                read[:, op.clbits[0]] = bits[:, op.qubits[0]]
+        rows = np.packbits(read, axis=1, bitorder="little")
+        return dict(Counter(int.from_bytes(row.tobytes(), "little") for row in rows))
+
+    def _steps(self, circuit, noise):
+        for op in circuit.operations:
+            if op.name in ("measure", "barrier"):
+                continue
+            two = len(op.qubits) > 1
+            rate = noise.scale * (self.stated.error_rate_2q if two else self.stated.error_rate_1q)
+            flip = rate * noise.dephasing / len(op.qubits)
+            yield "gate", op.qubits, op.name, op.params
+            yield "fault", op.qubits, rate * (1 - noise.dephasing), flip
+            if two and noise.zz:
+                yield "zz", op.qubits, noise.zz
+            for qubit, step in zip(sorted(op.qubits), (-1, 1), strict=False):
+                if two and noise.crosstalk and 0 <= qubit + step < circuit.num_qubits:
+                    yield "zz", (qubit, qubit + step), noise.crosstalk
+
+
+@functools.lru_cache(maxsize=50_000)
+def _matrix(name, params):
+    return STANDARD[name].base_class(*params).to_matrix()
+
+
+@functools.cache
+def _basis(width):
+    return PAULIS if width == 1 else np.array([np.kron(a, b) for a in PAULIS for b in PAULIS])
+
+
+@functools.lru_cache(maxsize=50_000)
+def _transfer(kind, width, *details):
+    """Return a step's matrix on Pauli coefficients. The first qubit is the last digit."""
+    if kind == "fault":
+        rate, flip = details
+        kept = functools.reduce(np.kron, [np.array([1, 1 - 2 * flip, 1 - 2 * flip, 1])] * width)
+        return np.diag(np.concatenate([[1], (1 - rate) * kept[1:]]))
+    matrix = _matrix("rzz", details) if kind == "zz" else _matrix(*details)
+    moved = matrix @ _basis(width) @ matrix.conj().T
+    return np.einsum("aij,bji->ab", _basis(width), moved).real / 2**width
+
+
+def _dense(steps, width, shots, random):
+    state = functools.reduce(np.multiply.outer, [np.array([1, 0, 0, 1], np.float32)] * width)
+    waiting, pair, joint = [np.eye(4)] * width, None, None
+
+    def apply(state, qubits, matrix):
+        moved = np.moveaxis(state, qubits, range(len(qubits)))
+        product = matrix.astype(np.float32) @ moved.reshape(matrix.shape[1], -1)
+        shape = (4 if len(matrix) > 2 else 2,) * len(qubits) + moved.shape[len(qubits) :]
+        return np.moveaxis(product.reshape(shape), range(len(qubits)), qubits)
+
+    for kind, qubits, *details in steps:
+        matrix = _transfer(kind, len(qubits), *details)
+        if len(qubits) == 1:
+            waiting[qubits[0]] = matrix @ waiting[qubits[0]]
+            continue
+        if qubits != pair:
+            state = state if pair is None else apply(state, pair[::-1], joint)
+            pair, joint = qubits, np.eye(16)
+        if kind != "fault":
+            high, low = waiting[qubits[1]], waiting[qubits[0]]
+            joint = (high[:, None, :, None] * low[None, :, None, :]).reshape(16, 16) @ joint
+            waiting[qubits[0]] = waiting[qubits[1]] = np.eye(4)
+        joint = matrix @ joint
+    state = state if pair is None else apply(state, pair[::-1], joint)
+    reading = np.array([[1, 0, 0, 1], [1, 0, 0, -1]]) / 2
+    for qubit in range(width):
+        state = apply(state, (qubit,), reading @ waiting[qubit])
+    shares = state.T.ravel().astype(float).clip(min=0)
+    outcomes = random.choice(len(shares), shots, p=shares / shares.sum())
+    return (outcomes[:, None] >> np.arange(width) & 1).astype(bool)
+
+
+@functools.lru_cache(maxsize=50_000)
+def _tableau(name, params):
+    """Return Stim's name for a Clifford gate, or None."""
+    matrix = _matrix(name, params)
+    for gate in stim.gate_data().values():
+        if gate.is_unitary and gate.unitary_matrix is not None:
+            other = gate.unitary_matrix
+            if other.shape == matrix.shape and abs(np.vdot(other, matrix)) > len(matrix) - 1e-5:
+                return gate.name
+    return None
+
+
+def _stabilizer(steps, width, shots, random):
+    lines = []
+    for kind, qubits, *details in steps:
+        on = " ".join(map(str, qubits))
+        if kind == "gate":
+            lines.append(f"{_tableau(*details)} {on}")
+        elif kind == "zz":
+            lines.append(f"E({math.sin(details[0] / 2) ** 2}) Z{qubits[0]} Z{qubits[1]}")
+        else:
+            rate = details[0] * (1 - 0.25 ** len(qubits))
+            lines.append(f"DEPOLARIZE{len(qubits)}({rate}) {on}\nZ_ERROR({details[1]}) {on}")
+    lines.append("M " + " ".join(map(str, range(width))))
+    seed = int(random.integers(2**62))
+    return stim.Circuit("\n".join(lines)).compile_sampler(seed=seed).sample(shots)
+
+
+@functools.cache
+def _channel(width, rate, flip):
+    error = pauli_error([("Z", flip), ("I", 1 - flip)])
+    error = error if width == 1 else error.tensor(error)
+    return (
+        depolarizing_error(rate, width).compose(error) if flip else depolarizing_error(rate, width)
+    )
+
+
+def _chain(steps, width, shots, random):
+    circuit = QuantumCircuit(width)
+    for kind, qubits, *details in steps:
+        if kind == "gate":
+            circuit.append(STANDARD[details[0]].base_class(*details[1]), qubits)
+        elif kind == "zz":
+            circuit.rzz(details[0], *qubits)
+        else:
+            circuit.append(_channel(len(qubits), *details), qubits)
+    circuit.measure_all()
+    simulator = AerSimulator(
+        method="matrix_product_state", matrix_product_state_truncation_threshold=1e-8
+    )
+    seed = int(random.integers(2**31))
+    rows = simulator.run(circuit, shots=shots, seed_simulator=seed, memory=True).result()
+    return np.array([[digit == "1" for digit in row[::-1]] for row in rows.get_memory()])

@@ -1,0 +1,91 @@
+"""How many shots a check will need beside its controls, on a device as calibrated."""
+
+import math
+from dataclasses import dataclass
+
+from scipy import special
+
+from qassay.configs.calibration import Calibration
+from qassay.controls.predicting import contrast_losses
+from qassay.controls.template import Template
+from qassay.methods.planning import ShotPlan
+from qassay.noise.floor import noise_floor
+from qassay.verdicts.checks import MIN_FLOOR
+from qassay.verdicts.fidelity import CLOSE, MAX_WHOLE_BITS
+
+_VISIBLE = 0.83
+"""The share of a gate's faults that show."""
+
+# The standard deviations that a bit's contrast, and a bound for a pass, must be clear by.
+_EXACT_SIGMAS, _PASS_SIGMAS = 4.0, 2.8
+
+
+@dataclass(frozen=True)
+class Need:
+    """The shots of a slice, with as many for each control, that a correct program needs.
+
+    Attributes:
+        to_stop: With these, it is as likely as not that no more are wanted.
+        sigmas: How many standard deviations that takes.
+        to_pass: With these, it is as likely as not to pass.
+        is_hopeless: Whether not even a gross bug would show.
+    """
+
+    to_stop: float
+    sigmas: float
+    to_pass: float
+    is_hopeless: bool = False
+
+    def chance_of_more(self, shots: int) -> float:
+        """Return how likely it is that more shots than these are wanted."""
+        return float(special.ndtr(self.sigmas * (1 - math.sqrt(shots / self.to_stop))))
+
+
+def _variance(gates: float, readout: float, chance: float) -> float:
+    """Return the variance of a fidelity from one shot of each circuit."""
+    left = [max((readout - chance) * gates**power, 1e-6) for power in (1, 2, 0)]
+    parts = [(x + chance) * (1 - x - chance) / x**2 for x in left]
+    return max(parts[0] + (parts[1] + parts[2]) / 4, 0.05)
+
+
+def need_of(
+    plan: ShotPlan,
+    template: Template,
+    clbits: list[int],
+    calibration: Calibration,
+    *,
+    clifford: bool,
+) -> Need:
+    """Return what one check of a slice needs."""
+    method, width = plan.method, len(clbits)
+    as_stated = 1 / (1 + calibration.drift_margin)
+    readout = max(method.floor.readout**as_stated, 1e-9)
+    gates = max(method.floor.total**as_stated / readout, 1e-9) ** _VISIBLE
+
+    def single(bits: list[int]) -> list[float]:
+        return [
+            noise_floor(template.circuit, [bit], calibration).total ** as_stated for bit in bits
+        ]
+
+    spread = clbits[:: math.ceil(width / 4)] + clbits[-1:]
+    hopeless = plan.useful is None and max(single(spread)) < 0.1
+    if not (method.divides_noise and template.has_echo):
+        shots = (plan.useful or 4_000) / 2
+        passable = plan.can_pass and gates**2 * readout >= MIN_FLOOR
+        return Need(shots, 2.0, shots if passable else math.inf, hopeless)
+    if clifford:
+        losses = contrast_losses(template.circuit, clbits, calibration)
+        contrast = min(single(spread)) if losses is None else math.exp(-losses.max())
+        shots = (_EXACT_SIGMAS / max(contrast, 1e-6)) ** 2
+        return Need(shots, _EXACT_SIGMAS, shots, hopeless)
+
+    sigmas = float(special.ndtri(max(method.thresholds.accuracy, 0.7)))
+    room = max(1 - method.thresholds.min_fidelity + 1.5 * CLOSE * math.log(gates), 1e-3)
+    variance = _variance(gates, readout, 0.5**width)
+    to_stop, to_pass = variance * (sigmas / method.gap) ** 2, variance * (_PASS_SIGMAS / room) ** 2
+    if width > MAX_WHOLE_BITS:
+        # A qubit feels about half of its light cone, and errs together with a neighbour or two.
+        each = _variance(math.sqrt(min(single(spread))), readout ** (1 / width), 0.5) / 4
+        to_pass = min(to_pass, 3 * width * each * (_PASS_SIGMAS / 0.25) ** 2)
+        to_stop = min(to_stop, each * ((sigmas + 2) / method.gap) ** 2)
+    return Need(max(to_stop, to_pass), sigmas, to_pass, hopeless)

@@ -1,0 +1,70 @@
+"""What a calibration says that control circuits will show.
+
+A loss is the negative logarithm of what is left of a contrast or a share, so that losses add up.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from qassay.circuits.model import Circuit, Operation
+from qassay.configs.calibration import Calibration
+from qassay.controls.turns import pauli_images
+from qassay.noise.faults import with_faults
+from qassay.verdicts.distribution import Vector
+
+# How often a fault on one qubit or on two changes a state: of its own, and somewhat entangled.
+_VISIBLE = {False: (0.5, 0.75), True: (0.6, 0.83)}
+
+
+def _loss(rate: float) -> float:
+    return -math.log(max(1 - rate, 1e-9))
+
+
+def contrast_losses(
+    circuit: Circuit, bits: Sequence[int], calibration: Calibration
+) -> Vector | None:
+    """Return the loss of each bit's contrast, or None unless the circuit is plainly Clifford.
+
+    The Pauli operator that a bit measures is followed backwards. A fault counts where it is not I.
+    """
+    paulis: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(len(bits), np.intp))
+    losses, column = np.zeros(len(bits)), {bit: k for k, bit in enumerate(bits)}
+    for op, rate, waiting in reversed(list(with_faults(circuit.operations, calibration))):
+        first, last = op.qubits[0], op.qubits[-1]
+        if op.conditions:
+            return None
+        if op.name == "measure":
+            if op.clbits[0] in column:
+                paulis[first][column[op.clbits[0]]] = 3
+                losses[column[op.clbits[0]]] += _loss(2 * calibration.mean_misread(first))
+        elif op.name == "reset":
+            losses += _loss(2 * rate) * (paulis.pop(first, 0) != 0)
+        elif (images := pauli_images(op.name, op.params)) is None:
+            return None
+        else:
+            both = paulis[first] + (4 * paulis[last] if last != first else 0)
+            losses += _loss(rate) * (both != 0)
+            earlier = np.argsort([image for image, _ in images])[both]
+            paulis[last], paulis[first] = earlier // 4, earlier % 4
+        for qubit, decay in waiting.items():
+            losses += _loss(decay) * (paulis[qubit] != 0)
+    return losses
+
+
+def outcome_loss(circuit: Circuit, calibration: Calibration, *, entangled: bool) -> float:
+    """Return the loss of the one right outcome of a circuit that measures all its qubits."""
+    one, two = _VISIBLE[entangled]
+
+    def shown(op: Operation, rate: float) -> float:
+        if op.name == "measure":
+            return calibration.mean_misread(op.qubits[0])
+        share = 1.0 if op.name == "reset" else one if len(op.qubits) == 1 else two
+        return rate * share * (0.5 if op.conditions else 1.0)
+
+    return sum(
+        _loss(shown(op, rate)) + sum(_loss(one * decay) for decay in waiting.values())
+        for op, rate, waiting in with_faults(circuit.operations, calibration)
+    )

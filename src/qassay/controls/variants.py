@@ -1,0 +1,109 @@
+"""Twirled variants of a slice, each with the controls that run beside it.
+
+Random Pauli gates around each two-qubit gate turn its coherent errors into random ones
+(Wallman and Emerson, 2016). Reading half of the shots flipped makes the readout even.
+"""
+
+import random
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from qassay.circuits.model import Circuit, Operation
+from qassay.controls.template import Slot, Step, Template
+from qassay.controls.traps import trap
+from qassay.controls.turns import (
+    NO_TURN,
+    PAULIS,
+    Turn,
+    after,
+    calls_of,
+    inverse,
+    pauli_images,
+    square_of,
+)
+
+CIRCUITS_PER_UNIT = 3
+"""A unit is a variant of the slice, its echo or its trap, and its readout alone, in that order."""
+
+
+class Variant(NamedTuple):
+    """A circuit, and the bits that it reads flipped."""
+
+    circuit: Circuit
+    flips: int
+
+
+def variants(template: Template, units: int, seed: int) -> Iterator[Variant]:
+    """Yield the circuits of an even number of units. Each bit is flipped in half of them."""
+    generator, size = random.Random(seed), template.circuit.num_qubits
+    own, readings = template.circuit.num_clbits, template.readings | template.extra_readings
+    every, total = sum(1 << bit for bit in readings), own + len(template.extra_readings)
+    echo = _echo(template) if template.has_echo else []
+
+    def variant(operations: Iterable[Operation], num_clbits: int, flips: int) -> Variant:
+        circuit = Circuit(size, num_clbits, (*template.opening, *operations), physical=True)
+        return Variant(circuit, flips & (1 << num_clbits) - 1)
+
+    mask = 0
+    for unit in range(units):
+        mask = every & (~mask if unit % 2 else generator.getrandbits(total))
+        yield variant(_twirled(template.steps, mask, generator), own, mask)
+        if template.has_echo:
+            yield variant(_twirled(echo, mask, generator), own, mask)
+        else:
+            operations, expected = trap(template, readings, mask, generator)
+            yield variant(operations, total, expected)
+        yield variant(_readout(template, readings, mask), total, mask)
+
+
+def _echo(template: Template) -> list[Step]:
+    """Return the slice backwards and then forwards. It reads zeros, whatever its bugs."""
+    steps: list[Step] = []
+    for step in reversed(template.steps):
+        if isinstance(step, Slot):
+            steps.append(Slot(step.qubit, inverse(step.turn)))
+        elif step.name == "barrier":
+            steps.append(step)
+        elif step.name != "measure":
+            second, first = divmod(square_of(step.name, step.params) or 0, 4)
+            steps += [step, *map(Slot, step.qubits, (PAULIS[first], PAULIS[second]))]
+    return [*steps, Operation("barrier", tuple(template.circuit.active_qubits())), *template.steps]
+
+
+def _twirled(steps: Iterable[Step], mask: int, generator: random.Random) -> Iterator[Operation]:
+    pending: dict[int, Turn] = {}
+    for step in steps:
+        if isinstance(step, Slot):
+            pending[step.qubit] = after(step.turn, pending.get(step.qubit, NO_TURN))
+            continue
+        if step.name == "measure":
+            before = undoing = [mask >> step.clbits[0] & 1]
+        elif step.name == "reset" or step.conditions:
+            before = undoing = [0] * len(step.qubits)
+        elif step.name == "barrier":
+            before = undoing = [generator.getrandbits(2) * (q in pending) for q in step.qubits]
+        else:
+            drawn, images = generator.getrandbits(4), pauli_images(step.name, step.params)
+            assert images, "a template's two-qubit gates are Clifford gates"
+            before, undoing = ([pauli % 4, pauli // 4] for pauli in (drawn, images[drawn][0]))
+        for qubit, first, then in zip(step.qubits, before, undoing, strict=True):
+            if qubit in pending or first or step.name != "barrier":
+                for name, params in calls_of(after(PAULIS[first], pending.get(qubit, NO_TURN))):
+                    yield Operation(name, (qubit,), params)
+                pending[qubit] = PAULIS[then]
+        yield step
+
+
+def _readout(template: Template, readings: Mapping[int, int], mask: int) -> Iterator[Operation]:
+    # The other qubits get a gate too, so that a backend which drops idle ones keeps its numbering.
+    for qubit in sorted({*template.circuit.active_qubits()} - {*readings.values()}):
+        yield Operation("x", (qubit,))
+    values: dict[int, int] = {}
+    waiting: dict[int, Operation] = {}
+    for bit, qubit in readings.items():
+        if qubit in waiting:
+            yield waiting.pop(qubit)
+        if values.get(qubit, 0) != mask >> bit & 1:
+            yield Operation("x", (qubit,))
+        values[qubit], waiting[qubit] = mask >> bit & 1, Operation("measure", (qubit,), (), (bit,))
+    yield from waiting.values()

@@ -1,0 +1,69 @@
+"""How a device did beside its calibration, going by control circuits alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from qassay.verdicts.comparing import Array
+
+MAX_RATIO = 1_000.0
+
+# What the predictions can be off by: vendors define their rates in slightly different ways.
+_MARGIN = 1.15
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Contrasts of one slice's controls.
+
+    Attributes:
+        losses: For each, the negative logarithm of what the calibration predicts.
+        seen: For each unit, the sum of them all.
+        shots: For each unit.
+    """
+
+    losses: Array
+    seen: Array
+    shots: Array
+
+
+class Ratio(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def device_ratio(gauges: Sequence[Gauge], level: float = 0.005) -> Ratio | None:
+    """Return the factor on every stated error that explains the controls, if any is stated."""
+    losses = np.concatenate([np.zeros(0), *(gauge.losses for gauge in gauges)])
+    if not losses.any():
+        return None
+    total = square = 0.0
+    for gauge in gauges:
+        weights, units = gauge.shots / gauge.shots.sum(), len(gauge.seen)
+        mean = float(weights @ gauge.seen)
+        spread = float(weights**2 @ (gauge.seen - mean) ** 2) * units / (units - 1)
+        least = (len(gauge.losses) - mean + 1 / gauge.shots.sum()) / gauge.shots.sum()
+        total += mean
+        square += float(special.stdtrit(units + 2, level)) ** 2 * max(spread, least)
+
+    def explaining(contrast: float) -> float:
+        low, high = 0.0, MAX_RATIO
+        for _ in range(40):
+            middle = (low + high) / 2
+            low, high = (
+                (middle, high) if np.exp(-middle * losses).sum() > contrast else (low, middle)
+            )
+        return low
+
+    reach = math.sqrt(square)
+    found = (
+        explaining(total),
+        explaining(total + reach) / _MARGIN,
+        explaining(total - reach) * _MARGIN,
+    )
+    return Ratio(*(round(min(ratio, MAX_RATIO), 3) for ratio in found))

@@ -1,0 +1,128 @@
+"""The counts of a slice's variants beside those of their controls."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qassay.circuits.model import Counts
+
+SLICE, CONTROL, READOUT = range(3)
+
+
+def marginal(counts: Counts, clbits: Sequence[int]) -> Counts:
+    """Return the counts of `clbits` alone, the first being least significant."""
+    first, mask = clbits[0], (1 << len(clbits)) - 1
+    in_a_row = list(clbits) == list(range(first, first + len(clbits)))
+    kept: Counter[int] = Counter()
+    for outcome, shots in counts.items():
+        if in_a_row:
+            kept[outcome >> first & mask] += shots
+        else:
+            kept[sum((outcome >> bit & 1) << place for place, bit in enumerate(clbits))] += shots
+    return kept
+
+
+def ones(counts: Counts, width: int) -> NDArray[np.float64]:
+    """Return how often each of the first `width` bits is 1."""
+    size = (max(max(counts).bit_length(), width) + 7) // 8
+    packed = b"".join(outcome.to_bytes(size, "little") for outcome in counts)
+    bits = np.unpackbits(np.frombuffer(packed, np.uint8).reshape(-1, size), 1, bitorder="little")
+    return np.asarray(np.array(list(counts.values()), float) @ bits[:, :width])
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One variant of a slice and its two controls, which ran together.
+
+    Attributes:
+        counts: By `SLICE`, `CONTROL` and `READOUT`, with the flips undone. Without faults, the
+            controls read zeros.
+        mask: The bits that were read flipped.
+    """
+
+    round: int
+    mask: int
+    counts: tuple[Counts, ...]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """How often each of some events was seen, by unit, circuit and event.
+
+    Attributes:
+        chance: How often each would be seen on a device that gives only noise.
+        groups: By unit and event: units of one group are alike but for their twirling.
+    """
+
+    rates: NDArray[np.float64]
+    shots: NDArray[np.float64]
+    rounds: NDArray[np.int_]
+    groups: NDArray[np.int_]
+    chance: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What was measured for one check.
+
+    Attributes:
+        bits: The check's own.
+        watched: For a trap, all the bits that show faults in the check's light cone.
+        closing: Those of `watched` that the readout control reads too.
+        clifford: Whether each bit, noise aside, is either certain or a fair coin.
+        whole: Whether the check reads every qubit that can affect it.
+        zero: The outcome of the slice that counts as all zeros.
+    """
+
+    units: Sequence[Unit]
+    bits: Sequence[int]
+    has_echo: bool
+    clifford: bool = False
+    whole: bool = True
+    watched: Sequence[int] = ()
+    closing: Sequence[int] = ()
+    zero: int = 0
+
+    def pooled(self, role: int) -> Counts:
+        """Return one circuit's counts of the check's bits, over all units."""
+        total: Counter[int] = Counter()
+        for unit in self.units:
+            total.update(unit.counts[role])
+        return marginal(total, self.bits)
+
+    @cached_property
+    def by_bit(self) -> Shares:
+        """How often each bit is right."""
+        width, bits = max(self.bits) + 1, list(self.bits)
+        wrong = np.array([[ones(c, width)[bits] for c in unit.counts] for unit in self.units])
+        rates = 1 - wrong / self._shots[..., None]
+        for column in (k for k in range(len(bits)) if self.zero >> k & 1):
+            rates[:, SLICE, column] = 1 - rates[:, SLICE, column]
+        groups = np.array([[unit.mask >> bit & 1 for bit in bits] for unit in self.units])
+        return Shares(rates, self._shots, self._rounds, groups, 0.5)
+
+    def together(self, *bits: Sequence[int]) -> Shares:
+        """Return how often all bits are right: the check's, or those given for each circuit."""
+        masks = [sum(1 << bit for bit in chosen) for chosen in bits or [self.bits] * 3]
+        wanted = [sum((self.zero >> k & 1) << bit for k, bit in enumerate(self.bits)), 0, 0]
+        hits = [
+            [
+                sum(shots for outcome, shots in counts.items() if outcome & mask == right)
+                for counts, mask, right in zip(unit.counts, masks, wanted, strict=True)
+            ]
+            for unit in self.units
+        ]
+        rates, groups = np.array(hits) / self._shots, np.zeros((len(self.units), 1), int)
+        return Shares(rates[..., None], self._shots, self._rounds, groups, 0.5 ** len(self.bits))
+
+    @cached_property
+    def _shots(self) -> NDArray[np.float64]:
+        return np.array([[sum(c.values()) for c in unit.counts] for unit in self.units], float)
+
+    @cached_property
+    def _rounds(self) -> NDArray[np.int_]:
+        return np.array([unit.round for unit in self.units])
