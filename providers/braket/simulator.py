@@ -142,10 +142,10 @@ class BraketLocal(LocalProvider):
 
 
 def _scrambling(rate: float, qubits: tuple[int, ...]) -> Iterator[_Fault]:
-    """Yield the channel of a fault. Braket's rate leaves out the faults that change nothing."""
+    """Yield the channel of a fault. Braket's counts only the faults that change something."""
     if rate > 0:
         channel = "depolarizing" if len(qubits) == 1 else "two_qubit_depolarizing"
-        yield _Fault(channel, rate * (1 - 0.25 ** len(qubits)), qubits)
+        yield _Fault(channel, min(rate, 1 - 0.25 ** len(qubits)), qubits)
 
 
 def _pragma(fault: _Fault) -> str:

@@ -64,7 +64,7 @@ class IbmDevice:
     def describe(self, given: Calibration | None, *, paid: bool) -> Device:
         """Return its abilities, with the user's calibration in place of its own if one is given."""
         calibration = given or self.calibration
-        limits = {
+        limits: dict[str, Any] = {
             "max_shots": getattr(self._configuration, "max_shots", None) or 100_000,
             "max_batch": getattr(self._configuration, "max_experiments", None) or 300,
             "max_job_shots": MAX_EXECUTIONS,

@@ -229,11 +229,12 @@ def test_on_a_device_snapshot_it_uses_the_compiled_slice_and_its_shots(qassay, t
     assert "noise" in {survivor["reason"] for survivor in found["survivors"]}
 
 
-def test_idle_decay_that_the_floor_allows_for_is_not_counted_on():
+def test_idle_decay_is_counted_on_where_it_is_simulated():
     decaying = {"t1_seconds": 1e-4, "duration_seconds": {"gate_1q": 1e-6}}
     calibration = Calibration.model_validate(NOISY.model_dump() | decaying)
     text = "qreg q[2];\nh q[0];\n" + "x q[1];" * 30 + "\nassert-eq q { h q[0]; }"
     reasons = {m.edit: m.reason for m in scored(text, calibration=calibration).mutants}
-    assert reasons["add t q[0] at the end"] == "noise"
-    mutant = text.replace("h q[0];\n", "h q[0]; t q[0];\n")
-    assert run_on_aer(mutant, calibration=calibration).verdict != "fail"
+    for gate, caught in ("s", True), ("rz(0.3)", False):
+        mutant = text.replace("h q[0];\n", f"h q[0]; {gate} q[0];\n")
+        assert (run_on_aer(mutant, calibration=calibration).verdict == "fail") == caught
+    assert reasons["add s q[0] at the end"] is None

@@ -143,7 +143,7 @@ def waited(qassay, monkeypatch):
         monkeypatch.setattr(logger, "info", note)
         vendor.state = "queued"
         vendor.after["status"] += [None] * 50 + [steps[-1]]
-        assert run(qassay, vendor)[0] == 0
+        assert run(qassay, vendor, "--noise", "calibrated")[0] == 0
         return lines
 
     return call

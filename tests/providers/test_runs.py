@@ -28,7 +28,7 @@ def run_on(vendor, *more, out="run", cap=100, batch=1):
     if hasattr(vendor, "documents"):
         vendor.documents["configuration"]["max_experiments"] = batch
     caps = [] if cap is None else [vendor.cap, cap]
-    fixed = ["--direct", "--json", "--seed", 1, "--out", out]
+    fixed = ["--direct", "--json", "--seed", 1, "--out", out, "--noise", "calibrated"]
     return ["run", "p.qasm", "--backend", vendor.backend, *caps, *fixed, *more]
 
 
@@ -262,7 +262,9 @@ def test_what_is_paid_for_is_collected_though_the_rest_cannot_be_sent(braket, qa
 @pytest.mark.parametrize("campaign", [True, False])
 def test_a_job_in_doubt_is_collected_but_not_sent_past_a_cap(braket, qassay, campaign, arrived):
     Path("p.qasm").write_text(HEADER + "h q[0];\nassert-sup q[0];\n")
-    Path("c.toml").write_text(f'programs = ["p.qasm"]\nbackends = ["{braket.backend}"]\n')
+    Path("c.toml").write_text(
+        f'noise = "calibrated"\nprograms = ["p.qasm"]\nbackends = ["{braket.backend}"]\n'
+    )
     (braket.after if arrived else braket.before)["submit"].append(DROP)
     braket.before["search"] += [500] * 3
     start = ["campaign", "c.toml", "--direct", "--out", "run", "--max-cost", 100]
@@ -363,7 +365,9 @@ def test_a_crash_in_one_provider_stops_no_other(qassay, monkeypatch):
 
 
 def test_resume_finishes_a_campaign(braket, qassay):
-    Path("c.toml").write_text(f'programs = ["p.qasm"]\nbackends = ["aer", "{braket.backend}"]\n')
+    Path("c.toml").write_text(
+        f'noise = "calibrated"\nprograms = ["p.qasm"]\nbackends = ["aer", "{braket.backend}"]\n'
+    )
     assert qassay("campaign", "c.toml", "--direct", "--out", "run")[0] == 2
     assert "already holds a run" in qassay(*run_on(braket))[2]
     status, out, _ = resume(qassay, "--max-cost", 100)

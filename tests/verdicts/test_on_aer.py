@@ -68,9 +68,8 @@ def test_where_undoing_is_too_noisy_probabilities_can_fail_but_not_pass():
     calibration = Calibration(error_rate_1q=0.001, error_rate_2q=0.3, error_rate_measurement=0)
     phases = np.exp(2j * np.pi * np.random.default_rng(0).random(32))
     flat, uneven = vector_text(phases), vector_text(random_statevector(32, 1))
-    assert verdicts(f"qreg q[5]; h q; assert-eq q {{ {flat} }}", calibration=calibration) == [
-        "inconclusive"
-    ]
+    trusting = {"calibration": calibration, "noise": "calibrated"}
+    assert verdicts(f"qreg q[5]; h q; assert-eq q {{ {flat} }}", **trusting) == ["inconclusive"]
     (result,) = run_on_aer(
         f"qreg q[5]; h q; assert-eq q {{ {uneven} }}", calibration=calibration
     ).assertions
@@ -79,7 +78,9 @@ def test_where_undoing_is_too_noisy_probabilities_can_fail_but_not_pass():
 
 def test_too_few_shots_and_too_much_noise_are_told_apart():
     (few,) = run_on_aer(BELL + IS_BELL, shots=4).assertions
-    (deep,) = run_on_aer(BELL + "x q[0];" * 100 + IS_BELL, calibration=ONE_PERCENT).assertions
+    (deep,) = run_on_aer(
+        BELL + "x q[0];" * 100 + IS_BELL, calibration=ONE_PERCENT, noise="calibrated"
+    ).assertions
     assert (few.verdict, deep.verdict) == ("inconclusive", "inconclusive")
     assert "Too few shots" in few.reason
     assert "Too noisy" in deep.reason
@@ -113,7 +114,10 @@ def test_entanglement_passes_by_measurement_and_fails_by_simulation(text, verdic
 
 
 def test_entanglement_does_not_pass_on_simulation_alone():
-    assert verdicts(BELL + "assert-ent q;", calibration=Calibration.uniform(0.1)) == [
+    assert verdicts(
+        BELL + "assert-ent q;", calibration=Calibration.uniform(0.1), noise="calibrated"
+    ) == ["inconclusive"]
+    assert verdicts(BELL + "assert-ent q;", calibration=Calibration.uniform(0.5)) == [
         "inconclusive"
     ]
 
@@ -168,7 +172,10 @@ def test_past_simulation_only_a_body_that_repeats_the_program_is_chained():
 @pytest.mark.parametrize("equality", ["undo", "distribution"])
 def test_faults_alone_cannot_pass_a_low_similarity(equality):
     text = "qreg q[1]; x q; assert-eq 0.1, q {1, 0}"
-    assert verdicts(text, calibration=NOISY, equality=equality) == ["inconclusive"]
+    assert verdicts(text, calibration=NOISY, equality=equality, noise="calibrated") == [
+        "inconclusive"
+    ]
+    assert verdicts(text, calibration=NOISY, equality=equality, noise="measured") != ["pass"]
 
 
 def test_the_optimiser_at_least_halves_the_slices_of_each_example():

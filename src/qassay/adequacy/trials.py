@@ -44,6 +44,7 @@ class Setting:
     Attributes:
         compile: Returns a slice's circuit as the backend would run it.
         shots: Returns the shots that a slice with these needs would get.
+        decays: Whether idle qubits are sure to decay as the calibration says.
     """
 
     backend: str
@@ -51,6 +52,7 @@ class Setting:
     calibration: Calibration
     compile: Callable[[Circuit], Circuit]
     shots: Callable[[Sequence[ShotPlan]], int]
+    decays: bool = False
 
     @property
     def is_noisy(self) -> bool:
@@ -108,6 +110,9 @@ def trials_of(found: Slice, setting: Setting, number: int = 0) -> list[Trial]:
     lasting = {k: qubit.model_copy(update=ageless) for k, qubit in calibration.qubits.items()}
     # The floor allows for the worst idle decay and drift. A device that does better hides more.
     gates_only = calibration.model_copy(update={**ageless, "drift_margin": 0.0, "qubits": lasting})
+    gates_only = (
+        calibration.model_copy(update={"drift_margin": 0.0}) if setting.decays else gates_only
+    )
     for need in needs:
         check = need.method.check
         sure = noise_floor(experiment.circuit, experiment.clbits(check), gates_only)

@@ -10,7 +10,7 @@ from qassay.circuits.cone import light_cone
 from qassay.circuits.convert import gates_from_qiskit, qiskit_gate
 from qassay.circuits.gates import GATES, NATIVE_GATES
 from qassay.circuits.model import Circuit, Operation
-from qassay.controls.turns import NO_TURN, Turn, after, is_clifford, square_of, turn_of
+from qassay.controls.turns import NO_TURN, Turn, after, calls_of, is_clifford, square_of, turn_of
 from qassay.errors import InputError
 
 _NO_GATES = ("barrier", "measure", "reset")
@@ -100,6 +100,17 @@ class Template:
         last = {q: op for op in self.circuit.operations if op.name != "barrier" for q in op.qubits}
         unread = sorted(q for q, op in last.items() if op.name != "measure" or op.conditions)
         return {} if self.has_echo else dict(enumerate(unread, self.circuit.num_clbits))
+
+    @property
+    def merged(self) -> Circuit:
+        """The slice as its variants run it, but for their twirling."""
+        operations: list[Operation] = []
+        for step in self.steps:
+            if isinstance(step, Slot):
+                operations += (Operation(n, (step.qubit,), p) for n, p in calls_of(step.turn))
+            else:
+                operations.append(step)
+        return replace(self.circuit, operations=tuple(operations))
 
     def cone(self, clbits: list[int]) -> tuple[set[int], list[int]]:
         """Return the qubits that can affect these bits, and the controls' bits that watch them."""

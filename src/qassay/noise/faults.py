@@ -12,7 +12,7 @@ from qassay.noise.schedule import layers, waits
 class Faulty(NamedTuple):
     """An operation with its chances of a fault.
 
-    A fault of a gate, or of a waiting qubit, leaves its qubits in a uniformly random state. That
+    A fault of a gate, or of a waiting qubit, is the simulator's own depolarising channel. That
     of a measurement flips the bit, and that of a reset leaves a 1.
 
     Attributes:

@@ -38,6 +38,7 @@ def setting_of(backend: str, options: RunOptions) -> Setting:
         calibration=device.calibration,
         compile=lambda circuit: provider.compile(circuit, seed=options.seed or 0).circuit,
         shots=lambda needs: shots_for(needs, options.shots, device),
+        decays=device.follows_calibration,
     )
 
 

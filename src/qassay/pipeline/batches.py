@@ -96,6 +96,9 @@ def batches(
         group: So many in a row stay together, if a job can hold them.
     """
     room = max(1, min(device.max_batch, device.max_job_shots // shots))
+    last = len(items) % max(room // group * group, 1) or room
+    if min(room, last) * shots < device.min_job_shots:
+        room = 1
     limit = device.max_job_broadcasts
     loads = [0.0 if limit is None else load_of(item) for item in items]
     if group > room or any(

@@ -16,6 +16,7 @@ from qassay.pipeline.prepare import extended, insists_on_controls, prepare, remo
 from qassay.pipeline.rounds import Rounds
 from qassay.pipeline.verify import judge_slices
 from qassay.runs.folder import Pair
+from qassay.runs.ledger import read_jobs
 from qassay.runs.records import Plan
 from qassay.verdicts.findings import Judged
 from qassay.verdicts.results import Verdict
@@ -100,7 +101,7 @@ def approve_first(budget: Budget, pairs: Sequence[Pair]) -> None:
         optional = [
             pair
             for pair in pairs
-            if pair.plan().noise == "measured" and not pair.ledger_path.exists()
+            if pair.plan().noise == "measured" and all(job.replaced for job in read_jobs(pair))
             if not insists_on_controls(pair.entry.options)
         ]
         if not optional:

@@ -143,7 +143,12 @@ def extended(
                     measuring[number] = _Measuring(rounds, needs, first, backup)
             runs = bool(shots) or number in measuring
             notes += _warnings(plans, passing, runs) if device.paid else ()
-            notes += differences(found, compiled, device.calibration) if runs else ()
+            # A variant has its runs of one-qubit gates merged, which compiling may not do.
+            ran = [compiled] * runs + [
+                m.rounds.template.merged for m in [measuring.get(number)] if m
+            ]
+            found_out = (list(differences(found, item, device.calibration)) for item in ran)
+            notes += next(filter(None, found_out), [])
             notes += _unused_rates(options.calibration, found.circuit, compiled)
         write_text(pair.slice_path(number), found.qasm)
         about = {"bits": found.bits, "qubits": found.read_qubits, "clifford": clifford}

@@ -86,10 +86,12 @@ class Rounds:
         least = device.min_shots
         if device.max_batch >= CIRCUITS_PER_UNIT:
             least = max(least, math.ceil(device.min_job_shots / units / CIRCUITS_PER_UNIT))
-        elif device.paid and (each := self.price(1, 2 * least) - self.price(1, least)) > 0:
+        elif device.paid:
             # Each circuit is a job with a fee, and the fees must not dwarf the shots.
-            fee = max(self.price(1, least) - each, 1e-12)
-            units = min(units, max(4, 2 * int(shots * each / least / fee)))
+            fewest, whole = self.price(1, least), self.price(1, least + shots)
+            bought = whole - fewest
+            fee = max(fewest - bought * least / shots, 0)
+            units = min(units, max(4, 2 * int(bought / fee))) if fee > 1e-9 else units
         most = min(most_shots(item.circuit, device) for item in self.sample)
         units = max(min(units, shots // least // 2 * 2), 2 * math.ceil(shots / most / 2))
         if not exact:
