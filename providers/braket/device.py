@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import NOISELESS, Calibration
@@ -16,7 +17,7 @@ from qassay.runs.records import Executable
 TASK_USD = 0.30
 """Braket's fee for each task on a QPU. Capability documents give only the price of a shot."""
 
-IONQ_LIMITS = {"max_gates": 2_000, "max_gate_shots": 1_000_000}
+IONQ_LIMITS: dict[str, Any] = {"max_gates": 2_000, "max_gate_shots": 1_000_000}
 """From Braket's documentation, as the capability document has neither."""
 
 LEAST_BILLED_SECONDS = 3.0

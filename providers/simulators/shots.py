@@ -55,7 +55,7 @@ def drawn(shares: NDArray[Any], shots: int, random: np.random.Generator) -> NDAr
     """Return the index of an outcome for each shot."""
     bounds = np.maximum(shares, 0).cumsum(dtype=float)
     draws = random.random(shots) * float(bounds[-1])
-    return np.searchsorted(bounds[:-1], draws, "right")
+    return np.asarray(np.searchsorted(bounds[:-1], draws, "right"))
 
 
 def read_out(

@@ -97,7 +97,7 @@ def test_every_gate_has_a_type_and_the_right_size():
 
     from qassay.circuits.gates import GATES
 
-    assert GATE_TYPES.keys() == GATES - {"u1"}
+    assert GATE_TYPES.keys() == GATES.keys() - {"u1"}
     for name in GATE_TYPES:
         matrix = gate_matrix(name, (0.5,) * len(get_standard_gate_name_mapping()[name].params))
         assert (gate_size(name) == "Single") == (len(matrix) == 2)

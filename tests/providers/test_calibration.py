@@ -35,7 +35,7 @@ def measure(qubit, clbit):
 
 
 def test_every_gate_of_a_slice_can_be_given_a_rate():
-    assert GATES <= INSTRUCTIONS
+    assert GATES.keys() <= INSTRUCTIONS
 
 
 @pytest.mark.parametrize(

@@ -229,8 +229,9 @@ def test_a_snapshot_runs_a_wide_circuit_only_if_it_is_shallow():
     executable = provider.compile(measured(width, gates, range(width)), seed=1)
     (counts,) = provider.results("", Request("k", [executable], 60, 1))
     assert max(counts, key=counts.get) == 2**20 - 2**3
+    tangled = [*(Operation("u", (q,), (1.1, 0.4, q)) for q in range(width)), *chain]
     with pytest.raises(InputError, match="at most 16 can be simulated"):
-        provider.compile(measured(width, gates * 5, range(width)), seed=1)
+        provider.compile(measured(width, tangled * 12, range(width)), seed=1)
 
 
 def test_the_local_simulator_is_as_noisy_as_its_calibration():

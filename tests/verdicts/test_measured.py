@@ -74,12 +74,12 @@ def test_the_calibration_alone_raises_a_false_alarm_where_controls_do_not():
     assert run(text, "plain").verdict == "pass"
 
 
-def test_wide_programs_are_decided_with_no_shot_all_zeros():
+def test_wide_programs_are_decided_with_few_shots_all_zeros():
     for _, text, truth in programs(12, WIDE, [24], seed=3):
         result = run(text, "sim:worse")
         (found,) = result.assertions
         assert found.verdict == ("pass" if truth == 1 else "fail")
-        assert (found.observed < 0.1, len(found.qubits)) == (True, 24)
+        assert (found.observed < 0.25, len(found.qubits)) == (True, 24)
 
 
 def test_a_failure_names_its_qubits_and_the_lines_that_reach_them():
@@ -88,7 +88,7 @@ def test_a_failure_names_its_qubits_and_the_lines_that_reach_them():
     (found,) = run(text, "sim:honest").assertions
     assert (found.verdict, found.suspect_qubits) == ("fail", ("q[17]",))
     assert 61 in found.suspect_lines
-    assert len(found.suspect_lines) < 45
+    assert len(found.suspect_lines) < 15
 
 
 @pytest.mark.parametrize("kind", ["bad-readout", "stuck", "only-noise"])

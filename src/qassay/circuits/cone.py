@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from qassay.circuits.gates import DIAGONAL_GATES
 from qassay.circuits.model import Operation
 
 
@@ -35,3 +36,20 @@ def reaches(op: Operation, qubits: set[int], clbits: set[int]) -> bool:
     else:
         clbits.difference_update(op.clbits)
     return True
+
+
+def spreads(op: Operation, qubits: set[int], clbits: set[int], unphased: set[int]) -> bool:
+    """As `reaches`, but a run of diagonal gates, which commute, carries a fault one step only.
+
+    Args:
+        unphased: Those of `qubits` whose phases do not matter. It is changed too.
+    """
+    if op.name not in DIAGONAL_GATES or op.conditions:
+        if found := reaches(op, qubits, clbits):
+            unphased.difference_update(op.qubits)
+        return found
+    touched = qubits.intersection(op.qubits)
+    if not touched <= unphased:
+        unphased.update({*op.qubits} - touched)
+        qubits.update(op.qubits)
+    return bool(touched)

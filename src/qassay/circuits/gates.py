@@ -1,10 +1,12 @@
 """The gates that programs and slices are made of. Any other is replaced by its definition."""
 
+import math
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Gate(NamedTuple):
@@ -45,11 +47,14 @@ _TABLE = {
 
 GATES = {name: gate for names, gate in _TABLE.items() for name in names.split()}
 CLIFFORD_GATES = frozenset(name for name, gate in GATES.items() if gate.clifford)
+DIAGONAL_GATES = frozenset(
+    {"cz", "cp", "cu1", "crz", "rzz", *(name for name, gate in GATES.items() if gate.virtual)}
+)
 
 NATIVE_GATES = ("ecr", "iswap", "r", "gpi", "gpi2")
 """What slices are compiled to on IBM and Braket, besides `GATES`."""
 
-_IONQ_TURNS = {"gpi": np.pi, "gpi2": np.pi / 2}
+_IONQ_TURNS = {"gpi": math.pi, "gpi2": math.pi / 2}
 """How far IonQ's pulses turn. Their one parameter is the axis, in radians from X."""
 
 TWINS = {"p": "u1", "u1": "p", "u": "u3", "u3": "u", "cp": "cu1", "cu1": "cp"}
@@ -65,8 +70,10 @@ def qiskit_gates() -> dict[str, Any]:
 
 
 @lru_cache(maxsize=8192)
-def gate_matrix(name: str, params: tuple[float, ...] = ()) -> NDArray[np.complex128]:
+def gate_matrix(name: str, params: tuple[float, ...] = ()) -> "NDArray[np.complex128]":
     """Return a gate's read-only unitary. Its first operand is the lowest bit, as in Qiskit."""
+    import numpy as np  # `qassay check` starts without it.
+
     if name in _IONQ_TURNS:
         matrix = gate_matrix("r", (_IONQ_TURNS[name], *params)) * (1j if name == "gpi" else 1)
     else:

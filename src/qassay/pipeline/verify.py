@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from qassay.circuits.cone import light_cone
+from qassay.circuits.cone import spreads
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
@@ -176,7 +176,10 @@ def _wrong_targets(program: Program, item: Judged) -> set[int]:
     probe = probes_for(program, assertion, Choices())[item.check.part]
     undo = [op for block in probe.blocks for op in block.undo]
     wrong = {probe.measured[place] for place in item.finding.suspects}
-    return wrong.union(*(undo[index].qubits for index in light_cone(undo, qubits=wrong)))
+    unphased = set(wrong)
+    for op in reversed(undo):
+        spreads(op, wrong, set(), unphased)
+    return wrong
 
 
 def _with_suspects(

@@ -46,7 +46,7 @@ def device_ratio(gauges: Sequence[Gauge], level: float = 0.005) -> Ratio | None:
     for gauge in gauges:
         weights, units = gauge.shots / gauge.shots.sum(), len(gauge.seen)
         mean = float(weights @ gauge.seen)
-        spread = float(weights**2 @ (gauge.seen - mean) ** 2) * units / (units - 1)
+        spread = float(weights**2 @ (gauge.seen - mean) ** 2) * units / max(units - 1, 1)
         least = (len(gauge.losses) - mean + 1 / gauge.shots.sum()) / gauge.shots.sum()
         total += mean
         square += float(special.stdtrit(units + 2, level)) ** 2 * max(spread, least)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from qassay.circuits.cone import reaches
+from qassay.circuits.cone import spreads
 from qassay.language.program import Assertion, Program
 
 
@@ -33,23 +33,23 @@ def suspects_of(
         wrong: Targets whose state is known to be wrong. By default any may be.
     """
     operations, found = program.circuit.operations, set[tuple[str, int]]()
-    qubits, clbits = set(wrong or failed.targets), set[int]()
+    qubits, clbits, unphased = set(wrong or failed.targets), set[int](), set[int]()
     end, held = failed.position, None
     for earlier in (*reversed(program.assertions[: failed.number - 1]), None):
         start = earlier.position if earlier else 0
         for op in reversed(operations[start:end]):
-            if reaches(op, qubits, clbits):
+            if spreads(op, qubits, clbits, unphased):
                 found.update((place.file, place.line) for place in op.origin)
         end = start
         pins = earlier and earlier.kind == "eq" and earlier.similarity == 1
         if earlier and pins and earlier.number in holding:
             left = qubits.difference(earlier.targets)
             if left or clbits:
-                qubits = left
+                qubits, unphased = left, unphased & left
             elif found:
                 held = earlier
                 break
             else:  # With nothing in between, they have missed a bug that is too mild for them.
-                qubits = set(wrong or failed.targets)
+                qubits, unphased = set(wrong or failed.targets), set()
     files = sorted({file for file, _ in found})
     return Suspects({f: tuple(sorted(n for file, n in found if file == f)) for f in files}, held)
