@@ -31,7 +31,7 @@ class Inputs:
             cause = f"the input {name} has no value. Give it with --param {name}=VALUE."
             raise error_at(here, cause + (f" Values were given for {offered}." if offered else ""))
         given: object = self.given[name]
-        if not isinstance(given, Real) or not abs(given) < 1e300:
+        if not isinstance(given, Real) or not abs(given) < 1e300:  # type: ignore[operator]
             raise error_at(here, f"the input {name} needs a finite number, not {given!r:.40}.")
         self.used[name] = value = float(given)
         if kind in ("float", "angle"):
