@@ -230,7 +230,7 @@ def test_a_snapshot_runs_a_wide_circuit_only_if_it_is_shallow():
     (counts,) = provider.results("", Request("k", [executable], 60, 1))
     assert max(counts, key=counts.get) == 2**20 - 2**3
     tangled = [*(Operation("u", (q,), (1.1, 0.4, q)) for q in range(width)), *chain]
-    with pytest.raises(InputError, match="fake_torino holds 16.*too entangled"):
+    with pytest.raises(InputError, match=r"fake_torino holds 16.*too entangled"):
         provider.compile(measured(width, tangled * 12, range(width)), seed=1)
 
 
