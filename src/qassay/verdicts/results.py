@@ -71,6 +71,8 @@ class AssertionResult(BaseModel):
         last_held_line: For a failure, the line of the equality that clears all lines before it.
         suspect_lines: For a failure, the program's lines that can have caused it.
         suspect_includes: The same for each included file.
+        likeliest_repair: For a failure, a sentence that gives the one edit which most likely
+            repairs it, where that is quick to find.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -104,6 +106,7 @@ class AssertionResult(BaseModel):
     last_held_line: int | None = None
     suspect_lines: tuple[int, ...] = ()
     suspect_includes: dict[str, tuple[int, ...]] = {}
+    likeliest_repair: str | None = None
 
 
 class Result(BaseModel):
