@@ -1,6 +1,7 @@
 """Numbers in words."""
 
 import math
+from collections.abc import Mapping
 
 
 def percent(share: float | None, *, digits: int | None = None, round_down: bool = False) -> str:
@@ -34,3 +35,14 @@ def percent(share: float | None, *, digits: int | None = None, round_down: bool 
 def plural(count: int, noun: str) -> str:
     """Return a count with its noun."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def at_point(name: str, parameters: Mapping[str, float]) -> str:
+    """Return a program's name with the values of its inputs. No two points read alike.
+
+    Examples:
+        >>> at_point("vqe.qasm", {"theta": 0.1, "n": 2.0}), at_point("bell.qasm", {})
+        ('vqe.qasm [n=2, theta=0.1]', 'bell.qasm')
+    """
+    values = (f"{key}={parameters[key]!r}".removesuffix(".0") for key in sorted(parameters))
+    return f"{name} [{', '.join(values)}]" if parameters else name

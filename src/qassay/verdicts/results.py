@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from qassay.costs import Cost
 from qassay.errors import ExitStatus, QassayError
 from qassay.language.program import Kind
+from qassay.wording import at_point
 
 
 class Verdict(StrEnum):
@@ -113,7 +114,8 @@ class Result(BaseModel):
     """The verdict on one program on one backend.
 
     Attributes:
-        program_id: Digest of the program's text and includes.
+        parameters: The value of each of the program's inputs. A sweep has a result per point.
+        program_id: Digest of the program's text, includes and parameters.
         shots: Over all slices.
         control_shots: Those of the control circuits, which come on top.
         noise: `measured` if any slice ran with controls.
@@ -131,6 +133,7 @@ class Result(BaseModel):
 
     program: str
     backend: str
+    parameters: dict[str, float] = {}
     verdict: Verdict
     slices: int = 0
     assertions: tuple[AssertionResult, ...] = ()
@@ -157,6 +160,11 @@ class Result(BaseModel):
             message=str(error),
             cause="input" if error.status is ExitStatus.BAD_INPUT else "backend",
         )
+
+    @property
+    def label(self) -> str:
+        """The program's name, with the point of a sweep: `vqe.qasm [theta=0.1]`."""
+        return at_point(self.program, self.parameters)
 
     @property
     def status(self) -> ExitStatus:
