@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from qassay.circuits.model import Location, Register
 from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
+from qassay.language.claims import CLAIMS, claim_text, qubit_words
 from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_ASSERTIONS, MAX_BITS, MAX_NESTING, MAX_OPERATIONS
 from qassay.language.scanner import Statement, error_at
@@ -64,6 +65,7 @@ class Written:
         values: Constants and loop variables.
         gate: The gate whose definition holds it.
         context: The definitions and declarations that precede it.
+        words: For a claim, those that name qubits. Outside a gate, the anchor ends each.
     """
 
     statement: Statement
@@ -72,6 +74,7 @@ class Written:
     values: Mapping[str, str]
     gate: Definition | None
     context: tuple[Statement, ...]
+    words: tuple[str, ...] = ()
 
 
 @dataclass
@@ -298,15 +301,26 @@ class MarkedSource:
                 self._check_size(statement, (scope.size - before) * len(numbers))
 
     def _assertion(self, statement: Statement, scope: _Scope) -> None:
-        kind, similarity, targets = _read_head(statement, scope.values)
+        words: list[str] = []
+        if statement.keyword in CLAIMS:
+            text = substitute(claim_text(statement), scope.values)
+            words = qubit_words(text, scope.gate.operands if scope.gate else self._quantum_names())
+            kind, similarity = str(CLAIMS[statement.keyword]), 1.0
+            targets = words if scope.gate else [t for word in words for t in (word, scope.anchor)]
+        else:
+            kind, similarity, targets = _read_head(statement, scope.values)
         scope.assertions += 1
         scope.size += 1
         marks = "".join(f" {TARGET} {target};" for target in targets)
         self._emit(f"{ASSERT}({len(self.assertions)}) {scope.anchor};{marks}", statement, scope)
         context = tuple(self._context) if statement.body is not None else ()
         self.assertions.append(
-            Written(statement, kind, similarity, dict(scope.values), scope.gate, context)
+            Written(statement, kind, similarity, dict(scope.values), scope.gate, context, (*words,))
         )
+
+    def _quantum_names(self) -> set[str]:
+        aliases = (_NAME.findall(s.head)[1:2] for s in self._context if s.keyword == "let")
+        return {register.name for register in self.registers}.union(*aliases)
 
 
 def _read_head(statement: Statement, values: Mapping[str, str]) -> tuple[str, float, list[str]]:
@@ -314,7 +328,8 @@ def _read_head(statement: Statement, values: Mapping[str, str]) -> tuple[str, fl
     here = statement.location
     kind, number, listed = _ASSERTION.findall(statement.head)[0]
     if kind not in ("eq", "sup", "ent"):
-        cause = f"unknown assertion assert-{kind}. Use assert-eq, assert-sup or assert-ent."
+        known = "assert, assert-eq, assert-sup, assert-ent, assert-prob or assert-expect"
+        cause = f"unknown assertion assert-{kind}. Use {known}."
         raise error_at(here, cause)
     if number and kind != "eq":
         raise error_at(here, f"assert-{kind} takes no similarity.")

@@ -4,12 +4,14 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import cast
 
 from qassay.circuits.model import Location, Operation
 from qassay.errors import InputError
 from qassay.files import read_text
+from qassay.language.claims import CLAIMS, check_old, claim_text, read_claim
 from qassay.language.expansion import Reached, expand
 from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
@@ -94,8 +96,11 @@ def _parse(
     inputs.refuse_unknown(name)
     circuit, reached = expand(source, name)
     assertions = tuple(
-        _assertion(number, found, source, files) for number, found in enumerate(reached, 1)
+        _assertion(number, found, source, files, circuit.operations)
+        for number, found in enumerate(reached, 1)
     )
+    for assertion in assertions:
+        check_old(assertion)
     ran = {assertion.location for assertion in assertions}
     written = (s.location for top in files.scanned.values() for s in walk(top) if s.is_assertion)
     unreached = tuple(dict.fromkeys(location for location in written if location not in ran))
@@ -212,12 +217,15 @@ def _name_physical_qubits(statements: Sequence[Statement]) -> Sequence[Statement
     return (Statement("qreg", f"qreg physical[{size}]", statement.location), *rename(statements))
 
 
-def _assertion(number: int, found: Reached, source: MarkedSource, files: _Files) -> Assertion:
+def _assertion(
+    number: int, found: Reached, source: MarkedSource, files: _Files, ops: Sequence[Operation]
+) -> Assertion:
     written, targets = found.written, tuple(found.targets)
     statement, here = written.statement, written.statement.location
-    if len(set(targets)) < len(targets):
+    is_claim = statement.keyword in CLAIMS
+    if len(set(targets)) < len(targets) and not is_claim:
         raise error_at(here, "a qubit is listed twice among the targets.")
-    if len(targets) < (2 if written.kind == "ent" else 1):
+    if len(targets) < (2 if written.kind == "ent" else 1) and not is_claim:
         raise error_at(here, f"assert-{written.kind} needs more than {len(targets)} target(s).")
     assertion = Assertion(
         number=number,
@@ -233,6 +241,13 @@ def _assertion(number: int, found: Reached, source: MarkedSource, files: _Files)
     if written.gate:
         bound = zip(written.gate.parameters, found.frame.params, strict=True)
         values |= {name: f"({value:.16e})" for name, value in bound}
+    if is_claim:
+        runs = [[*run] for real, run in groupby(targets, lambda qubit: qubit >= 0) if real]
+        if len(runs := [[q] for q in targets] if written.gate else runs) < len(written.words):
+            raise error_at(here, "a register of this assertion has no qubits.")
+        qubits = dict(zip(written.words, runs, strict=True))
+        text = substitute(claim_text(statement), values)
+        return read_claim(assertion, text, qubits, source.classical_registers, ops)
     if statement.body is not None:
         return replace(assertion, preparation=_preparation(found, values, source.version, files))
     if statement.amplitudes is None:

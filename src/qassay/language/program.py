@@ -8,8 +8,11 @@ from functools import cached_property
 from typing import Literal
 
 from qassay.circuits.model import Circuit, Location, Operation, Register
+from qassay.language.bounds import Bound
+from qassay.language.conditions import Expression
+from qassay.language.observables import Observable
 
-Kind = Literal["eq", "sup", "ent"]
+Kind = Literal["eq", "sup", "ent", "always", "prob", "expect", "equiv"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Assertion:
         vector: For `eq` with amplitudes: the state, normalised.
         rounding: The largest angle, in radians, that rounding can have turned `vector` by.
         preparation: For `eq` with a circuit: its gates, on qubit k for the k-th target.
+        condition: For `always` and `prob`. It reads the targets and the stored bits `clbits`.
+        observable: For `expect`, on the targets.
+        bound: For `prob` and `expect`: where the value must lie.
     """
 
     number: int
@@ -37,6 +43,10 @@ class Assertion:
     vector: tuple[complex, ...] | None = None
     rounding: float = 0.0
     preparation: tuple[Operation, ...] | None = None
+    condition: Expression | None = None
+    clbits: tuple[int, ...] = ()
+    observable: Observable | None = None
+    bound: Bound | None = None
 
 
 @dataclass(frozen=True)

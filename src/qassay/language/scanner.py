@@ -31,6 +31,10 @@ def error_at(location: Location, cause: str) -> InputError:
     return InputError(f"{location}: {cause}")
 
 
+def _asserts(keyword: str) -> bool:
+    return keyword.partition("-")[0] == "assert"
+
+
 @dataclass(frozen=True, slots=True)
 class Statement:
     """A statement without its comments.
@@ -51,7 +55,7 @@ class Statement:
 
     @property
     def is_assertion(self) -> bool:
-        return self.keyword.startswith("assert-")
+        return _asserts(self.keyword)
 
 
 def walk(statements: Iterable[Statement]) -> Iterable[Statement]:
@@ -234,7 +238,7 @@ class Scanner:
         if depth > MAX_NESTING:
             raise error_at(here, f"blocks nest deeper than the limit of {MAX_NESTING}.")
         keyword = _WORD.findall(self.text, start, start + 200)[0]
-        is_assertion = keyword.startswith("assert-")
+        is_assertion = _asserts(keyword)
         in_comment = start > self.markers.get(here.line, start)
         if in_comment and not is_assertion and not self.inside_assertion:
             if KEYWORD.match(self.text, start):

@@ -1,0 +1,56 @@
+"""The range in which a probability or an expectation value is claimed to lie."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from qassay.errors import InputError
+from qassay.language.numbers import Number
+
+_MARK = re.compile(r"[(\[]|[)\]]|<<|>>|[<>=]=|[<>]")
+_TOLERANCE = re.compile(r"\+/?-|±")
+
+
+@dataclass(frozen=True)
+class Bound:
+    """From `low` to `high`, both included. Either may be infinite."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __str__(self) -> str:
+        if self.high == math.inf:
+            return f"at least {self.low:.6g}"
+        if self.low == -math.inf:
+            return f"at most {self.high:.6g}"
+        return f"{self.low:.6g}" + f" to {self.high:.6g}" * (self.low != self.high)
+
+
+def split_bound(text: str) -> tuple[str, Bound]:
+    """Return what stands before the last comparison, and the bound that it sets.
+
+    Examples:
+        >>> split_bound("(c == 1) == 0.5 +- 1/4")
+        ('(c == 1) ', Bound(low=0.25, high=0.75))
+    """
+    depth, last = 0, None
+    for mark in _MARK.finditer(text):
+        depth += (mark[0] in "([") - (mark[0] in ")]")
+        if depth == 0 and mark[0] in ("<=", ">=", "==", "<", ">"):
+            last = mark
+    if depth:
+        raise InputError("the brackets of this assertion do not match.")
+    if last is None:
+        raise InputError("a bound must follow: >= 0.8, <= 0.1 or == 0.5 +- 0.05, for example.")
+    value, *within = map(_real, _TOLERANCE.split(text[last.end() :], maxsplit=1))
+    if within and (last[0] != "==" or within[0] < 0):
+        raise InputError("a tolerance follows == alone, and is not negative.")
+    low = -math.inf if last[0][0] == "<" else value - sum(within)
+    high = math.inf if last[0][0] == ">" else value + sum(within)
+    return text[: last.start()], Bound(low, high)
+
+
+def _real(text: str) -> float:
+    if (value := Number(text).value).imag:
+        raise InputError(f"{text.strip()!r:.60} is not a real number.")
+    return value.real
