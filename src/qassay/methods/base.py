@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from qassay.configs.options import MAX_SHOTS, Thresholds
 from qassay.language.program import Assertion, Kind, Program
 from qassay.methods.probes import Choices, Probe
 from qassay.noise.floor import Floor
-from qassay.simulation.states import Factor
+from qassay.simulation.states import Factor, TooWideError
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
 from qassay.verdicts.distribution import Vector
@@ -22,6 +22,9 @@ from qassay.verdicts.fidelity import Fidelity, measured_floor
 from qassay.verdicts.findings import Finding, Judged
 from qassay.verdicts.results import Verdict
 from qassay.wording import percent
+
+if TYPE_CHECKING:
+    from qassay.simulation.exact.states import States
 
 Reading = Literal["fidelity", "commonest", "entanglement", "outcomes"]
 
@@ -139,6 +142,21 @@ class Method(ABC):
         """Return the assertion's verdict from all its circuits: by default, the worst."""
         worst = Verdict.worst(part.result.verdict for part in parts)
         return next(part for part in parts if part.result.verdict is worst)
+
+    @classmethod
+    def exact(cls, program: Program, assertion: Assertion, states: "States") -> Finding:
+        """Return what holds without shots or noise. The last method of each kind is asked.
+
+        Args:
+            states: Those at the assertion, one for each of some inputs. Without `forall` there is
+                one. Each question to it gets a vector, and a failure's `case` is the first place
+                in it that breaks the assertion. Which questions a pass asks must not depend on
+                their answers, since inputs that answer alike stand for each other.
+
+        Raises:
+            TooWideError: It cannot be computed. The message, if any, says why.
+        """
+        raise TooWideError(f"this qassay cannot decide assert-{cls.kind} without shots")
 
     # Its power
 

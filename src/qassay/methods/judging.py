@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
+from qassay.files import validate
 from qassay.methods.base import Method
 from qassay.methods.table import method_of, pins_state
 from qassay.noise.floor import Floor, noise_floor
@@ -109,6 +110,9 @@ def judge(
             settled_by=check.rests_on[0] if check.method == "implied" else None,
             suspect_lines=check.recent_lines if finding.verdict is Verdict.FAIL else (),
         )
+        if check.found:
+            fields = check.found | result.model_dump(exclude_defaults=True)
+            result = validate(AssertionResult, fields, name=f"{check.file}:{check.line}")
         judged.append(Judged(check, result, own, finding))
     return judged
 

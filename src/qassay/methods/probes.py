@@ -4,16 +4,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from qassay.circuits.model import Operation
 from qassay.configs.options import Equality
 from qassay.language.program import Assertion, Program
 from qassay.simulation.states import Factor
 from qassay.simulation.undoing import connected_groups
 from qassay.verdicts.checks import Check
+from qassay.verdicts.findings import Finding
+from qassay.verdicts.results import AssertionResult
 from qassay.verdicts.suspects import suspects_of
 
 # A longer list points nowhere, and a part of it could leave out the bug.
 _MAX_RECENT_LINES = 200
+_FINDING = TypeAdapter(Finding)
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,15 @@ def check_of(program: Program, assertion: Assertion, method: str, **details: Any
         recent_lines=lines if len(lines) <= _MAX_RECENT_LINES else (),
         **details,
     )
+
+
+def settled(program: Program, assertion: Assertion, finding: Finding) -> Probe:
+    """Return the probe of an assertion that simulation has decided, so that it needs no shots."""
+    given = _FINDING.dump_python(finding, mode="json", exclude_defaults=True)
+    names = AssertionResult.model_fields.keys() - {"verdict", "reason"}
+    found = {name: value for name, value in given.items() if name in names}
+    details = {"settled": finding.verdict.value, "reason": finding.reason, "found": found}
+    return Probe(assertion, check_of(program, assertion, "simulated", **details))
 
 
 def resting_since(operations: Sequence[Operation], qubits: Iterable[int], position: int) -> int:

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from qassay.configs.options import Thresholds
 from qassay.language.program import Kind
@@ -34,6 +34,7 @@ class Check(BaseModel):
             that a state which breaks the assertion can have.
         rests_on: Assertions in the same slice that must pass for this check to mean anything.
         settled: For `simulated`: the verdict, with its `reason`.
+        found: For `simulated`: further fields of its result, such as `seen`.
         recent_lines: Lines that can affect the targets, and that no earlier equality would clear.
         crowding: How many times higher its floor would be in a slice of its own.
     """
@@ -57,10 +58,14 @@ class Check(BaseModel):
     tests: Annotated[int, Field(ge=1)] = 1
     rival_fidelity: Unit = 0.0
     rests_on: tuple[int, ...] = ()
-    settled: Literal["fail", "inconclusive"] = "inconclusive"
+    settled: Literal["pass", "fail", "inconclusive"] = "inconclusive"
     reason: str = ""
+    found: dict[str, JsonValue] = {}
     recent_lines: tuple[int, ...] = ()
     crowding: Annotated[float, Field(ge=1)] = 1.0
+
+    def __hash__(self) -> int:
+        return hash((self.number, self.method, self.part, self.bits))
 
     @property
     def is_measured(self) -> bool:

@@ -14,6 +14,7 @@ class Finding:
     Attributes:
         suspects: The places, among the check's bits, of those that read wrongly, worst first.
         wants_shots: Whether another round could change the verdict.
+        case: Where several inputs were decided exactly, the place of the first that fails.
     """
 
     verdict: Verdict
@@ -30,6 +31,7 @@ class Finding:
     fidelity_high: float | None = None
     suspects: tuple[int, ...] = ()
     wants_shots: bool = False
+    case: int = 0
 
     def concluding(self, verdict: Verdict, reason: str) -> "Finding":
         return replace(self, verdict=verdict, reason=reason)
