@@ -125,6 +125,7 @@ class Campaign(_Settings, RunOptions):
     Attributes:
         name: Of the deployment and of the folder of runs. The file's stem by default.
         programs: Paths and globs; once loaded, the files that they name.
+        parameters: Values for the programs' inputs: a table, or a list of them, as in Python.
         runs: The folder that gets a run folder for each run.
         max_cost: Cap on one run, in USD.
         max_cost_per_day: Cap on all runs of a calendar day in the schedule's time zone.
@@ -134,10 +135,12 @@ class Campaign(_Settings, RunOptions):
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=100)] = "campaign"
     programs: Annotated[list[Text], Field(min_length=1)]
     backends: Annotated[list[Backend], Field(min_length=1)]
+    parameters: dict[str, Any] | list[dict[str, Any]] = {}
     schedule: Schedule | None = None
     runs: Text | None = None
     max_cost_per_day: Cap | None = None
     max_qpu_seconds_per_day: Cap | None = None
+    _is_part: bool = False
 
     @field_validator("backends")
     @classmethod

@@ -15,6 +15,7 @@ from qassay.configs.campaign import load_campaign
 from qassay.configs.options import MAX_SHOTS
 from qassay.errors import QassayError
 from qassay.flows.following import TAG_PREFIX, conduct_in_flow
+from qassay.language.sweeps import points_of_flags
 from qassay.reports.text import printable
 from qassay.tasks.endings import end_flow
 from qassay.tasks.outcomes import announce, final_state, state_for
@@ -34,6 +35,7 @@ def campaign_flow(
     backends: list[str] = [],  # noqa: B006
     shots: Annotated[int, Field(ge=1, le=MAX_SHOTS)] | None = None,
     seed: Annotated[int, Field(ge=0)] | None = None,
+    parameters: list[str] = [],  # noqa: B006
 ) -> State[Any]:
     """Run a campaign's programs on its backends, within the caps in its file.
 
@@ -44,6 +46,7 @@ def campaign_flow(
         backends: Only these of the campaign's backends, by name or glob. Empty means all.
         shots: Per slice, in place of what the file says.
         seed: In place of what the file says.
+        parameters: Such as theta=0.1,0.2, in place of all those in the file.
     """
     path, me = Path(file), str(flow_run.id)
     name = deployment.name or path.stem  # Until the file has been read.
@@ -55,7 +58,8 @@ def campaign_flow(
         else:
             campaign = load_campaign(path)
             name = campaign.name
-            part = select(campaign, programs, backends, shots=shots, seed=seed)
+            points = points_of_flags(parameters) if parameters else None
+            part = select(campaign, programs, backends, shots=shots, seed=seed, parameters=points)
             holding = next_run(path, part, Path(runs), started_by=me)
         with holding as run:
             state = final_state(conduct_in_flow(run))

@@ -39,7 +39,7 @@ def end_flow(state: State[Any]) -> State[Any]:
     if isinstance(state.data, Report):
         logger = get_run_logger()
         for result in [r for r in state.data.results if r.verdict is not Verdict.PASS][:MAX_ROWS]:
-            subject = printable(f"{result.program} on {result.backend}")
+            subject = printable(f"{result.label} on {result.backend}")
             logger.error("%s", "\n".join([f"{subject}: {result.verdict}", *_reasons(result)]))
     if _is_deployed():
         # No caller takes the data. Prefect raises it, or the message if there is none.

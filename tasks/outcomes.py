@@ -71,7 +71,7 @@ def announce(results: Sequence[Result], *, root: Path, campaign: str | None) -> 
             continue
         labels = {
             "prefect.resource.id": f"qassay.program.{result.program}",
-            "prefect.resource.name": f"{result.program} on {result.backend}",
+            "prefect.resource.name": f"{result.label} on {result.backend}",
             "qassay.program": result.program,
             "qassay.backend": result.backend,
             **({"qassay.campaign": campaign} if campaign else {}),
@@ -80,6 +80,7 @@ def announce(results: Sequence[Result], *, root: Path, campaign: str | None) -> 
         payload = {
             "message": printable(summarize(result)),
             "lines": sorted(lines),
+            **({"parameters": result.parameters} if result.parameters else {}),
             "folder": printable(str(root.absolute())),
         }
         resource = {label: printable(value) for label, value in labels.items()}
@@ -116,7 +117,7 @@ def verdict_table(report: Report, root: Path) -> str:
         verdict = f"{SIGNS[result.verdict]}&nbsp;{result.verdict}"
         cells = [
             verdict,
-            plain_markdown(result.program),
+            plain_markdown(result.label),
             plain_markdown(result.backend),
             f"{result.shots:,}",
         ]

@@ -64,7 +64,7 @@ def _step(name: str) -> Callable[[Callable[[Pair], Any]], Task[..., Any]]:
         return task(
             name=name,
             description=function.__doc__,
-            task_run_name=name + " {pair.entry.program} on {pair.entry.backend}",
+            task_run_name=name + " {pair.entry.label} on {pair.entry.backend}",
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=0,

@@ -37,6 +37,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--qassay-max-qpu-seconds", type=float, metavar="S", help="for all tests together, on IBM"
     )
+    group.addoption(
+        "--qassay-param",
+        action="append",
+        metavar="NAME=VALUES",
+        help="for the files that have this input; each point is a test; may be repeated",
+    )
+    group.addoption(
+        "--qassay-inconclusive",
+        choices=("fail", "skip"),
+        default="fail",
+        help="what an inconclusive verdict does to its test (default: fail)",
+    )
+    parser.addini("qassay_params", "as --qassay-param, one to a line", type="linelist", default=[])
     parser.addini("qassay_files", "the OpenQASM files to collect", type="args", default=["*.qasm"])
 
 
@@ -46,6 +59,7 @@ class _Checker:
 
     options: dict[str, Any]
     caps: dict[str, float] = field(default_factory=dict)
+    skips_inconclusive: bool = False
 
     def check(self, program: ProgramLike, backend: str, **changes: Any) -> Verification:
         from qassay.api.sources import program_of
@@ -57,15 +71,21 @@ class _Checker:
         else:
             found = verify(program, **{**self.options, "backend": backend, **changes})
         if not found:
+            device_failed = any(result.device_failure for result in found.results)
+            if self.skips_inconclusive and found.verdict == "inconclusive" and not device_failed:
+                pytest.skip(f"{found.verdict}: {found!r}")
             pytest.fail(f"{found.verdict}: {found!r}", pytrace=False)
         # pytest shows nothing else of a test that passes.
-        parsed, listing = program_of(program)
+        parsed, listing = program_of(
+            program, parameters=found.parameters if changes.get("parameters") else None
+        )
         for note in (*parsed.notes(), *listing.notes):
             warnings.warn(note, pytest.PytestWarning, stacklevel=3)
         return found
 
     def _pay(self, program: ProgramLike, options: dict[str, Any]) -> Verification:
         from qassay.api.verification import verify
+        from qassay.costs import Cost
         from qassay.pipeline.budget import booked
         from qassay.pipeline.create import new_folder
         from qassay.runs.folder import Run
@@ -77,12 +97,13 @@ class _Checker:
         finally:
             # A run that broke may have been paid for, so its ledger is read whatever happened.
             if is_new and (folder / "run.json").exists():
-                cost = booked(Run.open(folder).pairs[0])
+                cost = sum(map(booked, Run.open(folder).pairs), Cost())
                 used = {"max_cost": cost.usd, "max_qpu_seconds": cost.qpu_seconds}
                 self.caps = {name: max(cap - used[name], 0) for name, cap in self.caps.items()}
 
 
 _CHECKER = pytest.StashKey[_Checker]()
+_POINTS = pytest.StashKey[list[dict[str, float]]]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -96,7 +117,24 @@ def pytest_configure(config: pytest.Config) -> None:
     caps = {name: cap for name, cap in given.items() if cap is not None}
     if caps and config.getoption("numprocesses", None):
         raise pytest.UsageError("A qassay spending cap cannot be shared by -n processes.")
-    config.stash[_CHECKER] = _Checker(options, caps)
+    config.stash[_CHECKER] = _Checker(
+        options, caps, config.getoption("qassay_inconclusive") == "skip"
+    )
+    if flags := _param_flags(config):
+        from qassay.language.sweeps import points_of_flags
+
+        try:
+            config.stash[_POINTS] = points_of_flags(flags)
+        except QassayError as error:
+            raise pytest.UsageError(f"--qassay-param: {error}") from error
+
+
+def _param_flags(config: pytest.Config) -> list[str]:
+    """Return the command line's parameters, and those of the ini file that it leaves alone."""
+    given = config.getoption("qassay_param") or []
+    names = {flag.partition("=")[0].strip() for flag in given}
+    kept = [f for f in config.getini("qassay_params") if f.partition("=")[0].strip() not in names]
+    return [*kept, *given]
 
 
 def _backends(config: pytest.Config) -> list[str]:
@@ -128,18 +166,29 @@ class QasmFile(pytest.File):
     """An OpenQASM file with assertions."""
 
     def collect(self) -> Iterator[pytest.Item]:
-        for backend in _backends(self.config):
-            item = QasmItem.from_parent(self, name=backend)
-            item.add_marker("qassay")
-            yield item
+        from qassay.language.sweeps import at_points
+        from qassay.wording import at_point
+
+        points = self.config.stash.get(_POINTS, [{}])
+        for at in at_points([self.path], points, all_programs=False):
+            for backend in _backends(self.config):
+                item = QasmItem.from_parent(
+                    self, name=at_point(backend, at.parameters).replace(" [", "[")
+                )
+                item.backend, item.parameters = backend, at.parameters
+                item.add_marker("qassay")
+                yield item
 
 
 class QasmItem(pytest.Item):
-    """A file on the backend that names this item."""
+    """A file on one backend, at one point."""
+
+    backend: str
+    parameters: dict[str, float]
 
     def runtest(self) -> None:
         try:
-            self.config.stash[_CHECKER].check(self.path, self.name)
+            self.config.stash[_CHECKER].check(self.path, self.backend, parameters=self.parameters)
         except QassayError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 

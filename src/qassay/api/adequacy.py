@@ -13,6 +13,7 @@ from qassay.api.shown import Shown
 from qassay.api.sources import PathLike, ProgramLike, check_count, program_of, takes_options
 from qassay.configs.options import options_from
 from qassay.errors import InputError
+from qassay.language.sweeps import Parameters, only_point, points_of
 from qassay.pipeline import adequacy
 from qassay.reports.diagnosis import describe_diagnosis
 from qassay.reports.score import describe_score
@@ -42,7 +43,12 @@ class Diagnosis(Shown, diagnosing.Diagnosis):
 
 @takes_options("sampling", "slicing", "judging")
 def score(
-    program: ProgramLike, *, backend: str = "aer", sample: int | None = None, **options: Any
+    program: ProgramLike,
+    *,
+    backend: str = "aer",
+    sample: int | None = None,
+    parameters: Parameters | None = None,
+    **options: Any,
 ) -> Score:
     """Return the share of single-gate bugs that `verify`, with these options, would fail.
 
@@ -50,7 +56,7 @@ def score(
         sample: Score only this many mutants, drawn at random.
     """
     check_count("sample", sample, optional=True)
-    parsed, listing = program_of(program, require_assertions=False)
+    parsed, listing = program_of(program, require_assertions=False, parameters=parameters)
     found = adequacy.score(parsed, backend=backend, options=options_from(options), sample=sample)
     return Score.model_construct(**_fields(found, listing))
 
@@ -63,6 +69,7 @@ def suggest(
     max_assertions: int = 3,
     comments: bool | None = None,
     sample: int | None = None,
+    parameters: Parameters | None = None,
     **options: Any,
 ) -> Suggestion:
     """Return the few assertions that raise the score most. They record what it does now.
@@ -73,7 +80,7 @@ def suggest(
     check_count("max_assertions", max_assertions)
     check_count("sample", sample, optional=True)
     found = adequacy.suggest(
-        program_of(program, require_assertions=False)[0],
+        program_of(program, require_assertions=False, parameters=parameters)[0],
         backend=backend,
         options=options_from(options),
         max_assertions=max_assertions,
@@ -84,7 +91,12 @@ def suggest(
 
 
 def diagnose(
-    program: ProgramLike, *, run: PathLike | None = None, backend: str | None = None, limit: int = 5
+    program: ProgramLike,
+    *,
+    run: PathLike | None = None,
+    backend: str | None = None,
+    limit: int = 5,
+    parameters: Parameters | None = None,
 ) -> Diagnosis:
     """Return up to `limit` single-gate edits that make every assertion hold.
 
@@ -95,10 +107,11 @@ def diagnose(
     """
     check_count("limit", limit)
     if isinstance(program, str | os.PathLike) and os.path.isdir(program):  # noqa: PTH112 - never raises
-        run, program = run or program, adequacy.program_of_run(Path(program))
+        stored = adequacy.program_of_run(Path(program), only_point(points_of(parameters)))
+        run, program, parameters = run or program, stored, None
     if backend and run is None:
         raise InputError("--backend chooses among the results of a run. Name one with --run DIR.")
-    parsed, listing = program_of(program)
+    parsed, listing = program_of(program, parameters=parameters)
     folder = None if run is None else Path(run)
     found = adequacy.diagnose(parsed, run=folder, backend=backend, limit=limit)
     return Diagnosis.model_construct(**_fields(found, listing))

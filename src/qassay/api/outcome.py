@@ -1,5 +1,6 @@
 """What `verify` and `check` return."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,8 +29,23 @@ class Verification:
 
     @property
     def assertions(self) -> tuple[AssertionResult, ...]:
-        """The verdict on each assertion, in order of execution."""
-        return self.result.assertions
+        """The verdict on each assertion, in order of execution, point after point."""
+        return tuple(item for result in self.results for item in result.assertions)
+
+    @property
+    def points(self) -> tuple["Verification", ...]:
+        """The verdict at each point of a sweep, in order. Without a sweep, only this one."""
+        return (self,)
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """The `result` of each point."""
+        return tuple(point.result for point in self.points)
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The values of the inputs at which `result` was found."""
+        return self.result.parameters
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.PASS and not self.result.device_failure
@@ -42,3 +58,38 @@ class Verification:
         from qassay.reports.pages import render  # Here, so that `qassay check` need not load Jinja.
 
         return render("verification.html", result=self.result, lines=self.source.split("\n"))
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Verification):
+    """The verdict on a program at several points: that of the first of its worst points.
+
+    It is also a sequence, of a `Verification` for each point.
+    """
+
+    _points: tuple[Verification, ...]
+
+    @classmethod
+    def of(cls, points: Sequence[Verification]) -> "Sweep":
+        verdict = Verdict.worst(point.verdict for point in points)
+        worst = min((point for point in points if point.verdict is verdict), key=bool)
+        return cls(worst.result, worst.source, worst.folder, tuple(points))
+
+    @property
+    def points(self) -> tuple[Verification, ...]:
+        return self._points
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    def __iter__(self) -> Iterator[Verification]:
+        return iter(self._points)
+
+    def __getitem__(self, index: int) -> Verification:
+        return self._points[index]
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self._points))
+
+    def _repr_html_(self) -> str:
+        return "".join(point._repr_html_() for point in self._points)

@@ -18,8 +18,8 @@ from qassay.files import read_text
 from qassay.formats.headers import has_header
 from qassay.formats.result_files import BitOrder, counts_in, load_counts
 from qassay.formats.slice_files import load_slice, slice_number, write_slices
-from qassay.language.parser import load_program
 from qassay.language.program import Program
+from qassay.language.sweeps import Parameters
 from qassay.methods.shot_plans import Estimate, estimate_shots
 from qassay.slicing.checking import check_slice
 from qassay.slicing.packing import Slicer
@@ -58,7 +58,12 @@ class PreparedSlice:
 
 @takes_options("slicing", "judging")
 def prepare(
-    program: ProgramLike, *, mid_circuit: bool = True, out: PathLike | None = None, **options: Any
+    program: ProgramLike,
+    *,
+    mid_circuit: bool = True,
+    out: PathLike | None = None,
+    parameters: Parameters | None = None,
+    **options: Any,
 ) -> tuple[PreparedSlice, ...]:
     """Return slices that between them judge every assertion of a program. Nothing is run.
 
@@ -67,7 +72,7 @@ def prepare(
         out: Also write them there, as slice_1.qasm and so on, in place of an earlier cut.
     """
     chosen = options_from(options)
-    parsed, listing = program_of(program)
+    parsed, listing = program_of(program, parameters=parameters)
     slices = _cut(parsed, chosen, dynamic=mid_circuit)
     paths = None if out is None else write_slices(slices, Path(out))
     notes = (*_assumptions(chosen), *parsed.notes(), *listing.notes)
@@ -126,15 +131,19 @@ def check(
     return Verification(result.model_copy(update=changes), source, None)
 
 
-def shots_needed(path: Path, *, trials: int, **options: Any) -> Estimate:
+def shots_needed(
+    path: Path, *, trials: int, parameters: Parameters | None = None, **options: Any
+) -> Estimate:
     """Return the shots that a slice or a program needs, confirmed by `trials` simulated runs."""
     chosen = options_from(options)
     notes, thresholds = _assumptions(chosen), chosen.thresholds
     if has_header(read_text(path)):
+        if parameters:
+            raise InputError(f"{path} is a slice, whose parameters were fixed by `prepare`.")
         slices = [load_slice(path)]
         thresholds = _thresholds(slices[0], chosen)
     else:
-        program = load_program(path)
+        program, _ = program_of(path, parameters=parameters)
         notes += program.notes()
         slices = _cut(program, chosen, dynamic=True)
     return estimate_shots(

@@ -4,6 +4,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,14 +16,46 @@ from qassay.configs.options import Topic, option_fields
 from qassay.errors import InputError
 from qassay.language.parser import load_program, parse_program
 from qassay.language.program import Program
+from qassay.language.sweeps import Parameters, Point, only_point, points_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ProgramLike: TypeAlias = "QuantumCircuit | Program | PathLike"
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def program_of(source: ProgramLike, *, require_assertions: bool = True) -> tuple[Program, Listing]:
-    """Return a circuit or a file as a program, with its text."""
+def program_of(
+    source: ProgramLike, *, require_assertions: bool = True, parameters: Parameters | None = None
+) -> tuple[Program, Listing]:
+    """Return a circuit or a file as a program at one point, with its text."""
+    if not (point := only_point(points_of(parameters))):
+        return _program_of(source, require_assertions)
+    if isinstance(source, QuantumCircuit):
+        program, listing = _program_of(_bound(source, point), require_assertions)
+        return replace(program, parameters=point), listing
+    if isinstance(source, Program):
+        source = parse_program(
+            source.text,
+            name=source.name,
+            includes=source.includes,
+            require_assertions=require_assertions,
+            parameters={**source.parameters, **point},
+        )
+    return _program_of(source, require_assertions, point)
+
+
+def _bound(circuit: QuantumCircuit, point: Point) -> QuantumCircuit:
+    names = [parameter.name for parameter in circuit.parameters]
+    if stray := point.keys() - names:
+        known = ", ".join(names[:10]) or "it has none"
+        raise InputError(f"{min(stray)!r:.40} is not among the circuit's parameters: {known}.")
+    if missing := [name for name in names if name not in point]:
+        raise InputError(f"Parameters have no value: {', '.join(missing[:5])}.")
+    return circuit.assign_parameters(point)
+
+
+def _program_of(
+    source: ProgramLike, require_assertions: bool, point: Point | None = None
+) -> tuple[Program, Listing]:
     if isinstance(source, QuantumCircuit):
         listing = listing_of(source)
         if require_assertions and not listing.written_at:
@@ -34,7 +67,9 @@ def program_of(source: ProgramLike, *, require_assertions: bool = True) -> tuple
     if isinstance(source, str) and "\n" in source:
         raise InputError("A string names a file. For OpenQASM text, use parse_program(text).")
     if isinstance(source, str | os.PathLike):
-        source = load_program(os.fspath(source), require_assertions=require_assertions)
+        source = load_program(
+            os.fspath(source), require_assertions=require_assertions, parameters=point
+        )
     if not isinstance(source, Program):
         raise InputError(f"Expected one circuit, program or path, not a {type(source).__name__}.")
     return source, Listing(source.text, {}, ())

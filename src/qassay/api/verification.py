@@ -2,19 +2,23 @@
 
 import os
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from qassay.api.outcome import Verification
+from qassay.api.export import Listing
+from qassay.api.outcome import Sweep, Verification
 from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.campaigns.conducting import run_directly
 from qassay.configs.options import option_fields, options_from
 from qassay.errors import BackendError, InputError
+from qassay.language.sweeps import Parameters, points_of
 from qassay.outputs import run_folder
 from qassay.pipeline.create import create_run, new_folder
 from qassay.runs.folder import driving
-from qassay.verdicts.results import Verdict
+from qassay.verdicts.results import Result, Verdict
+from qassay.wording import at_point
 
 
 @takes_options()
@@ -23,6 +27,7 @@ def verify(
     *,
     backend: str = "aer",
     out: str | os.PathLike[str] | None = None,
+    parameters: Parameters | None = None,
     **options: Any,
 ) -> Verification:
     """Run a program's assertions on a backend and judge them, as `qassay run --direct` does.
@@ -31,13 +36,16 @@ def verify(
         program: A circuit, a parsed program or the path of an OpenQASM file.
         out: Where to keep the run folder. A run with a spending cap is always kept, by default
             in qassay-runs/, so that `qassay resume` can finish it.
+        parameters: A value for each input or `Parameter`. A list of such mappings is a sweep, and
+            so is a list of values in one. A sweep is one run, under one cap, and its verdict is
+            the worst of its `points`.
         options: Those of `qassay run`, such as `shots`, `seed`, `p_value` or `optimize`.
 
     Raises:
         InputError: The program or an option is wrong, or the cost is not within a cap.
         BackendError: The backend failed.
     """
-    parsed, listing = program_of(program)
+    points = [program_of(program, parameters=point) for point in points_of(parameters)]
     chosen = options_from(options)
     may_pay = any(options.get(cap) is not None for cap in option_fields("spending"))
     kept = Path(out) if out is not None else new_folder() if may_pay else None
@@ -45,13 +53,19 @@ def verify(
         root = kept or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         run_folder(root).check()
         stack.enter_context(driving(root))
-        create_run([(parsed, backend, chosen)], root)
+        create_run([(parsed, backend, chosen) for parsed, _ in points], root)
         try:
-            (result,) = run_directly(root).results
+            results = run_directly(root).results
         except KeyboardInterrupt as stop:
             if kept:
                 stop.add_note(f"To go on: qassay resume {kept}")
             raise
+    listings = {at_point("", parsed.parameters): listing for parsed, listing in points}
+    found = [_outcome(r, listings[at_point("", r.parameters)], kept) for r in results]
+    return Sweep.of(found) if len(found) > 1 or isinstance(parameters, Sequence) else found[0]
+
+
+def _outcome(result: Result, listing: Listing, kept: Path | None) -> Verification:
     if result.verdict is Verdict.ERROR:
         where = f" The run is kept in {kept}." if kept else ""
         raise (InputError if result.cause == "input" else BackendError)(f"{result.message}{where}")

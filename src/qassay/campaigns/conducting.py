@@ -93,7 +93,9 @@ def _is_capped(pair: Pair) -> bool:
 def dry_run(run: Run) -> tuple[Estimate, ExitStatus]:
     """Prepare every pair and return the estimate. A cap that is given must cover it."""
     found = {
-        entry.folder: PairEstimate(program=entry.program, backend=entry.backend)
+        entry.folder: PairEstimate(
+            program=entry.program, backend=entry.backend, parameters=entry.parameters
+        )
         for entry in run.manifest.pairs
     }
 

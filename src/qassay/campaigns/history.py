@@ -144,20 +144,20 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
     tracks: dict[tuple[object, ...], dict[str, list[_Seen]]] = defaultdict(dict)
     last_judged: dict[tuple[str, str], int] = {}
     for index, (run, report) in enumerate(loaded):
-        options = {(entry.program, entry.backend): entry.options for entry in run.manifest.pairs}
+        options = {(entry.label, entry.backend): entry.options for entry in run.manifest.pairs}
         for result in report.results:
-            used = options.get((result.program, result.backend))
+            used = options.get((result.label, result.backend))
             for key, assertion in _keyed(result):
-                last_judged[result.program, result.backend] = index
+                last_judged[result.label, result.backend] = index
                 seen = _Seen(index, assertion, result.program_id, used)
                 tracks[key].setdefault(result.backend, []).append(seen)
 
     latest = loaded[-1][1].results
-    tried = {(result.program, result.backend) for result in latest}
+    tried = {(result.label, result.backend) for result in latest}
     series, failures = [], []
     recovered: list[Change] = []
     unjudged = [
-        Change(program=r.program, backend=r.backend, line=None, message=r.message or "")
+        Change(program=r.label, backend=r.backend, line=None, message=r.message or "")
         for r in latest
         if r.verdict is Verdict.ERROR
     ]
@@ -167,7 +167,7 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
             series.append(_series(program, shown, first))
         current = {name: past for name, past in track.items() if past[-1].run == len(runs) - 1}
         if any(past[-1].verdict is Verdict.FAIL for past in current.values()):
-            backends = [result.backend for result in latest if result.program == program]
+            backends = [result.backend for result in latest if result.label == program]
             failures.append(_failure(program, current, backends, runs))
         for name, past in shown.items():
             now = past[-1]
@@ -227,7 +227,7 @@ def _keyed(result: Result) -> Iterator[tuple[tuple[object, ...], AssertionResult
     for assertion in result.assertions:
         text = "".join(assertion.text.split())
         repeats[text] += 1
-        yield (result.program, text, repeats[text]), assertion
+        yield (result.label, text, repeats[text]), assertion
 
 
 def _series(program: str, track: dict[str, list[_Seen]], first: int) -> Series:

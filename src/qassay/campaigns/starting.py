@@ -14,6 +14,7 @@ from qassay.campaigns.history import find_runs
 from qassay.campaigns.records import CampaignRecord, Caps, DailyCaps, LaneLimits, campaign_of
 from qassay.configs.campaign import (
     CAPS,
+    MAX_PAIRS,
     Backend,
     Campaign,
     beside,
@@ -23,6 +24,7 @@ from qassay.configs.campaign import (
 )
 from qassay.errors import InputError
 from qassay.files import is_stream, write_model
+from qassay.language.sweeps import FileAt, at_points, points_of
 from qassay.outputs import Outputs, run_folder, runs_parent
 from qassay.pipeline.control import reopened, stored_files
 from qassay.pipeline.create import create_run
@@ -91,6 +93,7 @@ def select(
         ],
     }
     part = campaign.model_copy(update=given | chosen)
+    part._is_part = len(part.programs) < len(campaign.programs)
     if not any(backend.runs(program) for backend in part.backends for program in part.programs):
         raise InputError("The chosen backends exclude all the chosen programs.")
     return part
@@ -224,12 +227,16 @@ def _create(
     file: Path, campaign: Campaign, root: Path, *, other_runs: str, started_by: str | None = None
 ) -> Run:
     options = {backend.name: campaign.options_for(backend) for backend in campaign.backends}
+    with chdir(file.parent):
+        points = _swept(file, campaign)
     requests = [
-        (Path(program), backend.name, options[backend.name])
-        for program in campaign.programs
+        (at, backend.name, options[backend.name])
+        for at in points
         for backend in campaign.backends
-        if backend.runs(program)
+        if backend.runs(at.path.as_posix())
     ]
+    if len(requests) > MAX_PAIRS:
+        raise InputError(f"{file}: points times backends is above the limit of {MAX_PAIRS:,}.")
     # First, so that no crash can leave a run that would be resumed without its caps.
     write_model(root / CAMPAIGN_RECORD, _record(file, campaign, other_runs, started_by))
     absolute = root.absolute()
@@ -237,6 +244,16 @@ def _create(
     with chdir(file.parent):
         run = create_run(requests, absolute)
     return Run(root, run.manifest)
+
+
+def _swept(file: Path, campaign: Campaign) -> list[FileAt]:
+    """Return each program at each of its points. A value may be for a program that is left out."""
+    try:
+        points = points_of(campaign.parameters)
+    except InputError as error:
+        raise InputError(f"{file}: parameters: {error}") from error
+    paths = list(map(Path, campaign.programs))
+    return at_points(paths, points, all_programs=not campaign._is_part)
 
 
 def with_current_daily_caps(record: CampaignRecord) -> CampaignRecord:

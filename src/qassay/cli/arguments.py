@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
 
     from qassay.configs.options import RunOptions, Topic
+    from qassay.language.sweeps import Point
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -108,6 +109,29 @@ def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def add_parameters(parser: argparse.ArgumentParser, *, sweeps: bool = False) -> None:
+    more = "; 0.1,0.2,0.3 or FIRST:LAST:COUNT sweeps it" if sweeps else ""
+    parser.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"the value of an `input`, such as theta=pi/4{more}; may be repeated",
+    )
+
+
+def given_points(args: argparse.Namespace) -> list[Point]:
+    from qassay.language.sweeps import points_of_flags
+
+    return points_of_flags(args.param)
+
+
+def given_point(args: argparse.Namespace) -> Point:
+    from qassay.language.sweeps import only_point
+
+    return only_point(given_points(args))
 
 
 def add_direct(parser: argparse.ArgumentParser) -> None:

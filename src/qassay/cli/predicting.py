@@ -20,6 +20,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="use only this many mutants, drawn at random",
     )
+    arguments.add_parameters(parser)
     shots = "per slice (default: as many as `run` would take)"
     arguments.add_options(parser, "sampling", "slicing", "judging", shots=shots)
     arguments.add_json(parser)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +65,22 @@ def survey(path: Path) -> Survey:
     return Survey(False, obstacle)
 
 
+def code_of(path: Path) -> list[str]:
+    """Return a file and its includes without their comments, as far as they can be read."""
+    found = []
+    with suppress(InputError):
+        for file, text in _texts(path, set()):
+            found.append(_without_comments(text or "", file))
+    return found
+
+
+def _without_comments(text: str, file: Path) -> str:
+    try:
+        return Scanner(text, str(file)).text
+    except InputError:
+        return text
+
+
 def _texts(path: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
     """Yield a file and those that it includes, with None for the text of a missing one."""
     if not path.is_file():
@@ -74,11 +91,7 @@ def _texts(path: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
             # A file in another encoding is refused when it runs, so its words must show here.
             text = path.read_text(encoding="utf-8-sig", errors="ignore").replace("\0", "")
         yield path, text
-        try:
-            code = Scanner(text, str(path)).text
-        except InputError:
-            code = text
-        for name in _INCLUDE.findall(code):
+        for name in _INCLUDE.findall(_without_comments(text, path)):
             if Path(name).name not in STANDARD_INCLUDES:
                 yield from _texts(path.parent / name, seen)
 

@@ -1,6 +1,6 @@
 """Scoring, suggesting and diagnosing, for a backend as a run would use it. Nothing is submitted."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -13,13 +13,15 @@ from qassay.adequacy.trials import Setting
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.language.program import Program
+from qassay.language.sweeps import Point
 from qassay.methods.table import pins_state
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.prepare import shots_for, slicer_for
 from qassay.pipeline.verify import judge_pair
 from qassay.providers.registry import open_provider
-from qassay.runs.folder import Run
+from qassay.runs.folder import Pair, Run
 from qassay.verdicts.results import Verdict
+from qassay.wording import at_point
 
 
 def _one_thread() -> AbstractContextManager[object]:
@@ -133,14 +135,25 @@ def diagnose(
         return diagnose_program(program, measured=measured, limit=limit)
 
 
-def program_of_run(root: Path) -> Program:
-    """Return the one program of a run folder, from the folder's own copy."""
-    pairs = {pair.entry.program: pair for pair in Run.open(root).pairs}
-    if len(pairs) != 1:
-        raise InputError(
-            f"{root} holds {len(pairs)} programs. Name one: diagnose PROGRAM --run {root}"
-        )
-    return stored_program(*pairs.values())
+def program_of_run(root: Path, point: Point | None = None) -> Program:
+    """Return the one program of a run folder, from the folder's own copy.
+
+    Of a sweep, it is the first point that failed, among those with the values in `point`.
+    """
+    pairs = Run.open(root).pairs
+    if (count := len({pair.entry.program for pair in pairs})) != 1:
+        raise InputError(f"{root} holds {count} programs. Name one: diagnose PROGRAM --run {root}")
+    if point and not (pairs := [p for p in pairs if point.items() <= p.entry.parameters.items()]):
+        raise InputError(f"{root} holds no run of {at_point('its program', point)}.")
+    return stored_program(
+        next(filter(_has_failed, pairs if pairs[0].entry.parameters else ()), pairs[0])
+    )
+
+
+def _has_failed(pair: Pair) -> bool:
+    with suppress(InputError):
+        return any(item.result.verdict is Verdict.FAIL for item in judge_pair(pair))
+    return False
 
 
 def _measured(program: Program, run: Run, backend: str | None) -> dict[int, Measured]:

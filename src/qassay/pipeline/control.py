@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from qassay.configs.options import RunOptions
 from qassay.errors import QassayError
 from qassay.files import reading, write_model
+from qassay.language.sweeps import FileAt
 from qassay.pipeline.batches import forget_providers, provider_of
 from qassay.pipeline.create import create_run, new_folder
 from qassay.pipeline.jobs import look_up, read_results, refresh
@@ -47,7 +48,7 @@ def queued_notice(root: Path) -> str:
     lines = ["Still queued or running:"]
     for pair, job in remote:
         doubt = ", if it arrived" if job.job_id is None else ""
-        lines.append(f"  {pair.entry.program} on {pair.entry.backend}: job {job.label}{doubt}")
+        lines.append(f"  {pair.entry.label} on {pair.entry.backend}: job {job.label}{doubt}")
     folder = shlex.quote(str(root))
     return "\n".join(
         [*lines, f"To go on:  qassay resume {folder}", f"To cancel: qassay cancel {folder}"]
@@ -169,14 +170,14 @@ def _resubmitting(pair: Pair) -> Iterator[None]:
 
 @contextmanager
 def new_run(
-    programs: Sequence[Path], backends: Sequence[str], options: RunOptions, out: Path | None
+    programs: Sequence[FileAt], backends: Sequence[str], options: RunOptions, out: Path | None
 ) -> Iterator[Run]:
     """Yield a run of each program on each backend, held for this process."""
     root = out or new_folder()
     with driving(root):
-        if not any(path.resolve().is_relative_to(root.resolve()) for path in programs):
+        if not any(at.path.resolve().is_relative_to(root.resolve()) for at in programs):
             _clear_unstarted(root)
-        yield create_run([(path, name, options) for path in programs for name in backends], root)
+        yield create_run([(at, name, options) for at in programs for name in backends], root)
 
 
 def _clear_unstarted(root: Path) -> None:

@@ -5,6 +5,7 @@ import re
 import secrets
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -14,11 +15,15 @@ from qassay.errors import InputError
 from qassay.files import read_model, read_text, reading, write_model, write_text
 from qassay.language.parser import load_program, parse_stored_program
 from qassay.language.program import Program
+from qassay.language.sweeps import FileAt, inputs_in, own_points
 from qassay.outputs import run_folder
 from qassay.runs.folder import EARLIER, Pair, Run
 from qassay.runs.records import Includes, Manifest, PairEntry
+from qassay.wording import at_point
 
 DEFAULT_PARENT = Path("qassay-runs")
+
+Source = Path | FileAt | Program
 
 _RECORDED_PACKAGES = ("qassay", "qiskit", "qiskit-aer", "scipy", "prefect")
 
@@ -28,7 +33,7 @@ def new_folder(parent: Path = DEFAULT_PARENT) -> Path:
     return parent / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
-def create_run(requests: Sequence[tuple[Path | Program, str, RunOptions]], root: Path) -> Run:
+def create_run(requests: Sequence[tuple[Source, str, RunOptions]], root: Path) -> Run:
     """Record what is to be run, with a copy of each program, so that `root` alone can finish it.
 
     Args:
@@ -50,15 +55,19 @@ def create_run(requests: Sequence[tuple[Path | Program, str, RunOptions]], root:
     programs: dict[str, tuple[str, Program | InputError, set[str]]] = {}
     entries: dict[tuple[str, str], PairEntry] = {}
     for source, backend, options in requests:
-        name = source.name if isinstance(source, Program) else str(source)
-        if (name, backend) in entries:
+        source = FileAt(source) if isinstance(source, Path) else source
+        name = source.name if isinstance(source, Program) else str(source.path)
+        label = at_point(name, source.parameters)
+        if (label, backend) in entries:
             continue
-        if name not in programs:
-            programs[name] = _free_folder(Path(name).stem, taken), _load(source), set()
-        folder, program, backends = programs[name]
+        if label not in programs:
+            wanted = at_point(Path(name).stem, source.parameters)[:100]
+            programs[label] = _free_folder(wanted, taken), _load(source), set()
+        folder, program, backends = programs[label]
         shown = name.encode(errors="backslashreplace").decode().replace("\n", "\\n")
-        entry = entries[name, backend] = PairEntry(
+        entry = entries[label, backend] = PairEntry(
             program=shown,
+            parameters=dict(source.parameters),
             backend=backend,
             folder=f"{folder}/{_free_folder(backend, backends)}",
             options=options
@@ -87,12 +96,20 @@ def stored_program(pair: Pair) -> Program:
         raise InputError(pair.entry.error)
     includes = read_model(pair.includes_path, Includes).files
     text = read_text(pair.program_path)
-    return parse_stored_program(text, name=pair.entry.program, includes=includes)
+    # A Python circuit's values were bound before it was written, so its text declares none.
+    point = pair.entry.parameters
+    (inputs,) = own_points([point], inputs_in([text, *includes.values()]))
+    found = parse_stored_program(
+        text, name=pair.entry.program, includes=includes, parameters=inputs
+    )
+    return replace(found, parameters=point)
 
 
-def _load(source: Path | Program) -> Program | InputError:
+def _load(source: FileAt | Program) -> Program | InputError:
+    if isinstance(source, Program):
+        return source
     try:
-        return source if isinstance(source, Program) else load_program(source)
+        return load_program(source.path, parameters=source.parameters)
     except InputError as error:
         return error
 

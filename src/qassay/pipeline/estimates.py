@@ -8,7 +8,7 @@ from qassay.costs import Cost, describe
 from qassay.pipeline.budget import cost_of, unsent
 from qassay.pipeline.jobs import outlook, spent
 from qassay.runs.folder import Pair
-from qassay.wording import plural
+from qassay.wording import at_point, plural
 
 
 class PairEstimate(BaseModel):
@@ -27,6 +27,7 @@ class PairEstimate(BaseModel):
 
     program: str
     backend: str
+    parameters: dict[str, float] = {}
     slices: int = 0
     jobs: int = 0
     shots: int = 0
@@ -42,7 +43,8 @@ class PairEstimate(BaseModel):
         """Return it in a line, with another for each note."""
         price = "free" if self.cost == Cost() else f"about {describe(self.cost)}"
         size = f"{plural(self.jobs, 'job')}, {plural(self.shots, 'shot')}, {price}"
-        lines = [f"{self.program} on {self.backend}: {size if self.jobs else 'nothing to submit'}"]
+        name = at_point(self.program, self.parameters)
+        lines = [f"{name} on {self.backend}: {size if self.jobs else 'nothing to submit'}"]
         if self.greatest_cost != self.cost:
             lines.append(
                 f"  With the later rounds, about {describe(self.expected_cost)} is expected and "
@@ -81,6 +83,7 @@ def estimate_of(pair: Pair) -> PairEstimate:
     return PairEstimate(
         program=pair.entry.program,
         backend=pair.entry.backend,
+        parameters=pair.entry.parameters,
         slices=len(plan.slices),
         jobs=len(jobs),
         shots=sum(job.shots * len(job.slices) for job in jobs),

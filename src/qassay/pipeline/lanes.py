@@ -235,7 +235,7 @@ class Lane:
 
 def error_result(pair: Pair, error: QassayError) -> Result:
     """Return the result of a pair that could not be finished, with what it has cost."""
-    result = Result.from_error(pair.entry.program, pair.entry.backend, error)
+    result = Result.from_error(pair.entry.program, pair.entry.backend, error, pair.entry.parameters)
     with suppress(QassayError):
         return result.model_copy(update={"cost": spent(pair)})
     return result

@@ -141,6 +141,7 @@ def verify(
     return Result(
         program=pair.entry.program,
         backend=pair.entry.backend,
+        parameters=pair.entry.parameters,
         verdict=Verdict.worst(result.verdict for result in results),
         slices=len(plan.slices),
         assertions=tuple(_with_suspects(program, results, item) for item in judged),
@@ -164,7 +165,8 @@ def verify_run(
         try:
             results.append(verify(pair, thresholds=thresholds, calibration=calibration))
         except QassayError as error:
-            results.append(Result.from_error(pair.entry.program, pair.entry.backend, error))
+            entry = pair.entry
+            results.append(Result.from_error(entry.program, entry.backend, error, entry.parameters))
     return Report.of(results)
 
 

@@ -58,10 +58,10 @@ def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None
     Args:
         pending: Backends that are still working, whose results `report` lacks.
     """
-    pairs = {pair.entry.program: pair for pair in run.pairs}
+    pairs = {pair.entry.label: pair for pair in run.pairs}
     by_program: dict[str, dict[str, Result]] = defaultdict(dict)
     for result in report.results:
-        by_program[result.program][result.backend] = result
+        by_program[result.label][result.backend] = result
     page = render(
         "report.html",
         manifest=run.manifest,
@@ -77,7 +77,8 @@ def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None
     write_text(run.root / "report.html", page)
 
 
-def _section(program: str, results: dict[str, Result], pair: Pair | None) -> Section:
+def _section(label: str, results: dict[str, Result], pair: Pair | None) -> Section:
+    program = next(iter(results.values())).program
     sources: dict[str, str] = {}
     if pair is not None and pair.includes_path.exists():
         included = read_model(pair.includes_path, Includes).files
@@ -96,7 +97,7 @@ def _section(program: str, results: dict[str, Result], pair: Pair | None) -> Sec
         name: list(_lines(sources.get(name, ""), findings.get(name, []), suspects[name]))
         for name in dict.fromkeys([*findings, *suspects])
     }
-    return Section(program, Verdict.worst(r.verdict for r in results.values()), results, files)
+    return Section(label, Verdict.worst(r.verdict for r in results.values()), results, files)
 
 
 def _lines(source: str, findings: list[Finding], suspects: set[int]) -> Iterator[Line]:

@@ -33,7 +33,7 @@ def write_unfinished(path: Path) -> None:
 
 
 def _add_suite(root: ElementTree.Element, result: Result) -> None:
-    title = f"{result.program} on {result.backend}"
+    title = f"{result.label} on {result.backend}"
     suite = _add(root, "testsuite", name=title)
     names: Counter[str] = Counter()
     for assertion in result.assertions:

@@ -20,9 +20,9 @@ def print_matrix(report: Report, sources: Mapping[str, str]) -> None:
     errors: dict[str, list[str]] = defaultdict(list)
     rows: dict[str, dict[str, Verdict]] = defaultdict(dict)
     for result in report.results:
-        rows[result.program][result.backend] = result.verdict
+        rows[result.label][result.backend] = result.verdict
         if result.verdict is Verdict.ERROR:
-            errors[str(result.message)].append(f"{result.program} on {result.backend}")
+            errors[str(result.message)].append(f"{result.label} on {result.backend}")
         elif result.verdict is not Verdict.PASS or result.notes:
             lines = sources.get(result.program, "").split("\n")
             wrong = tuple(a for a in result.assertions if a.verdict is not Verdict.PASS)

@@ -35,7 +35,7 @@ def print_report(
     console = Console(soft_wrap=True)
     for result in report.results:
         if result.verdict is Verdict.ERROR:
-            message = f"{result.program} on {result.backend}\n  {result.message}"
+            message = f"{result.label} on {result.backend}\n  {result.message}"
             Console(stderr=True, soft_wrap=True).print(_labelled(result.verdict, message))
         else:
             lines = (sources or {}).get(result.program, "").split("\n")
@@ -52,7 +52,7 @@ def print_report(
 def describe_result(result: Result, lines: Sequence[str]) -> Iterator[Text]:
     """Yield the lines that show one result, quoting from its program's `lines`."""
     size = f"{plural(result.slices, 'slice')}, {plural(result.shots, 'shot')}"
-    yield Text.assemble((printable(f"{result.program} on {result.backend}"), "bold"), f" ({size})")
+    yield Text.assemble((printable(f"{result.label} on {result.backend}"), "bold"), f" ({size})")
     for note in result.notes:
         yield Text(printable(f"  Note: {note}"), "yellow")
     for assertion in result.assertions:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.options import Noise, RunOptions
 from qassay.costs import Cost
+from qassay.wording import at_point
 
 
 class Record(BaseModel):
@@ -33,6 +34,7 @@ class PairEntry(BaseModel):
         program: The program's name as the user gave it.
         folder: Relative to the run folder: the program's folder, then the backend's within it.
         error: Why the program could not be read, if so.
+        parameters: The values of its inputs. Each point of a sweep is a pair.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -42,6 +44,12 @@ class PairEntry(BaseModel):
     folder: str
     options: RunOptions
     error: str | None = None
+    parameters: dict[str, float] = {}
+
+    @property
+    def label(self) -> str:
+        """The program's name, with its point."""
+        return at_point(self.program, self.parameters)
 
 
 class Manifest(Record):

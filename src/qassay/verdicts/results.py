@@ -1,6 +1,6 @@
 """Verdicts, and the report that gathers them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Literal
 
@@ -151,11 +151,18 @@ class Result(BaseModel):
     cause: Literal["input", "backend"] | None = None
 
     @classmethod
-    def from_error(cls, program: str, backend: str, error: QassayError) -> "Result":
+    def from_error(
+        cls,
+        program: str,
+        backend: str,
+        error: QassayError,
+        parameters: Mapping[str, float] | None = None,
+    ) -> "Result":
         """Return the result of work that could not be done."""
         return cls(
             program=program,
             backend=backend,
+            parameters=dict(parameters or {}),
             verdict=Verdict.ERROR,
             message=str(error),
             cause="input" if error.status is ExitStatus.BAD_INPUT else "backend",

@@ -41,9 +41,11 @@ def execute(args: argparse.Namespace) -> int:
         statuses += [error.status] if error else []
         where = {"program": pair.entry.program, "backend": pair.entry.backend}
         state = "error" if error else job.state
-        rows.append({**where, "job_id": job.job_id, "state": state, "message": outcome})
+        point = {"parameters": pair.entry.parameters} if pair.entry.parameters else {}
+        rows.append({**where, **point, "job_id": job.job_id, "state": state, "message": outcome})
         if not args.json:
-            print(printable(f"{' on '.join(where.values())}: job {job.label} {outcome}"))
+            name = f"{pair.entry.label} on {pair.entry.backend}"
+            print(printable(f"{name}: job {job.label} {outcome}"))
     if args.json:
         print(json.dumps({"format": 1, "jobs": rows}))
     elif not rows:

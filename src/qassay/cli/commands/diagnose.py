@@ -35,6 +35,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="write the program with the first repair"
     )
+    arguments.add_parameters(parser)
     arguments.add_json(parser)
     return parser
 
@@ -54,13 +55,22 @@ def _program(args: argparse.Namespace) -> Program:
     from qassay.language.parser import load_program
     from qassay.pipeline.adequacy import program_of_run
 
-    return program_of_run(args.program) if args.program.is_dir() else load_program(args.program)
+    point = arguments.given_point(args)
+    if args.program.is_dir():
+        return program_of_run(args.program, point)
+    return load_program(args.program, parameters=point)
 
 
 def _diagnose(args: argparse.Namespace) -> Diagnosis:
     from qassay.api.adequacy import diagnose
 
-    return diagnose(args.program, run=args.run, backend=args.backend, limit=args.limit)
+    return diagnose(
+        args.program,
+        run=args.run,
+        backend=args.backend,
+        limit=args.limit,
+        parameters=arguments.given_point(args),
+    )
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -28,6 +28,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         action="store_false",
         help="for a device that cannot go on with a qubit after measuring it",
     )
+    arguments.add_parameters(parser)
     arguments.add_options(parser, "slicing", "judging")
     arguments.add_json(parser)
     return parser
@@ -44,7 +45,11 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.reports.text import printable
 
     slices = prepare(
-        args.program, mid_circuit=args.dynamic, out=args.output, **arguments.given(args)
+        args.program,
+        mid_circuit=args.dynamic,
+        out=args.output,
+        parameters=arguments.given_point(args),
+        **arguments.given(args),
     )
     for note in slices[0].notes:
         reporting.tell(f"Note: {note}")

@@ -23,6 +23,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="DIR",
         help="the run folder (default: a new one in qassay-runs/)",
     )
+    arguments.add_parameters(parser, sweeps=True)
     arguments.add_dry_run(parser)
     arguments.add_direct(parser)
     arguments.add_options(parser)
@@ -38,10 +39,12 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from qassay.language.sweeps import at_points
     from qassay.pipeline.control import new_run
 
     options = arguments.given_options(args)
-    with new_run(args.programs, args.backend or ["aer"], options, args.out) as run:
+    programs = at_points(args.programs, arguments.given_points(args))
+    with new_run(programs, args.backend or ["aer"], options, args.out) as run:
         status = conducting.conduct(args, run)
     if args.dry_run:
         reporting.tell(f"Slices and compiled circuits: {run.root}")

@@ -44,7 +44,13 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.api.adequacy import score
     from qassay.reports.score import describe_score, score_percent, write_page, write_stryker
 
-    found = score(args.program, backend=args.backend, sample=args.sample, **arguments.given(args))
+    found = score(
+        args.program,
+        backend=args.backend,
+        sample=args.sample,
+        parameters=arguments.given_point(args),
+        **arguments.given(args),
+    )
     if args.html:
         write_page(args.html, found)
     if args.stryker:

@@ -19,6 +19,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="N",
         help="simulated runs that confirm the estimate (default 1,000)",
     )
+    arguments.add_parameters(parser)
     arguments.add_options(
         parser, "sampling", "slicing", "judging", shots="also say what this many shots would catch"
     )
@@ -34,6 +35,11 @@ def execute(args: argparse.Namespace) -> int:
     from qassay.api.slices import shots_needed
     from qassay.reports.shots import describe_estimate
 
-    estimate = shots_needed(args.file, trials=args.trials, **arguments.given(args))
+    estimate = shots_needed(
+        args.file,
+        trials=args.trials,
+        parameters=arguments.given_point(args),
+        **arguments.given(args),
+    )
     reporting.show(args, estimate, describe_estimate(estimate))
     return ExitStatus.INCONCLUSIVE if estimate.shots is None else ExitStatus.OK

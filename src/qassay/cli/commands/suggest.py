@@ -49,7 +49,9 @@ def outputs(args: argparse.Namespace) -> Outputs:
 def _program(args: argparse.Namespace) -> Program:
     from qassay.language.parser import load_program
 
-    return load_program(args.program, require_assertions=False)
+    return load_program(
+        args.program, require_assertions=False, parameters=arguments.given_point(args)
+    )
 
 
 def _suggest(args: argparse.Namespace, program: Program) -> Suggestion:
