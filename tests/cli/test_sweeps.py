@@ -48,7 +48,9 @@ def test_each_point_is_a_result_a_suite_and_a_series(qassay, tmp_path):
     common = "--direct", "--json", "--out", "runs/a", "--junit", "j.xml"
     status, out, _ = qassay("run", "plain.qasm", "turn.qasm", *SWEEP, *common)
     assert (status, seen(out)) == (1, EXPECTED)
-    assert len({suite.get("name") for suite in ElementTree.parse(tmp_path / "j.xml").getroot()}) == 3
+    assert (
+        len({suite.get("name") for suite in ElementTree.parse(tmp_path / "j.xml").getroot()}) == 3
+    )
     assert len(json.loads(qassay("history", "runs", "--json")[1])["assertions"]) == 3
     (tmp_path / "turn.qasm").unlink()
     assert seen(qassay("verify", "runs/a", "--json")[1]) == EXPECTED
@@ -62,7 +64,9 @@ def test_a_sweep_is_resumed_from_its_folder(qassay):
 
 
 def test_a_campaign_sweeps_and_the_command_line_overrides_it(qassay, tmp_path):
-    text = 'programs = ["*.qasm"]\nbackends = ["aer"]\n[parameters]\ntheta = [0.5, 3]\nphi = "1/2"\n'
+    text = (
+        'programs = ["*.qasm"]\nbackends = ["aer"]\n[parameters]\ntheta = [0.5, 3]\nphi = "1/2"\n'
+    )
     (tmp_path / "c.toml").write_text(text)
     run = "campaign", "c.toml", "--direct", "--json"
     assert seen(qassay(*run)[1]) == EXPECTED
@@ -117,6 +121,7 @@ def test_a_sweep_in_python_stands_for_its_worst_point(tmp_path):
     assert [bool(point) for point in found] == [True, False, True]
     assert len(found.results) == len(found.assertions) == 3
     assert api.verify(circuit, parameters={theta: np.array([0, math.pi])})
+    assert api.diagnose(circuit, parameters={theta: 1.5}, run=tmp_path).repairs
     for bad in [], [0.1], {"phi": 1}, [{}], {theta: 1j}, {theta: []}:
         with pytest.raises(api.InputError):
             api.verify(circuit, parameters=bad)

@@ -17,6 +17,7 @@ from qassay.errors import InputError
 from qassay.language.parser import parse_program
 from qassay.language.program import Program
 from qassay.language.scanner import Statement, scan, walk
+from qassay.language.sweeps import inputs_among
 
 _CALL = re.compile(r"((?:[^@]*@ ?)*\w+) ?(?:\((.*)\))? ?(\$?\w.*)")
 _NOT_GATES = frozenset(
@@ -274,7 +275,7 @@ class Source:
     def parse(self, text: str) -> Program:
         """Return the program with another main file."""
         name, includes = self.program.name, self.program.includes
-        given = self.program.parameters
+        given = inputs_among(self.program.parameters, [text, *includes.values()])
         return parse_program(
             text, name=name, includes=includes, require_assertions=False, parameters=given
         )

@@ -18,6 +18,7 @@ Point: TypeAlias = dict[str, float]
 Parameters: TypeAlias = Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 
 _INPUT = re.compile(r"\binput\s+\w+\s*(?:\[[^\]]*\]\s*|\s)(\w+)\s*;")
+_WHOLE = re.compile(r"(?<![\w.])(?<![eE][-+])\d+(?![\w.])")
 _OUTER_COMMA = re.compile(r",(?![^(]*\))")
 
 
@@ -76,12 +77,17 @@ def only_point(points: Sequence[Point]) -> Point:
     return points[0]
 
 
-def inputs_in(texts: Iterable[str]) -> set[str]:
+def _declared(texts: Iterable[str]) -> set[str]:
     """Return the names that these texts declare as inputs, even if they do not parse."""
     return {name for text in texts if "input" in text for name in _INPUT.findall(text)}
 
 
-def own_points(points: Iterable[Point], names: set[str]) -> list[Point]:
+def inputs_among(point: Mapping[str, float], texts: Iterable[str]) -> Point:
+    """Return the values that these texts declare. A Python circuit's are bound, and so are not."""
+    return _own_points([point], _declared(texts) if point else set())[0]
+
+
+def _own_points(points: Iterable[Mapping[str, float]], names: set[str]) -> list[Point]:
     """Return a sweep as a program with these inputs sees it."""
     return _distinct({name: point[name] for name in point if name in names} for point in points)
 
@@ -98,10 +104,10 @@ def at_points(
     # Of one program, the parser names a stray value best, with the line.
     if not given or (all_programs and len(paths) == 1):
         return [FileAt(path, point) for path in paths for point in points]
-    declared = {path: inputs_in(code_of(path)) for path in paths}
+    declared = {path: _declared(code_of(path)) for path in paths}
     if all_programs and (stray := given.difference(*declared.values())):
         raise InputError(f"{min(stray)!r:.40} is not an input of any of these programs.")
-    return [FileAt(path, point) for path in paths for point in own_points(points, declared[path])]
+    return [FileAt(path, point) for path in paths for point in _own_points(points, declared[path])]
 
 
 def _distinct(points: Iterable[Point]) -> list[Point]:
@@ -150,7 +156,7 @@ def _number(name: str, given: Any) -> float:
         if isinstance(value, str):
             from qassay.language.arithmetic import constant  # Its parser is slow to load.
 
-            value = constant(value, whole=False)
+            value = constant(_WHOLE.sub(r"\g<0>.0", value), whole=False)  # So 1/2 is a half.
         if isinstance(value, Real) and math.isfinite(value):
             return float(value) + 0.0  # Not -0.0, which would name the same point differently.
     except (InputError, ArithmeticError, ValueError, TypeError):

@@ -15,7 +15,7 @@ from qassay.errors import InputError
 from qassay.files import read_model, read_text, reading, write_model, write_text
 from qassay.language.parser import load_program, parse_stored_program
 from qassay.language.program import Program
-from qassay.language.sweeps import FileAt, inputs_in, own_points
+from qassay.language.sweeps import FileAt, inputs_among
 from qassay.outputs import run_folder
 from qassay.runs.folder import EARLIER, Pair, Run
 from qassay.runs.records import Includes, Manifest, PairEntry
@@ -96,9 +96,8 @@ def stored_program(pair: Pair) -> Program:
         raise InputError(pair.entry.error)
     includes = read_model(pair.includes_path, Includes).files
     text = read_text(pair.program_path)
-    # A Python circuit's values were bound before it was written, so its text declares none.
     point = pair.entry.parameters
-    (inputs,) = own_points([point], inputs_in([text, *includes.values()]))
+    inputs = inputs_among(point, [text, *includes.values()])
     found = parse_stored_program(
         text, name=pair.entry.program, includes=includes, parameters=inputs
     )
