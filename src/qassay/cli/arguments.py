@@ -115,6 +115,7 @@ def add_parameters(parser: argparse.ArgumentParser, *, sweeps: bool = False) -> 
     more = "; 0.1,0.2,0.3 or FIRST:LAST:COUNT sweeps it" if sweeps else ""
     parser.add_argument(
         "--param",
+        dest="parameters",
         action="append",
         default=[],
         metavar="NAME=VALUE",
@@ -125,7 +126,7 @@ def add_parameters(parser: argparse.ArgumentParser, *, sweeps: bool = False) -> 
 def given_points(args: argparse.Namespace) -> list[Point]:
     from qassay.language.sweeps import points_of_flags
 
-    return points_of_flags(args.param)
+    return points_of_flags(args.parameters)
 
 
 def given_point(args: argparse.Namespace) -> Point:
