@@ -2,8 +2,8 @@
 
 They use only the released provider protocol, and none of qassay's simulators. Up to 8 qubits they
 evolve the exact density matrix in the Pauli basis. Wider Clifford circuits go to Stim, where a
-coherent error has to be replaced by its average over twirls. Other wide circuits go to Aer's
-matrix product states.
+coherent error has to be replaced by its average over twirls. Other wide circuits must be on a line:
+their density matrix is a chain of tensors, kept to about four digits.
 """
 
 import functools
@@ -16,10 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import stim
-from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
-from qiskit_aer import AerSimulator
-from qiskit_aer.noise import depolarizing_error, pauli_error
 
 from qassay.providers import Cost, Device, Executable, LocalProvider
 from qassay.providers.circuits import compacted
@@ -152,33 +149,34 @@ def _transfer(kind, width, *details):
     return np.einsum("aij,bji->ab", _basis(width), moved).real / 2**width
 
 
-def _dense(steps, width, shots, random):
-    state = functools.reduce(np.multiply.outer, [np.array([1, 0, 0, 1], np.float32)] * width)
+def _fused(steps, width):
+    """Yield the steps as few matrices, each with its qubits, the first being the highest digit."""
     waiting, pair, joint = [np.eye(4)] * width, None, None
-
-    def apply(state, qubits, matrix):
-        moved = np.moveaxis(state, qubits, range(len(qubits)))
-        product = matrix.astype(np.float32) @ moved.reshape(matrix.shape[1], -1)
-        shape = (4 if len(matrix) > 2 else 2,) * len(qubits) + moved.shape[len(qubits) :]
-        return np.moveaxis(product.reshape(shape), range(len(qubits)), qubits)
-
     for kind, qubits, *details in steps:
         matrix = _transfer(kind, len(qubits), *details)
         if len(qubits) == 1:
             waiting[qubits[0]] = matrix @ waiting[qubits[0]]
             continue
         if qubits != pair:
-            state = state if pair is None else apply(state, pair[::-1], joint)
+            yield from [(pair[::-1], joint)] if pair else []
             pair, joint = qubits, np.eye(16)
         if kind != "fault":
             high, low = waiting[qubits[1]], waiting[qubits[0]]
             joint = (high[:, None, :, None] * low[None, :, None, :]).reshape(16, 16) @ joint
             waiting[qubits[0]] = waiting[qubits[1]] = np.eye(4)
         joint = matrix @ joint
-    state = state if pair is None else apply(state, pair[::-1], joint)
+    yield from [(pair[::-1], joint)] if pair else []
     reading = np.array([[1, 0, 0, 1], [1, 0, 0, -1]]) / 2
-    for qubit in range(width):
-        state = apply(state, (qubit,), reading @ waiting[qubit])
+    yield from (((qubit,), reading @ waiting[qubit]) for qubit in range(width))
+
+
+def _dense(steps, width, shots, random):
+    state = functools.reduce(np.multiply.outer, [np.array([1, 0, 0, 1], np.float32)] * width)
+    for qubits, matrix in _fused(steps, width):
+        moved = np.moveaxis(state, qubits, range(len(qubits)))
+        product = matrix.astype(np.float32) @ moved.reshape(matrix.shape[1], -1)
+        shape = (4 if len(matrix) > 2 else 2,) * len(qubits) + moved.shape[len(qubits) :]
+        state = np.moveaxis(product.reshape(shape), range(len(qubits)), qubits)
     shares = state.T.ravel().astype(float).clip(min=0)
     outcomes = random.choice(len(shares), shots, p=shares / shares.sum())
     return (outcomes[:, None] >> np.arange(width) & 1).astype(bool)
@@ -212,28 +210,36 @@ def _stabilizer(steps, width, shots, random):
     return stim.Circuit("\n".join(lines)).compile_sampler(seed=seed).sample(shots)
 
 
-@functools.cache
-def _channel(width, rate, flip):
-    error = pauli_error([("Z", flip), ("I", 1 - flip)])
-    error = error if width == 1 else error.tensor(error)
-    return (
-        depolarizing_error(rate, width).compose(error) if flip else depolarizing_error(rate, width)
-    )
-
-
 def _chain(steps, width, shots, random):
-    circuit = QuantumCircuit(width)
-    for kind, qubits, *details in steps:
-        if kind == "gate":
-            circuit.append(STANDARD[details[0]].base_class(*details[1]), qubits)
-        elif kind == "zz":
-            circuit.rzz(details[0], *qubits)
-        else:
-            circuit.append(_channel(len(qubits), *details), qubits)
-    circuit.measure_all()
-    simulator = AerSimulator(
-        method="matrix_product_state", matrix_product_state_truncation_threshold=1e-8
-    )
-    seed = int(random.integers(2**31))
-    rows = simulator.run(circuit, shots=shots, seed_simulator=seed, memory=True).result()
-    return np.array([[digit == "1" for digit in row[::-1]] for row in rows.get_memory()])
+    tensors, centre = [np.array([1.0, 0, 0, 1]).reshape(1, 4, 1) / 2**0.5] * width, 0
+    for qubits, matrix in _fused(steps, width):
+        at = min(qubits)
+        if len(qubits) == 1:
+            tensors[at] = matrix @ tensors[at]
+            continue
+        if max(qubits) != at + 1:
+            raise ValueError("This device runs wide circuits only if Clifford, or on a line.")
+        for k in range(centre, at):
+            q, r = np.linalg.qr(tensors[k].reshape(-1, tensors[k].shape[2]))
+            tensors[k : k + 2] = q.reshape(-1, 4, len(r)), np.tensordot(r, tensors[k + 1], 1)
+        for k in range(centre, at + 1, -1):
+            q, r = np.linalg.qr(tensors[k].reshape(len(tensors[k]), -1).T)
+            tensors[k - 1 : k + 1] = tensors[k - 1] @ r.T, q.T.reshape(len(r), 4, -1)
+        if qubits[0] > at:
+            matrix = matrix.reshape(4, 4, 4, 4).transpose(1, 0, 3, 2).reshape(16, 16)
+        both = np.tensordot(tensors[at], tensors[at + 1], 1)
+        both = (matrix @ both.reshape(len(both), 16, -1)).reshape(4 * len(both), -1)
+        weights, vectors = np.linalg.eigh(both @ both.T)
+        kept, centre = vectors[:, weights > 1e-9 * weights[-1]], at + 1
+        tensors[at] = kept.reshape(-1, 4, kept.shape[1])
+        tensors[centre] = (kept.T @ both).reshape(kept.shape[1], 4, -1)
+    rest = [np.ones(1)]
+    for tensor in tensors[:0:-1]:
+        rest.append(tensor.sum(axis=1) @ rest[-1])
+    left, bits = np.ones((shots, 1)), []
+    for tensor in tensors:
+        options = np.tensordot(left, tensor, 1)
+        shares = options @ rest.pop()
+        bits.append(random.random(shots) < shares[:, 1] / shares.sum(axis=1))
+        left = np.where(bits[-1][:, None], options[:, 1], options[:, 0])
+    return np.array(bits).T

@@ -27,8 +27,9 @@ SETS = {
     "wide": (72, WIDE, (20, 50, 100), LARGE, STRAYING),
     "paid": (128, NARROW, range(3, 7), SMALL, ["honest:paid", "worse:paid"]),
     "broken": (48, NARROW, range(3, 6), SMALL, ["bad-readout", "stuck", "only-noise"]),
-    "trotter": (8, ["trotter"], [40], LARGE, ["honest"]),
+    "trotter": (24, ["trotter"], [40], LARGE, STRAYING),
 }
+KEY = "set", "device", "noise", "program"
 MEASURES = {
     "false alarms": (lambda f: f == 1, "fail"),
     "correct passed": (lambda f: f == 1, "pass"),
@@ -37,7 +38,7 @@ MEASURES = {
 }
 
 
-def runs(name, args):
+def runs(name, args, logged):
     count, names, widths, calibration, kinds = SETS[name]
     for index, (label, text, truth) in enumerate(
         programs(args.runs or count, names, widths, args.seed)
@@ -45,23 +46,26 @@ def runs(name, args):
         program = qassay.parse_program(text)
         for kind in args.devices or kinds:
             for noise in args.noise:
+                if (key := (name, kind, noise, f"{index} {label}")) in logged:
+                    yield logged[key]
+                    continue
                 seed = args.seed * 10_000 + index
                 options = {"calibration": calibration, "max_cost": 1e6, "seed": seed}
                 result = qassay.verify(
                     program, backend=f"sim:{kind}", noise=noise, **options
                 ).result
                 (found,) = result.assertions
-                yield {
-                    "set": name,
-                    "device": kind,
-                    "noise": noise,
-                    "program": f"{index} {label}",
+                row = dict(zip(KEY, key, strict=True)) | {
                     "truth": truth,
                     "verdict": str(result.verdict),
                     "shots": result.shots + result.control_shots,
                     "interval": [found.fidelity_low, found.fidelity_high],
                     "ratio": result.device_ratio,
                 }
+                if args.log:
+                    with args.log.open("a") as log:
+                        print(json.dumps(row), file=log)
+                yield row
 
 
 def rates(rows):
@@ -106,24 +110,21 @@ def plot(groups, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "sets", nargs="*", default=["narrow", "wide", "paid", "broken"], help=str([*SETS])
-    )
+    parser.add_argument("sets", nargs="*", default=[*SETS], help=str([*SETS]))
     parser.add_argument("--runs", type=int, help="programs per set")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--devices", nargs="+")
     parser.add_argument("--noise", nargs="+", default=["measured", "calibrated"])
-    parser.add_argument("--log", type=Path, help="add a line of JSON for each run to this file")
+    parser.add_argument("--log", type=Path, help="keep each run here, and skip those that it holds")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
     devices.install()
     threadpool_limits(1)
     groups = defaultdict(list)
-    for row in (row for name in args.sets for row in runs(name, args)):
+    earlier = args.log.read_text().splitlines() if args.log and args.log.exists() else []
+    logged = {tuple(row[name] for name in KEY): row for row in map(json.loads, earlier)}
+    for row in (row for name in args.sets for row in runs(name, args, logged)):
         groups[row["set"], row["device"], row["noise"]].append(row)
-        if args.log:
-            with args.log.open("a") as log:
-                print(json.dumps(row), file=log)
     columns = ["set", "device", "noise", *MEASURES, "shots", "interval held", "device_ratio"]
     print("| " + " | ".join(columns) + " |")
     print(*(line(key, rows) for key, rows in groups.items()), sep="\n")

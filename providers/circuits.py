@@ -24,7 +24,8 @@ def renumbered(circuit: Circuit, numbers: Mapping[int, int]) -> Circuit:
     for op in circuit.operations:
         kept = [q for q in op.qubits if op.name != "barrier" or q in numbers]
         if kept:
-            operations.append(replace(op, qubits=tuple(numbers[q] for q in kept), origin=()))
+            qubits = tuple(numbers[q] for q in kept)
+            operations.append(Operation(op.name, qubits, op.params, op.clbits, op.conditions))
     return Circuit(max(numbers.values(), default=0) + 1, circuit.num_clbits, tuple(operations))
 
 

@@ -135,7 +135,9 @@ def _undo_circuit(body: Gates, targets: Sequence[int]) -> Undoing:
             simulated = Simulation(part, max_qubits=MAX_BODY_QUBITS).factors(group)
         except TooWideError:
             factors = None
-            if all(op.name in CLIFFORD_GATES for op in part) and not is_minimal(part, len(group)):
+            # Synthesis takes seconds at 100 qubits, and does not shorten a shallow circuit.
+            long = cost(part) > len(group) * (1.3 if len(group) <= 32 else 3)
+            if long and all(op.name in CLIFFORD_GATES for op in part):
                 candidates += _undo_clifford(part, group)
         else:
             found = [factor for whole in simulated for factor in factorise(whole)]
