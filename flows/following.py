@@ -100,7 +100,8 @@ class _Follower(InterimPage):
         """Publish the results, and end the tasks of lanes that are stuck."""
         if remark:
             get_run_logger().warning("%s", printable(remark))
-        publish(report, root=self.run.root, name=self._campaign or self._subject, remark=remark)
+        name = self._campaign or self._subject
+        publish(report, root=self.run.root, name=name, remark=remark, pairs=self.run.pairs)
         stuck = [task for task, run in RUNNING_TASKS.copy().items() if run == self.run.manifest.id]
         self._end_tasks(stuck, "The run stopped waiting for it.")
 

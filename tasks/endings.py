@@ -13,8 +13,10 @@ from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run, task_run
 
+from qassay.reports.answers import facts, failed_devices, placed
+from qassay.reports.markdown import MAX_ROWS
 from qassay.reports.text import printable
-from qassay.tasks.outcomes import MAX_ROWS, summarize
+from qassay.tasks.outcomes import summarize
 from qassay.verdicts.results import Report, Result, Verdict
 
 _COMPLAINTS = ("Task run failed with state", "Engine execution exited with unexpected exception")
@@ -26,7 +28,10 @@ def end_task(state: State[Any]) -> State[Any]:
     if not state.is_completed():
         _ended.append(str(task_run.id))
         logger = get_run_logger()
-        for line in _reasons(state.data) if isinstance(state.data, Result) else [state.message]:
+        lines = [state.message]
+        if isinstance(result := state.data, Result):
+            lines = [*_reasons(result), printable(result.device_failure or "")]
+        for line in filter(None, lines):
             logger.error("%s", line)
     return state
 
@@ -41,6 +46,8 @@ def end_flow(state: State[Any]) -> State[Any]:
         for result in [r for r in state.data.results if r.verdict is not Verdict.PASS][:MAX_ROWS]:
             subject = printable(f"{result.label} on {result.backend}")
             logger.error("%s", "\n".join([f"{subject}: {result.verdict}", *_reasons(result)]))
+        for result in failed_devices(state.data.results):
+            logger.error("%s", printable(str(result.device_failure)))
     if _is_deployed():
         # No caller takes the data. Prefect raises it, or the message if there is none.
         state.data = None
@@ -54,8 +61,9 @@ def _is_deployed() -> bool:
 
 def _reasons(result: Result) -> list[str]:
     lines = [
-        f"{assertion.file}:{assertion.line}: {assertion.verdict}. {assertion.reason}"
-        for assertion in result.assertions
+        f"{place}: {assertion.verdict}. {assertion.reason}"
+        + "".join(f" {name}: {fact}." for name, fact in facts(assertion).items())
+        for place, assertion in placed(result)
         if assertion.verdict is not Verdict.PASS
     ]
     return [printable(line) for line in lines[:MAX_ROWS] or [summarize(result)]]

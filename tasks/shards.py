@@ -11,9 +11,9 @@ from prefect.runtime import task_run
 
 from qassay.mutation.study.folder import StudySummary
 from qassay.mutation.study.shards import Shard, judge_shard
+from qassay.reports.markdown import MAX_ROWS, plain_markdown
 from qassay.reports.survival_text import headline, rate_percent
 from qassay.reports.text import printable
-from qassay.tasks.outcomes import MAX_ROWS, plain_markdown
 
 
 def _run_name() -> str:

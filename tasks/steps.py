@@ -24,7 +24,7 @@ from qassay.providers.secrets import explained, without_secrets
 from qassay.reports.text import printable
 from qassay.runs.folder import Pair, Run
 from qassay.tasks.endings import end_task
-from qassay.tasks.outcomes import state_for, summarize
+from qassay.tasks.outcomes import publish_evidence, result_state, state_for
 from qassay.verdicts.results import Verdict
 
 MAX_CHAINS = 50
@@ -96,7 +96,8 @@ def collect_task(pair: Pair) -> None:
 def verify_task(pair: Pair) -> Any:
     """Judge each assertion by its counts."""
     result = verify(pair)
-    return end_task(state_for(result.verdict, summarize(result), result))
+    publish_evidence(result, pair)
+    return end_task(result_state(result))
 
 
 def task_steps(run: Run) -> Steps:

@@ -64,6 +64,7 @@ class _Checker:
     def check(self, program: ProgramLike, backend: str, **changes: Any) -> Verification:
         from qassay.api.sources import program_of
         from qassay.api.verification import verify
+        from qassay.reports.answers import standing, worst_first
 
         __tracebackhide__ = True
         if self.caps:
@@ -74,7 +75,7 @@ class _Checker:
             device_failed = any(result.device_failure for result in found.results)
             if self.skips_inconclusive and found.verdict == "inconclusive" and not device_failed:
                 pytest.skip(f"{found.verdict}: {found!r}")
-            pytest.fail(f"{found.verdict}: {found!r}", pytrace=False)
+            pytest.fail(f"{standing(worst_first(found.results)[0])}: {found!r}", pytrace=False)
         # pytest shows nothing else of a test that passes.
         parsed, listing = program_of(
             program, parameters=found.parameters if changes.get("parameters") else None

@@ -10,7 +10,9 @@ from qassay.verdicts.results import AssertionResult, Result, Verdict
 
 @dataclass(frozen=True, repr=False)
 class Verification:
-    """The verdict on one program or slice. It is true only if every assertion passed.
+    """The verdict on one program or slice.
+
+    It is true only if every assertion passed, and the device kept within `max_device_ratio`.
 
     Attributes:
         result: As in `report.json`.
@@ -46,6 +48,16 @@ class Verification:
     def parameters(self) -> dict[str, float]:
         """The values of the inputs at which `result` was found."""
         return self.result.parameters
+
+    @property
+    def device_ratio(self) -> float | None:
+        """The device's errors over those that its calibration states, if they were measured."""
+        return self.result.device_ratio
+
+    @property
+    def device_failure(self) -> str | None:
+        """Says so if the device is over `max_device_ratio`, whatever the program's `verdict`."""
+        return self.result.device_failure
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.PASS and not self.result.device_failure

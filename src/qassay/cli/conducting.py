@@ -67,7 +67,6 @@ def conduct(args: argparse.Namespace, run: Run) -> int:
 def _show_estimate(args: argparse.Namespace, run: Run) -> int:
     """Print what a run would still submit and cost, and return the status of that."""
     from qassay.campaigns.conducting import dry_run
-    from qassay.costs import describe
     from qassay.reports.text import printable
 
     estimate, status = dry_run(run)
@@ -77,7 +76,7 @@ def _show_estimate(args: argparse.Namespace, run: Run) -> int:
         for item in estimate.results:
             if item.slices:
                 print(printable(item.summary()))
-        print(f"Estimated cost: {describe(estimate.cost)}. No job was submitted.")
+        print(f"{estimate.summary()} No job was submitted.")
     for message in dict.fromkeys(item.message for item in estimate.results if item.message):
         tell(f"qassay: {message}")
     return status

@@ -46,10 +46,7 @@ class PairEstimate(BaseModel):
         name = at_point(self.program, self.parameters)
         lines = [f"{name} on {self.backend}: {size if self.jobs else 'nothing to submit'}"]
         if self.greatest_cost != self.cost:
-            lines.append(
-                f"  With the later rounds, about {describe(self.expected_cost)} is expected and "
-                f"{describe(self.greatest_cost)} is the most. A cap ends the rounds early."
-            )
+            lines.append(f"  That is the first round. With later ones, expect {_range(self)}.")
         lines += [f"  {self.outlook}"] if self.outlook else []
         return "\n".join([*lines, *(f"  Note: {note}" for note in self.notes)])
 
@@ -74,6 +71,19 @@ class Estimate(BaseModel):
             greatest_cost=sum((item.greatest_cost for item in results), Cost()),
             results=results,
         )
+
+    def summary(self) -> str:
+        """Return the totals in a line."""
+        if self.greatest_cost == self.cost:
+            return f"Estimated cost: {describe(self.cost)}."
+        return (
+            f"Estimated cost: {describe(self.cost)} for the first round. In all, expect "
+            f"{_range(self)}. A cap ends the rounds early."
+        )
+
+
+def _range(estimate: PairEstimate | Estimate) -> str:
+    return f"{describe(estimate.expected_cost)}, and {describe(estimate.greatest_cost)} at most"
 
 
 def estimate_of(pair: Pair) -> PairEstimate:

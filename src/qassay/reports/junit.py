@@ -1,15 +1,18 @@
 """A report as JUnit XML, which CI systems show as tests."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
 from qassay.files import write_text
+from qassay.reports.answers import DEVICE, device_words, facts, failed_devices, placed
 from qassay.reports.pages import one_line, xml_safe
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 
 # Inconclusive is an error, not a skip: CI would show a skipped test as nothing to worry about.
 _TAGS = {Verdict.FAIL: "failure", Verdict.INCONCLUSIVE: "error", Verdict.ERROR: "error"}
+_PROPERTIES = {"noise", "control_shots", "device_ratio", "device_ratio_low", "device_ratio_high"}
 
 
 def write_junit(path: Path, report: Report) -> None:
@@ -17,6 +20,8 @@ def write_junit(path: Path, report: Report) -> None:
     root = ElementTree.Element("testsuites", name="qassay")
     for result in report.results:
         _add_suite(root, result)
+    for result in failed_devices(report.results):
+        _add_device(root, result)
     _count(root)
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode")
@@ -35,6 +40,7 @@ def write_unfinished(path: Path) -> None:
 def _add_suite(root: ElementTree.Element, result: Result) -> None:
     title = f"{result.label} on {result.backend}"
     suite = _add(root, "testsuite", name=title)
+    _add_properties(suite, result)
     names: Counter[str] = Counter()
     for assertion in result.assertions:
         name = f"line {assertion.line}: {one_line(assertion.text, 80)}"
@@ -55,20 +61,47 @@ def _add_suite(root: ElementTree.Element, result: Result) -> None:
         if result.verdict in _TAGS:
             message = result.message or result.verdict
             _add(case, _TAGS[result.verdict], type=result.verdict, message=message)
-    if result.notes:
-        _add(suite, "system-out").text = xml_safe("\n".join(result.notes))
+    if remarks := [*result.notes, *_remarks(result)]:
+        _add(suite, "system-out").text = xml_safe("\n".join(remarks))
+    _count(suite)
+
+
+def _add_properties(suite: ElementTree.Element, result: Result) -> None:
+    if result.control_shots:
+        properties = _add(suite, "properties")
+        for name, value in result.model_dump(include=_PROPERTIES, exclude_none=True).items():
+            _add(properties, "property", name=name, value=value)
+
+
+def _remarks(result: Result) -> Iterator[str]:
+    """Yield what a passed case has no place for."""
+    for place, assertion in placed(result):
+        if assertion.verdict is Verdict.PASS:
+            yield from (f"{place}: {name}: {fact}" for name, fact in facts(assertion).items())
+    if words := device_words(result):
+        yield f"Device: {words}"
+
+
+def _add_device(root: ElementTree.Element, result: Result) -> None:
+    """Add a suite of the device's own, so that CI blames no program for it."""
+    title = f"device {result.backend}"
+    suite = _add(root, "testsuite", name=title)
+    case = _add(suite, "testcase", classname=title, name="errs no more than its limit")
+    _add(case, "failure", type=DEVICE, message=result.device_failure).text = device_words(result)
     _count(suite)
 
 
 def _details(assertion: AssertionResult) -> str:
-    facts = {
+    found = {
         "Expected": assertion.expected,
         "Seen": assertion.seen,
         "Shots": assertion.shots,
+        **facts(assertion),
         "Look at lines": ", ".join(map(str, assertion.suspect_lines)),
         **{f"And in {f}": ", ".join(map(str, n)) for f, n in assertion.suspect_includes.items()},
+        "Likeliest repair": assertion.likeliest_repair,
     }
-    lines = [f"{name}: {value}" for name, value in facts.items() if value]
+    lines = [f"{name}: {value}" for name, value in found.items() if value]
     return "\n".join([f"{assertion.file}:{assertion.line}: {assertion.reason}", *lines])
 
 

@@ -7,10 +7,11 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from qassay.reports.answers import DEVICE, over_limit
 from qassay.reports.pages import SIGNS, tail
 from qassay.reports.terminal import STYLES, describe_result
 from qassay.reports.text import printable
-from qassay.verdicts.results import Report, Verdict
+from qassay.verdicts.results import Report, Result, Verdict
 from qassay.wording import plural
 
 
@@ -18,16 +19,14 @@ def print_matrix(report: Report, sources: Mapping[str, str]) -> None:
     """Print verdicts to standard output, and each distinct error once to standard error."""
     console = Console(soft_wrap=True)
     errors: dict[str, list[str]] = defaultdict(list)
-    rows: dict[str, dict[str, Verdict]] = defaultdict(dict)
+    rows: dict[str, dict[str, Result]] = defaultdict(dict)
     for result in report.results:
-        rows[result.label][result.backend] = result.verdict
+        rows[result.label][result.backend] = result
         if result.verdict is Verdict.ERROR:
             errors[str(result.message)].append(f"{result.label} on {result.backend}")
-        elif result.verdict is not Verdict.PASS or result.notes:
+        elif result.status or result.notes:
             lines = sources.get(result.program, "").split("\n")
-            wrong = tuple(a for a in result.assertions if a.verdict is not Verdict.PASS)
-            shown = result.model_copy(update={"assertions": wrong})
-            console.print(*describe_result(shown, lines), "", sep="\n")
+            console.print(*describe_result(result, lines, passes=False), "", sep="\n")
     for message, (first, *others) in errors.items():
         more = f", and {len(others):,} more" if others else ""
         text = printable(f"  {first}{more}\n  {message}\n")
@@ -38,16 +37,21 @@ def print_matrix(report: Report, sources: Mapping[str, str]) -> None:
     backends = list(dict.fromkeys(result.backend for result in report.results))
     headers = ["", *(printable(tail(backend, 24)) for backend in backends)]
     table = Table(*(Column(Text(h), overflow="fold") for h in headers), box=None, pad_edge=False)
-    for program, verdicts in rows.items():
-        cells = [
-            Text(f"{SIGNS[verdict]} {verdict}", STYLES[verdict]) if verdict else Text("not run")
-            for verdict in map(verdicts.get, backends)
-        ]
-        table.add_row(Text(printable(program)), *cells)
+    for label, results in rows.items():
+        table.add_row(Text(printable(label)), *(_cell(results.get(name)) for name in backends))
     Console(width=None if console.is_terminal else 400).print(table)
 
     tally = Counter(result.verdict for result in report.results)
-    counts = ", ".join(f"{tally[verdict]:,} {verdict}" for verdict in SIGNS if tally[verdict])
-    size = f"{plural(len(rows), 'program')} on {plural(len(backends), 'backend')}"
+    parts = [f"{tally[verdict]:,} {verdict}" for verdict in Verdict if tally[verdict]]
+    counts = printable(", ".join([*parts, *over_limit(report.results)]))
+    programs = {result.program for result in report.results}
+    size = f"{plural(len(programs), 'program')} on {plural(len(backends), 'backend')}"
     label = report.verdict.upper(), STYLES[report.verdict]
     console.print(Text.assemble("\n", label, f"  {size}: {counts}"))
+
+
+def _cell(result: Result | None) -> Text:
+    if result is None:
+        return Text("not run")
+    marks = [result.verdict, DEVICE] if result.device_failure else [result.verdict]
+    return Text(" ").join(Text(f"{SIGNS[mark]} {mark}", STYLES[mark]) for mark in marks)

@@ -6,16 +6,25 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from qassay.reports import answers
 from qassay.reports.text import printable
 from qassay.verdicts.results import Verdict
+from qassay.wording import percent
 
 # Each verdict has a sign too, for readers who cannot tell the colours apart.
-SIGNS = {Verdict.PASS: "✓", Verdict.FAIL: "✗", Verdict.INCONCLUSIVE: "?", Verdict.ERROR: "!"}
-COLOURS = {
+SIGNS: dict[str, str] = {
+    Verdict.PASS: "✓",
+    Verdict.FAIL: "✗",
+    Verdict.INCONCLUSIVE: "?",
+    Verdict.ERROR: "!",
+    answers.DEVICE: "▲",
+}
+COLOURS: dict[str, str] = {
     Verdict.PASS: "#1a7f37",
     Verdict.FAIL: "#cf222e",
     Verdict.INCONCLUSIVE: "#9a6700",
     Verdict.ERROR: "#8250df",
+    answers.DEVICE: "#0960c4",
 }
 
 
@@ -54,7 +63,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(signs=SIGNS, colours=COLOURS)
+    environment.globals.update(signs=SIGNS, colours=COLOURS, answers=answers, percent=percent)
     environment.filters.update(one_line=one_line, tail=tail, thousands="{:,}".format)
     return environment
 

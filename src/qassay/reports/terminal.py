@@ -6,20 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from qassay.reports.answers import DEVICE, brief, device_words, facts, over_limit, placed, why
 from qassay.reports.text import printable
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 from qassay.wording import percent, plural
 
-STYLES = {
+STYLES: dict[str, str] = {
     Verdict.PASS: "bold green",
     Verdict.FAIL: "bold red",
     Verdict.INCONCLUSIVE: "bold yellow",
     Verdict.ERROR: "bold magenta",
+    DEVICE: "bold blue",
 }
 _MAX_SUSPECTS = 20
 
 
-def _labelled(verdict: Verdict, text: str, indent: str = "") -> Text:
+def _labelled(verdict: str, text: str, indent: str = "") -> Text:
     return Text.assemble(indent, (verdict.upper(), STYLES[verdict]), "  ", printable(text))
 
 
@@ -46,22 +48,30 @@ def print_report(
         tally = [f"{verdicts[Verdict.PASS]:,} {held}", f"{verdicts[Verdict.FAIL]:,} failed"]
         tally += [f"{n:,} inconclusive" for n in [verdicts[Verdict.INCONCLUSIVE]] if n]
         tally += [f"{plural(errors, 'program')} not judged"] if errors else []
+        tally += over_limit(report.results)
         console.print(_labelled(report.verdict, ", ".join(tally)))
 
 
-def describe_result(result: Result, lines: Sequence[str]) -> Iterator[Text]:
-    """Yield the lines that show one result, quoting from its program's `lines`."""
+def describe_result(result: Result, lines: Sequence[str], *, passes: bool = True) -> Iterator[Text]:
+    """Yield the lines that show one result, quoting from its program's `lines`.
+
+    Args:
+        passes: Whether to show the assertions that pass.
+    """
     size = f"{plural(result.slices, 'slice')}, {plural(result.shots, 'shot')}"
     yield Text.assemble((printable(f"{result.label} on {result.backend}"), "bold"), f" ({size})")
     for note in result.notes:
         yield Text(printable(f"  Note: {note}"), "yellow")
-    for assertion in result.assertions:
-        calls = "".join(f", called on line {line}" for line in reversed(assertion.calls))
-        place = f"{assertion.file}:{assertion.line}{calls}"
-        yield _labelled(assertion.verdict, f"{place}  {assertion.text}", "  ")
-        style = "dim" if assertion.verdict is Verdict.PASS else ""
-        for detail in _details(assertion, lines):
-            yield Text(printable(f"        {detail}"), style)
+    for place, assertion in placed(result):
+        if passes or assertion.verdict is not Verdict.PASS:
+            yield _labelled(assertion.verdict, f"{place}  {brief(assertion.text, 100)}", "  ")
+            style = "dim" if assertion.verdict is Verdict.PASS else ""
+            for detail in _details(assertion, lines):
+                yield Text(printable(f"        {detail}"), style)
+    if words := device_words(result):
+        yield Text(f"  Device: {words}")
+    if result.device_failure:
+        yield _labelled(DEVICE, result.device_failure, "  ")
 
 
 def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
@@ -69,14 +79,14 @@ def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
         yield f"Expected {assertion.expected}; seen {assertion.seen}."
     if assertion.detectable_loss is not None:
         yield f"A loss of {percent(assertion.detectable_loss)} of fidelity would have been caught."
-    elif assertion.verdict is Verdict.FAIL and assertion.p_value is not None:
-        chance = f"= {assertion.p_value:.2g}" if assertion.p_value > 1e-99 else "< 1e-99"
-        yield f"{assertion.reason} (p {chance})"
     else:
-        yield assertion.reason
+        yield why(assertion)
+    yield from (f"{name}: {fact}." for name, fact in facts(assertion).items())
     yield from _suspects(assertion, lines)
     for file, numbers in assertion.suspect_includes.items():
         yield f"And in {file}: line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    if assertion.likeliest_repair:
+        yield f"Likeliest repair: {assertion.likeliest_repair}"
 
 
 def _suspects(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:

@@ -1,0 +1,128 @@
+"""A result's two answers in words: is the program right, and how did the device do.
+
+Every form of report takes its wording from here, and goes by the fields that a result has.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from qassay.verdicts.results import AssertionResult, Result, Verdict
+from qassay.wording import percent, plural
+
+DEVICE = "device"
+"""Stands beside the verdicts for a device that is over `--max-device-ratio`."""
+
+WORST_FIRST = [Verdict.FAIL, DEVICE, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.PASS]
+
+_MAX_NAMES = 8
+
+
+def standing(result: Result) -> str:
+    """Return a result's verdict, or `DEVICE` if the device failed and the program did not."""
+    return DEVICE if result.device_failure and result.verdict != Verdict.FAIL else result.verdict
+
+
+def worst_first(results: Iterable[Result]) -> list[Result]:
+    """Return results in the order in which a reader wants them."""
+    return sorted(results, key=lambda result: WORST_FIRST.index(standing(result)))
+
+
+def failed_devices(results: Iterable[Result]) -> list[Result]:
+    """Return the worst result of each backend that is over its limit."""
+    failed = sorted((r for r in results if r.device_failure), key=lambda r: r.device_ratio or 0)
+    return list({result.backend: result for result in failed}.values())
+
+
+def over_limit(results: Iterable[Result]) -> list[str]:
+    """Return a tally's part for each backend that is over its limit."""
+    return [f"device {result.backend} over its limit" for result in failed_devices(results)]
+
+
+def occasions(result: Result) -> list[str]:
+    """Return, for each assertion, what tells it from the other times that its line ran."""
+    keys = [(a.file, a.line, a.calls, a.text) for a in result.assertions]
+    totals, seen, found = Counter(keys), Counter[object](), []
+    for key, assertion in zip(keys, result.assertions, strict=True):
+        seen[key] += 1
+        parts = [f"called on line {line}" for line in reversed(assertion.calls)]
+        parts += [f"turn {seen[key]:,} of {totals[key]:,}"] * (totals[key] > 1)
+        found.append(", ".join(parts))
+    return found
+
+
+def placed(result: Result) -> list[tuple[str, AssertionResult]]:
+    """Return each assertion after its file, its line and its occasion."""
+    return [
+        (", ".join(filter(None, [f"{assertion.file}:{assertion.line}", occasion])), assertion)
+        for assertion, occasion in zip(result.assertions, occasions(result), strict=True)
+    ]
+
+
+def brief(text: str, width: int = 72) -> str:
+    """Return an assertion on one line, with a long body cut between its items.
+
+    Examples:
+        >>> brief("assert-eq q { h q[0]; h q[1]; h q[2]; h q[3]; }", 36)
+        'assert-eq q { h q[0]; h q[1]; … }'
+    """
+    line = " ".join(text.split())
+    if len(line) <= width:
+        return line
+    start = line[: width - 4]
+    if "{" not in start:
+        return line[: width - 1] + "…"
+    end = start.rfind(";") if ";" in start else max(start.rfind(", "), start.index("{"))
+    return f"{start[: end + 1]} … }}"
+
+
+def some(names: Sequence[object], most: int = _MAX_NAMES) -> str:
+    """Return the first of these names, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
+
+
+def why(assertion: AssertionResult) -> str:
+    """Return the reason for a verdict, with a failure's p-value."""
+    if assertion.verdict is not Verdict.FAIL or assertion.p_value is None:
+        return assertion.reason
+    chance = f"= {assertion.p_value:.2g}" if assertion.p_value > 1e-99 else "< 1e-99"
+    return f"{assertion.reason} (p {chance})"
+
+
+def share_within(share: float, low: float | None, high: float | None) -> str:
+    """Return a share, and its interval if it has one."""
+    return percent(share) + (f" ({percent(low)} to {percent(high)})" if low != high else "")
+
+
+def facts(assertion: AssertionResult) -> dict[str, str]:
+    """Return what was found of the program, besides the raw counts, by name."""
+    a, found = assertion, {}
+    if a.fidelity is not None:
+        found["Fidelity without the noise"] = share_within(
+            a.fidelity, a.fidelity_low, a.fidelity_high
+        )
+    if a.suspect_qubits:
+        found["Suspect qubits"] = some(a.suspect_qubits)
+    return found
+
+
+def times(ratio: float | None) -> str:
+    """Return a device's ratio to two or three digits.
+
+    Examples:
+        >>> [times(ratio) for ratio in (0.958, 1, 2.54, 140.2)]
+        ['0.96', '1.0', '2.5', '140']
+    """
+    return "-" if ratio is None else f"{ratio:,.{2 if ratio < 0.995 else 1 if ratio < 10 else 0}f}"
+
+
+def device_words(result: Result) -> str:
+    """Return how the device did, or nothing if no control circuit ran."""
+    controls = plural(result.control_shots, "control shot")
+    if result.device_ratio is None:
+        return f"{controls} measured its noise." if result.control_shots else ""
+    return (
+        f"{times(result.device_ratio)} times the errors that its calibration states "
+        f"({times(result.device_ratio_low)} to {times(result.device_ratio_high)}), "
+        f"going by {controls}."
+    )

@@ -1,0 +1,144 @@
+"""A report as Markdown, for a reader who cannot reach the run folder.
+
+Prefect's page neither wraps nor scrolls a wide table, so tables hold no sentences.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+
+from qassay.costs import Cost, describe
+from qassay.reports import answers
+from qassay.reports.pages import SIGNS, one_line
+from qassay.reports.sources import Sources, suspects
+from qassay.reports.text import printable
+from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+from qassay.wording import percent, plural
+
+MAX_ROWS = 300
+MAX_EXPLAINED = 20
+"""The most results, and assertions of each, whose evidence stands under the table."""
+
+_MAX_QUBITS, _MAX_QUOTES = 10, 100
+
+
+def plain_markdown(text: str) -> str:
+    r"""Return Markdown that shows `text` as it is.
+
+    Examples:
+        >>> print(plain_markdown("a|*b*"))
+        a\|\*b\*
+    """
+    return re.sub(r"[!#$&*:<>@\[\\\]_`|~]|(?<=www)\.", r"\\\g<0>", one_line(printable(text), 1000))
+
+
+def tally(report: Report) -> str:
+    """Return how many results have each verdict, worst first, and which devices failed."""
+    found = Counter[str](result.verdict for result in report.results)
+    parts = [f"{found[verdict]} {verdict}" for verdict in answers.WORST_FIRST if found[verdict]]
+    return ", ".join([*parts, *answers.over_limit(report.results)])
+
+
+def verdicts(report: Report, sources: Mapping[str, Sources]) -> str:
+    """Return a row for each result, worst first, and then the evidence for what did not pass.
+
+    Args:
+        sources: By program.
+    """
+    results = answers.worst_first(report.results)
+    cost = describe(sum((result.cost for result in results), Cost()))
+    parts = [f"**{plain_markdown(tally(report))}.** Cost: {cost}."]
+    parts += [_device_failure(result) for result in answers.failed_devices(results)]
+    heads = "Verdict", "Program", "Backend", "Lines", "Device"
+    parts.append(_table(heads, map(_row, results[:MAX_ROWS])))
+    if any(result.device_ratio is not None for result in results):
+        parts.append("Device: its errors, over those that its calibration states.")
+    if len(results) > MAX_ROWS:
+        parts.append(f"{plural(len(results) - MAX_ROWS, 'more row')} left out, none of them worse.")
+    errors = defaultdict(list)
+    for result in results:
+        if result.verdict is Verdict.ERROR:
+            errors[result.message].append(f"{result.label} on {result.backend}")
+    judged = [r for r in results if r.verdict in (Verdict.FAIL, Verdict.INCONCLUSIVE)]
+    parts += [evidence(r, sources.get(r.program, {}), 3) for r in judged[:MAX_EXPLAINED]]
+    if len(judged) > MAX_EXPLAINED:
+        parts.append("The evidence for each of the others is an artifact of its verify task.")
+    for message, names in list(errors.items())[:MAX_EXPLAINED]:
+        parts.append(f"### {_mark(Verdict.ERROR)}: {plain_markdown(answers.some(names, 3))}")
+        parts.append(plain_markdown(str(message)))
+    return "\n\n".join(parts)
+
+
+def evidence(result: Result, sources: Sources, most: int = MAX_ROWS) -> str:
+    """Return all that is known of the `most` worst assertions of a result that did not pass."""
+    parts = [f"### {plain_markdown(f'{result.label} on {result.backend}')}"]
+    wrong = [item for item in answers.placed(result) if item[1].verdict is not Verdict.PASS]
+    wrong.sort(key=lambda item: item[1].verdict is not Verdict.FAIL)
+    for place, assertion in wrong[:most]:
+        parts.append(f"**{_mark(assertion.verdict)}** at {plain_markdown(place)}")
+        parts += _assertion(result, assertion, sources)
+    if len(wrong) > most:
+        where = " Its verify task has them as an artifact." * (most < MAX_ROWS)
+        parts.append(f"{len(wrong) - most:,} more did not pass.{where}")
+    if words := answers.device_words(result):
+        parts.append(f"**Device:** {words}")
+    parts += [_device_failure(result)] if result.device_failure else []
+    return "\n\n".join([*parts, *(f"Note: {plain_markdown(note)}" for note in result.notes)])
+
+
+def _assertion(result: Result, a: AssertionResult, sources: Sources) -> Iterator[str]:
+    yield _code([answers.brief(a.text)])
+    found = {"Why": answers.why(a), "Expected": a.expected, "Seen": a.seen, **answers.facts(a)}
+    found["Likeliest repair"] = a.likeliest_repair or ""
+    yield "\n".join(f"- {name}: {plain_markdown(fact)}" for name, fact in found.items() if fact)
+    if qubits := sorted(a.qubits, key=lambda qubit: (-qubit.loss_low, -qubit.loss))[:_MAX_QUBITS]:
+        if len(a.qubits) > len(qubits):
+            yield f"The worst {len(qubits)} of {len(a.qubits):,} qubits:"
+        rows = (
+            (
+                plain_markdown(q.name),
+                answers.share_within(q.loss, q.loss_low, q.loss_high),
+                str(q.device_qubit),
+                percent(q.noise),
+            )
+            for q in qubits
+        )
+        yield _table(("Qubit", "Wrong by the program", "Device's qubit", "Wrong by noise"), rows)
+    quotes = suspects(result.program, a, sources)
+    for file, lines in groupby(quotes[-_MAX_QUOTES:], key=lambda quote: quote.file):
+        yield f"Suspect lines of {plain_markdown(file)}:"
+        yield _code(f"{line.number:>4} | {one_line(line.text, 70)}" for line in lines)
+    if earlier := [quote.number for quote in quotes[:-_MAX_QUOTES]]:
+        yield f"And before those, lines {answers.some(earlier, 1000)}."
+
+
+def _row(result: Result) -> Sequence[str]:
+    lines = dict.fromkeys(a.line for a in result.assertions if a.verdict is result.verdict)
+    ratio = "" if result.device_ratio is None else answers.times(result.device_ratio)
+    return (
+        _mark(result.verdict),
+        plain_markdown(result.label),
+        plain_markdown(result.backend),
+        "" if result.verdict is Verdict.PASS else answers.some(list(lines), 20),
+        f"{SIGNS[answers.DEVICE]}&nbsp;{ratio}" if result.device_failure else ratio,
+    )
+
+
+def _device_failure(result: Result) -> str:
+    return f"**{_mark(answers.DEVICE)}:** {plain_markdown(str(result.device_failure))}"
+
+
+def _mark(verdict: str) -> str:
+    return f"{SIGNS[verdict]}&nbsp;{verdict}"
+
+
+def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heads, [":--"] * len(heads), *rows))
+
+
+def _code(lines: Iterable[str]) -> str:
+    """Return a block that nothing within it can close."""
+    text = printable("\n".join(lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"

@@ -1,0 +1,108 @@
+"""Whether the program is right and how the device did, kept apart in every form of report."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+from reports.made_up import SOURCE, assertion, result
+from running import NOISY
+
+import qassay as library
+from qassay.providers import registry
+from qassay.reports import markdown
+from qassay.reports.answers import brief, occasions
+from qassay.verdicts.results import Report
+
+BUGGY = SOURCE.replace("cx q[0], q[1];", "cx q[0], q[1];\nz q[1];")
+ON_A_WORSE_DEVICE = "--backend", "sim:worse", "--calibration", "c.json", "--seed", 1, "--direct"
+
+
+@pytest.fixture(autouse=True)
+def programs(monkeypatch, tmp_path):
+    monkeypatch.setitem(registry._BUILT_IN, "sim", "devices:Simulated")
+    (tmp_path / "c.json").write_text(NOISY.model_dump_json())
+    (tmp_path / "right.qasm").write_text(SOURCE)
+    (tmp_path / "wrong.qasm").write_text(BUGGY)
+
+
+def test_the_terminal_gives_the_fidelity_and_the_ratio_that_are_stored(qassay, tmp_path):
+    status, out, _ = qassay("run", "wrong.qasm", *ON_A_WORSE_DEVICE, "--out", "r")
+    (stored,) = json.loads((tmp_path / "r/report.json").read_text())["results"]
+    assert status == 1
+    assert float(re.search(r"Fidelity without the noise: ([\d.]+)%", out)[1]) < 5
+    assert "Suspect qubits: q[0]" in out
+    assert f"Device: {stored['device_ratio']:.1f} times the errors" in out
+    assert "DEVICE" not in out
+
+
+def test_a_device_over_its_limit_is_blamed_and_the_program_is_not(qassay, tmp_path):
+    limit = "--max-device-ratio", 1.2, "--junit", "j.xml"
+    status, out, _ = qassay("run", "right.qasm", *ON_A_WORSE_DEVICE, *limit)
+    assert status == 1
+    assert "PASS  right.qasm:6" in out
+    assert "DEVICE  sim:worse erred" in out
+    assert out.endswith("FAIL  1 passed, 0 failed, device sim:worse over its limit\n")
+    suites = ElementTree.parse(tmp_path / "j.xml").getroot()
+    failures = {suite.get("name"): suite.get("failures") for suite in suites}
+    assert failures == {"right.qasm on sim:worse": "0", "device sim:worse": "1"}
+    assert float(suites.find(".//property[@name='device_ratio']").get("value")) > 1.2
+    assert "right.qasm:6: Fidelity without the noise" in suites.findtext(".//system-out")
+
+
+def test_a_campaigns_matrix_marks_the_device(qassay, tmp_path):
+    backend = '[[backends]]\nname = "sim:worse"\ncalibration = "c.json"'
+    top = 'programs = ["right.qasm"]\nseed = 1\nmax_device_ratio = 1.2'
+    (tmp_path / "n.toml").write_text(f"{top}\n{backend}")
+    status, out, _ = qassay("campaign", "n.toml", "--direct")
+    assert status == 1
+    assert "✓ pass ▲ device" in out
+    assert "1 pass, device sim:worse over its limit" in out
+
+
+def test_python_and_pytest_name_the_device(qassay_verify):
+    options = {"backend": "sim:worse", "calibration": NOISY, "seed": 1, "max_device_ratio": 1.2}
+    found = library.verify(library.parse_program(SOURCE), **options)
+    assert (bool(found), found.verdict, found.device_ratio > 1.2) == (False, "pass", True)
+    assert found.device_failure in repr(found)
+    assert found.device_failure in found._repr_html_()
+    with pytest.raises(pytest.fail.Exception, match=r"^device: (?s:.*)sim:worse erred"):
+        qassay_verify(library.parse_program(SOURCE), **options)
+
+
+def test_a_dry_run_gives_the_first_round_the_expected_cost_and_the_greatest(qassay):
+    command = "run", "right.qasm", *ON_A_WORSE_DEVICE, "--backend", "sim:worse:paid", "--dry-run"
+    total = qassay(*command)[1].splitlines()[-1]
+    stated = json.loads(qassay(*command, "--json")[1])
+    costs = [stated[name]["usd"] for name in ("cost", "expected_cost", "greatest_cost")]
+    said = [float(number) for number in re.findall(r"([\d.]+) USD", total)]
+    assert said == pytest.approx(costs, abs=0.006)
+
+
+def test_each_call_and_turn_of_a_line_is_told_apart():
+    calls = [(), (9,), (9,), (12, 3)]
+    assert occasions(result(*(assertion(calls=lines) for lines in calls))) == [
+        "",
+        "called on line 9, turn 1 of 2",
+        "called on line 9, turn 2 of 2",
+        "called on line 3, called on line 12",
+    ]
+
+
+@pytest.mark.parametrize("item", ["h q[10]; ", "0.125, ", "x"])
+def test_a_wide_body_is_cut_to_its_width(item):
+    for width in range(20, 80):
+        shown = brief(f"assert-eq q {{ {item * 200}}}", width)
+        assert (len(shown) <= width, shown[:13], shown[-3:]) == (True, "assert-eq q {", "… }")
+
+
+def test_markdown_names_every_failing_line_and_quotes_each_ones_suspects():
+    first = assertion("fail", suspect_lines=(1,), likeliest_repair="Remove *it*.")
+    second = assertion("fail", line=9, suspect_lines=(2,), suspect_includes={"lib.inc": (1,)})
+    sources = {"bell.qasm": ["h q; // ```", "x q;"], "lib.inc": ["gate g a {}"]}
+    text = markdown.verdicts(Report.of([result(first, second)]), {"bell.qasm": sources})
+    table, one, two = re.split(r"\*\*✗&nbsp;fail\*\* at ", text)
+    assert "| bell.qasm | aer | 6, 9 |" in table
+    assert "````\n   1 | h q; // ```\n````" in one
+    assert r"Likeliest repair: Remove \*it\*." in one
+    assert re.findall(r"\d \| (.*)", two) == ["gate g a {}", "x q;"]
