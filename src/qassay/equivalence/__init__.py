@@ -1,0 +1,1 @@
+"""Whether two circuits do the same to every input, and an input on which they do not."""

@@ -1,0 +1,153 @@
+"""Circuits as few two-qubit matrices, with their routing taken out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from qassay.circuits.convert import gates_from_qiskit, qiskit_gate
+from qassay.circuits.gates import gate_matrix
+from qassay.circuits.model import Operation
+from qassay.circuits.twins import Twins
+from qassay.simulation.dense import Amplitudes, Step
+
+ROUNDING = 1e-6
+"""How far off a gate may be, if its angles are written to six decimals."""
+
+_ONE = np.eye(2, dtype=np.complex128)
+_EXCHANGED = [0, 2, 1, 3]
+
+
+@lru_cache(maxsize=8192)
+def definition(name: str, params: tuple[float, ...]) -> tuple[Operation, ...]:
+    """Return a gate in simpler ones, on qubit k for its k-th operand."""
+    body = qiskit_gate(Operation(name, (), params)).definition
+    return tuple(gates_from_qiskit(body, range(body.num_qubits)))
+
+
+def steps_of(operations: Iterable[Operation]) -> Iterator[Step]:
+    """Yield gates as matrices on one or two wires."""
+    for op in operations:
+        if op.name == "barrier":
+            continue
+        if len(op.qubits) < 3:
+            yield Step(op.qubits, gate_matrix(op.name, op.params))
+            continue
+        for wires, matrix in steps_of(definition(op.name, op.params)):
+            yield Step(tuple(op.qubits[wire] for wire in wires), matrix)
+
+
+class Unrouted(NamedTuple):
+    """A circuit in which each wire follows a qubit's state through any swaps.
+
+    Attributes:
+        ends: The wire that each qubit holds at the end.
+        error: A bound on how far this is from the circuit, as an operator norm.
+    """
+
+    steps: list[Step]
+    ends: list[int]
+    error: float
+
+
+def unrouted(operations: Iterable[Operation], width: int) -> Unrouted:
+    """Return a circuit with each run of gates on two qubits merged, and freed of a swap within it.
+
+    So a swap is found in whichever gates it is written, and when it is merged with its neighbours.
+    """
+    ends, error = list(range(width)), 0.0
+    blocks: dict[int, Step] = {}
+    stacks: list[list[int]] = [[-1 - wire] for wire in range(width)]
+    waiting = [_ONE] * width
+    for number, (qubits, matrix) in enumerate(steps_of(operations)):
+        low, high = ends[qubits[0]], ends[qubits[-1]]
+        if low == high:
+            waiting[low] = matrix @ waiting[low]
+            continue
+        both = waiting[high][:, None, :, None] * waiting[low][None, :, None, :]
+        matrix = matrix @ both.reshape(4, 4)
+        if stacks[low][-1] == stacks[high][-1]:
+            stacks[high].pop()
+            wires, before = blocks.pop(stacks[low].pop())
+            matrix = matrix @ (before if wires[0] == low else before[_EXCHANGED][:, _EXCHANGED])
+        if _locality(matrix[_EXCHANGED]) > _locality(matrix) + 1e-4:
+            matrix = matrix[_EXCHANGED]
+            ends[qubits[0]], ends[qubits[1]] = high, low
+        upper, lower, rest = rank_one(_by_wire(matrix))
+        if (left_out := float(np.linalg.norm(rest))) < 4 * ROUNDING:
+            waiting[high], waiting[low] = upper.reshape(2, 2) * 2**0.5, lower.reshape(2, 2) / 2**0.5
+            error += left_out
+        else:
+            waiting[high] = waiting[low] = _ONE
+            blocks[number] = Step((low, high), matrix)
+            stacks[low].append(number)
+            stacks[high].append(number)
+    steps = list(blocks.values())
+    for wire, matrix in enumerate(waiting):
+        if (left_out := float(np.linalg.norm(matrix - matrix[0, 0] * _ONE))) < 4 * ROUNDING:
+            error += left_out
+        else:
+            steps.append(Step((wire,), matrix))
+    return Unrouted(steps, ends, error)
+
+
+def rank_one(matrix: Amplitudes) -> tuple[Amplitudes, Amplitudes, Amplitudes]:
+    """Return a unit column and a row whose product is `matrix` if any is, and what is left."""
+    gram = matrix @ matrix.conj().T
+    column = gram[:, gram.diagonal().real.argmax()]
+    column = column / np.sqrt(np.vdot(column, column).real)
+    row = column.conj() @ matrix
+    return column, row, matrix - column[:, None] * row
+
+
+def _by_wire(matrix: Amplitudes) -> Amplitudes:
+    return matrix.reshape(2, 2, 2, 2).transpose(0, 2, 1, 3).reshape(4, 4)
+
+
+def _locality(matrix: Amplitudes) -> float:
+    """Return 16 for two one-qubit gates, 8 for a cx and 4 for a swap."""
+    parts = _by_wire(matrix)
+    gram = parts @ parts.conj().T
+    return float(np.vdot(gram, gram).real)
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Twins as matrices, whose wires match at both ends.
+
+    Attributes:
+        error: A bound on how much the distance between them has changed on the way.
+    """
+
+    first: list[Step]
+    second: list[Step]
+    ancillas: frozenset[int]
+    error: float = 0.0
+
+    @classmethod
+    def of(cls, twins: Twins) -> "Sides":
+        first, second = (unrouted(side, twins.width) for side in (twins.first, twins.second))
+        clean = twins.ancillas.difference(*(step.wires for step in second.steps))
+        goals, swaps = dict(zip(first.ends, second.ends, strict=True)), []
+        for wire in range(twins.width):
+            # One clean ancilla is as good as another.
+            while (goal := goals[wire]) != wire:
+                if not {wire, goal} <= clean or goals[goal] not in clean:
+                    swaps.append(Step((wire, goal), gate_matrix("swap")))
+                goals[wire], goals[goal] = goals[goal], goal
+        return cls(first.steps + swaps, second.steps, twins.ancillas, first.error + second.error)
+
+    @cached_property
+    def wires(self) -> list[int]:
+        """Those that something acts on."""
+        return sorted({wire for step in (*self.first, *self.second) for wire in step.wires})
+
+    @cached_property
+    def miter(self) -> list[Step]:
+        return [*self.first, *backwards(self.second)]
+
+
+def backwards(steps: list[Step]) -> list[Step]:
+    return [Step(wires, matrix.conj().T) for wires, matrix in reversed(steps)]

@@ -1,0 +1,110 @@
+"""A state, or an operator, as a tensor product that is kept as fine as it can be.
+
+An operator has a leg q for its output on wire q, and a leg ~q for its input. It is held as the
+state of norm 1 on those legs.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from qassay.equivalence.blocks import rank_one
+from qassay.simulation.dense import Amplitudes
+from qassay.simulation.states import Factor, join
+
+# Qiskit's transpiler leaves out a two-qubit gate that entangles less than this.
+_NEGLIGIBLE = 5e-5
+_MAX_COMPARED_LEGS = 22
+
+
+class Factors:
+    """The factor that holds each leg.
+
+    Attributes:
+        error: A bound on all that was dropped to split factors, as an operator norm. So a
+            difference on one input in 2^n counts in full.
+        work: Amplitudes touched so far.
+    """
+
+    def __init__(self, factors: Iterable[Factor]) -> None:
+        self.of = {leg: factor for factor in factors for leg in factor.qubits}
+        self.error, self.work = 0.0, 0
+
+    @classmethod
+    def identity(cls, wires: Iterable[int], clean: Collection[int] = ()) -> "Factors":
+        """Return the operator that keeps each wire. Those in `clean` have no input, and hold 0."""
+        same = np.array([1, 0, 0, 1]) / math.sqrt(2)
+        return cls(
+            Factor.of([1, 0], [w]) if w in clean else Factor.of(same, [w, ~w]) for w in wires
+        )
+
+    def holding(self, legs: Iterable[int]) -> list[Factor]:
+        return list(dict.fromkeys(self.of[leg] for leg in legs))
+
+    def size(self, legs: Iterable[int]) -> int:
+        """Return how many legs a gate on these would join."""
+        return sum(len(factor.qubits) for factor in self.holding(legs))
+
+    def apply(self, legs: Sequence[int], matrix: Amplitudes) -> None:
+        """Apply a gate to outputs, or its inverse to inputs."""
+        parts = self.holding(legs)
+        whole = parts[0] if len(parts) == 1 else join(parts)
+        order = (*legs[::-1], *(leg for leg in whole.qubits if leg not in legs))
+        moved = (matrix.conj() if legs[0] < 0 else matrix) @ _rows(whole, legs[::-1])
+        whole = Factor(order, moved.reshape(whole.tensor.shape))
+        self.work += 2**11 + moved.size
+        for leg in legs if len(legs) > 1 else ():
+            if leg in whole.qubits:
+                whole = self._without(leg, whole)
+        self.of.update(dict.fromkeys(whole.qubits, whole))
+
+    def _without(self, leg: int, whole: Factor) -> Factor:
+        """Split a leg off if it can be, alone or with one at the other end, and return the rest."""
+        opposite = [other for other in whole.qubits if (other < 0) != (leg < 0)]
+        alone = [(leg,)] if leg >= 0 and 2 * len(opposite) < len(whole.qubits) else []
+        for side in (*((leg, o) for o in sorted(opposite, key=lambda o: o != ~leg)), *alone):
+            if len(side) == len(whole.qubits):
+                break
+            self.work += 2**11 + whole.tensor.size
+            column, row, dropped = rank_one(_rows(whole, side))
+            if np.vdot(dropped, dropped).real < _NEGLIGIBLE**2:
+                rest = tuple(other for other in whole.qubits if other not in side)
+                self.error += _norm(Factor(side + rest, dropped.reshape(whole.tensor.shape)))
+                self.of.update(dict.fromkeys(side, Factor(side, column.reshape((2,) * len(side)))))
+                return Factor(rest, row.reshape((2,) * len(rest)))
+        return whole
+
+    def distance(self, other: "Factors") -> tuple[float, float]:
+        """Return bounds on the operator norm of the difference, at the best global phase."""
+        lower, upper, left = 0.0, 0.0, set(self.of)
+        while left:
+            legs, size = {left.pop()}, 0
+            while size < (size := len(legs)):
+                legs.update(*(f.qubits for f in (*self.holding(legs), *other.holding(legs))))
+            left -= legs
+            if len(legs) > _MAX_COMPARED_LEGS:
+                upper = math.inf
+                continue
+            own = join(self.holding(legs))
+            theirs = _rows(join(other.holding(legs)), own.qubits).reshape(own.tensor.shape)
+            apart = own.tensor - np.exp(1j * np.angle(np.vdot(theirs, own.tensor))) * theirs
+            lower = max(lower, float(np.linalg.norm(apart)))
+            upper += _norm(Factor(own.qubits, apart))
+        return lower - self.error - other.error, upper + self.error + other.error
+
+
+def _rows(factor: Factor, legs: Sequence[int]) -> Amplitudes:
+    """As `Factor.matrix`, in a third of the time."""
+    axes = [factor.qubits.index(leg) for leg in legs]
+    rest = (axis for axis in range(len(factor.qubits)) if axis not in axes)
+    return factor.tensor.transpose(*axes, *rest).reshape(1 << len(axes), -1)
+
+
+def _norm(factor: Factor) -> float:
+    """Return an upper bound on the operator norm, which is tight where that matters."""
+    inputs = [leg for leg in factor.qubits if leg < 0]
+    scale, rough = math.sqrt(2 ** len(inputs)), float(np.linalg.norm(factor.tensor))
+    if rough < 1e-10 or len(inputs) > 8:
+        return scale * rough
+    return scale * float(np.linalg.norm(_rows(factor, inputs), 2))

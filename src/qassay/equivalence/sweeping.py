@@ -1,0 +1,80 @@
+"""Comparing two circuits of any width by cancelling them against each other, piece by piece.
+
+While both are followed in step, what one has done and the other has not stays on a few qubits at
+a time. A sweep from the start goes as far as that holds, and one from the end meets it there.
+"""
+
+import math
+from collections import defaultdict, deque
+
+from qassay.equivalence.blocks import Sides, backwards
+from qassay.equivalence.factors import Factors
+from qassay.simulation.dense import Step
+
+# The most legs in a factor, from the start and from the end, in a quick try and then a long one.
+_TRIES = ((8, 12), (18, 18))
+_MAX_WORK = 2**29
+
+
+def swept(sides: Sides, enough: float) -> tuple[float, float]:
+    """Return bounds on the distance between two circuits, stopping once it is clear of `enough`."""
+    # An ancilla that both use is taken for an input, so a difference there proves nothing.
+    shared = sides.ancillas.intersection(wire for step in sides.second for wire in step.wires)
+    lower, upper = 0.0, math.inf
+    for forward, backward in _TRIES:
+        start, end = (Factors.identity(sides.wires, sides.ancillas - shared) for _ in range(2))
+        first, second = _sweep(start, sides.first, sides.second, forward)
+        if not any(_sweep(end, backwards(first), backwards(second), backward)):
+            low, high = start.distance(end)
+            lower, upper = max(lower, 0.0 if shared else low), min(upper, high)
+        if lower > enough or upper <= enough:
+            break
+    return lower, upper
+
+
+def _sweep(
+    state: Factors, first: list[Step], second: list[Step], most_legs: int
+) -> tuple[list[Step], list[Step]]:
+    """Apply one circuit to the outputs and the other to the inputs, and return what is left."""
+    inward = [Step(tuple(~wire for wire in wires), matrix) for wires, matrix in second]
+    left = dict(enumerate(first + inward))
+    progress = [k / len(side) for side in (first, second) for k in range(len(side))]
+    queues: dict[int, deque[int]] = defaultdict(deque)
+    for number, step in left.items():
+        for leg in step.wires:
+            queues[leg].append(number)
+
+    def ready(legs: tuple[int, ...]) -> set[int]:
+        heads = {queues[leg][0] for leg in legs if queues[leg]}
+        return {k for k in heads if all(queues[leg][0] == k for leg in left[k].wires)}
+
+    front = ready(tuple(queues))
+    while front and state.work < _MAX_WORK:
+        number = _choose(state, {k: left[k].wires for k in front}, progress)
+        if state.size(left[number].wires) > most_legs:
+            break
+        step = left.pop(number)
+        state.apply(*step)
+        for leg in step.wires:
+            queues[leg].popleft()
+        front = front - {number} | ready(step.wires)
+    numbers = [k for k in left if k >= len(first)]
+    return [left[k] for k in left if k < len(first)], [second[k - len(first)] for k in numbers]
+
+
+def _choose(state: Factors, front: dict[int, tuple[int, ...]], progress: list[float]) -> int:
+    """Return the gate that is likeliest to keep the factors small."""
+    joining: dict[frozenset[int], list[int]] = defaultdict(list)
+    for number, legs in front.items():
+        one, other = state.of[legs[0]], state.of[legs[-1]]
+        if one is other:
+            return number
+        joining[frozenset((id(one), id(other)))].append(number)
+
+    def rank(numbers: list[int]) -> tuple[bool, bool, int, float]:
+        has_match = len({front[k][0] < 0 for k in numbers}) == 2
+        size = state.size(front[numbers[0]])
+        # Without a match, it is better to finish what is begun than to begin more.
+        return not has_match, not has_match and size <= 4, size, progress[numbers[0]]
+
+    return min(joining.values(), key=rank)[0]
