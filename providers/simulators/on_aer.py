@@ -16,9 +16,10 @@ from qassay.circuits.convert import append_operation, qiskit_gate
 from qassay.circuits.gates import CLIFFORD_GATES
 from qassay.circuits.model import Counts
 from qassay.errors import BackendError
-from qassay.providers.simulators.chains import ROUNDING, chain_order
+from qassay.providers.simulators.chains import chain_order
 from qassay.providers.simulators.shots import chunks, seeds
 from qassay.providers.simulators.steps import Step, qubits_of
+from qassay.simulation.chain import ROUNDING
 
 MPS = "matrix_product_state"
 

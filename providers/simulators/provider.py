@@ -15,6 +15,7 @@ from qassay.providers.simulators import chains, density, on_aer, stabilizer, tra
 from qassay.providers.simulators.shots import seeds
 from qassay.providers.simulators.steps import Step, qubits_of
 from qassay.runs.records import Executable
+from qassay.simulation.chain import GATE_SECONDS
 
 MAX_QUBITS = 10_000
 
@@ -104,7 +105,7 @@ class Simulator(LocalProvider):
         # The trial is some ten times slower than Aer, and must stay cheap beside the other way.
         runs = shots if _has_faults(steps) or _is_dynamic(steps) else 1
         budget = (seconds - shots * width * 4e-6) / max(runs, 20)
-        if budget < chains.GATE_SECONDS * sum(len(op.qubits) - 1 for op, _ in steps):
+        if budget < GATE_SECONDS * sum(len(op.qubits) - 1 for op, _ in steps):
             return sample
         needed = chains.shot_seconds(steps, num_clbits, bond=self._limits.bond, seconds=budget)
         return as_chain if needed < budget else sample

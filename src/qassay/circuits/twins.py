@@ -1,6 +1,7 @@
 """Two circuits that are meant to do the same."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from qassay.circuits.convert import invert
 from qassay.circuits.model import Operation
@@ -34,3 +35,17 @@ class Twins:
     def miter(self) -> list[Operation]:
         """The first, then the second backwards. It changes no input if the two are the same."""
         return [*self.first, *invert(self.second)]
+
+
+def relabelled(
+    gates: Sequence[Operation], starts: Sequence[int], ends: Sequence[int]
+) -> tuple[Operation, ...]:
+    """Return a routed circuit with `starts[k]` renamed k, and swaps that bring `ends[k]` there."""
+    name = {qubit: k for k, qubit in enumerate(starts)}
+    moved = [replace(op, qubits=tuple(name[q] for q in op.qubits)) for op in gates]
+    places = [name[qubit] for qubit in ends]
+    for k, place in enumerate(places):
+        if place != k:
+            moved.append(Operation("swap", (k, place)))
+            places[k + 1 :] = [place if other == k else other for other in places[k + 1 :]]
+    return tuple(moved)

@@ -8,23 +8,21 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
-
 from qassay.circuits.twins import Twins
-from qassay.equivalence.blocks import ROUNDING, Sides
-from qassay.equivalence.factors import Factors
-from qassay.equivalence.inputs import PREPARATIONS, Difference, Input, find_difference, state_of
+from qassay.equivalence.blocks import ROUNDING, Sides, backwards
+from qassay.equivalence.inputs import PREPARATIONS, Difference, Input, find_difference, preparing
 from qassay.equivalence.rotations import Rotations
 from qassay.equivalence.sweeping import swept
 from qassay.equivalence.vectors import Vectors
-from qassay.simulation.dense import Amplitudes
-from qassay.simulation.states import Factor, join
+from qassay.simulation.chain import Chain
+from qassay.simulation.dense import Step
+from qassay.simulation.states import TooWideError
 
 _MAX_ALLOWANCE = 2e-3
 # Bounds are not tight, so an upper one passes within this many allowances.
 _LEEWAY = 4
 _NARROW = 12
-_MAX_FACTOR_QUBITS = 10
+_MAX_BOND, _DROPPED_WEIGHT, _CHAIN_SECONDS = 48, 1e-13, 4.0
 
 
 @dataclass(frozen=True)
@@ -65,12 +63,11 @@ def decide(twins: Twins) -> Decision:
             return _apart(_clifford_difference(rotations, twins))
 
     sides = Sides.of(twins)
-    vectors, is_narrow = Vectors(sides), len(sides.wires) <= _NARROW
+    vectors, chains, is_narrow = Vectors(sides), _Chains(sides), len(sides.wires) <= _NARROW
     fails, passes = fails + sides.error, passes - sides.error
 
     def overlap(given: Input) -> tuple[complex, float] | None:
-        states = {wire: state_of(given.get(wire, "0")) for wire in sides.wires}
-        return (None if is_narrow else _factored(sides, states)) or vectors.overlap(states)
+        return (None if is_narrow else chains.overlap(given)) or vectors.overlap(given)
 
     hint: Input = {}
     lower, upper = (0.0, math.inf) if is_narrow else swept(sides, passes)
@@ -80,7 +77,7 @@ def decide(twins: Twins) -> Decision:
         return Decision(True, upper + sides.error)
     # Once they are known to differ, a fainter sign of it will do.
     least = sides.error + 1e-7 if lower > fails else fails
-    if difference := find_difference(overlap, twins.inputs, least, hint=hint):
+    if difference := find_difference(overlap, twins.inputs, least, hint=hint, simplify=is_narrow):
         return _apart(difference)
     return Decision(False, lower - sides.error) if lower > fails else Decision(None)
 
@@ -99,15 +96,21 @@ def _clifford_difference(rotations: Rotations, twins: Twins) -> Difference | Non
     return find_difference(overlap, twins.inputs, 0.1, tries=120)
 
 
-def _factored(sides: Sides, states: dict[int, Amplitudes]) -> tuple[complex, float] | None:
-    """Return the overlap of the two outputs, if few qubits are ever entangled with each other."""
-    state = Factors(Factor((wire,), vector) for wire, vector in states.items())
-    for step in sides.miter:
-        if state.size(step.wires) > _MAX_FACTOR_QUBITS:
+class _Chains:
+    """Runs product inputs as matrix product states, for as long as its budget of work lasts."""
+
+    def __init__(self, sides: Sides) -> None:
+        self._sides, self._seconds = sides, _CHAIN_SECONDS
+
+    def overlap(self, given: Input) -> tuple[complex, float] | None:
+        wires = self._sides.wires
+        chain = Chain(wires, _MAX_BOND, min(self._seconds, _CHAIN_SECONDS / 2), _DROPPED_WEIGHT)
+        start = [Step((wire,), preparing(given.get(wire, "0"))) for wire in wires]
+        try:
+            for on, matrix in (*start, *self._sides.miter, *backwards(start)):
+                chain.apply(matrix, on[::-1])
+        except TooWideError:
             return None
-        state.apply(*step)
-    overlap = 1 + 0j
-    for factor in state.holding(states):
-        given = join(Factor((wire,), states[wire]) for wire in factor.qubits)
-        overlap *= np.vdot(given.tensor, factor.tensor) / np.linalg.norm(factor.tensor)
-    return complex(overlap), state.error
+        finally:
+            self._seconds -= chain.seconds
+        return chain.amplitude_of_zeros(), chain.error

@@ -1,6 +1,6 @@
-"""A state, or an operator, as a tensor product that is kept as fine as it can be.
+"""An operator as a tensor product that is kept as fine as it can be.
 
-An operator has a leg q for its output on wire q, and a leg ~q for its input. It is held as the
+It has a leg q for its output on wire q, and a leg ~q for its input. It is held as the
 state of norm 1 on those legs.
 """
 

@@ -25,7 +25,6 @@ Input = dict[int, str]
 
 _BASES = (("0", "1"), ("+", "-"), ("+i", "-i"))
 _PLAIN_LOSS = 0.2
-_MAX_SIMPLIFIED = 12
 
 
 class Difference(NamedTuple):
@@ -35,9 +34,10 @@ class Difference(NamedTuple):
     fidelity: float
 
 
-def state_of(label: str) -> Amplitudes:
+def preparing(label: str) -> Amplitudes:
+    """Return the matrix that makes a state from 0."""
     gates = map(gate_matrix, PREPARATIONS[label])
-    return reduce(lambda state, gate: gate @ state, gates, gate_matrix("id")[:, 0])
+    return reduce(lambda done, gate: gate @ done, gates, gate_matrix("id"))
 
 
 def random_inputs(qubits: Sequence[int], seed: int) -> Iterator[Input]:
@@ -62,12 +62,14 @@ def find_difference(
     *,
     hint: Mapping[int, str] | None = None,
     tries: int = 6,
+    simplify: bool = False,
 ) -> Difference | None:
     """Return a simple input whose two outputs are surely further apart than `least`, if one shows.
 
     Args:
         overlap: Returns the two outputs' overlap with a bound on their error, or None if unknown.
         hint: A basis state to try first.
+        simplify: Whether to spend a try on each qubit, to leave as many as possible in 0.
     """
     found: list[Difference] = []
 
@@ -75,7 +77,7 @@ def find_difference(
         if (result := overlap(given)) is None:
             return None
         value, error = result
-        if math.sqrt(max(1 - abs(value) ** 2, 0)) > least + 2 * error:
+        if math.sqrt(max(1 - (abs(value) + error**2) ** 2, 0)) > least + 2 * error:
             found.append(Difference(given, abs(value) ** 2))
         return value
 
@@ -95,7 +97,7 @@ def find_difference(
     if not found:
         return None
     best = min(found, key=lambda item: round(item.fidelity, 12))
-    for qubit in qubits if len(qubits) <= _MAX_SIMPLIFIED else ():
+    for qubit in qubits if simplify else ():
         if best.given[qubit] != "0":
             found[:] = [best]
             tried(best.given | {qubit: "0"})

@@ -1,12 +1,12 @@
 """Comparing two narrow circuits on whole state vectors."""
 
 import math
-from collections.abc import Mapping
 from functools import cached_property, reduce
 
 import numpy as np
 
 from qassay.equivalence.blocks import Sides, backwards
+from qassay.equivalence.inputs import Input, preparing
 from qassay.simulation.dense import Amplitudes, Step, apply, fuse
 
 MAX_QUBITS = 24
@@ -47,7 +47,7 @@ class Vectors:
         state[self._inputs] = inputs
         return state
 
-    def distance(self, fails: float, passes: float) -> tuple[float, float, dict[int, str]]:
+    def distance(self, fails: float, passes: float) -> tuple[float, float, Input]:
         """Return bounds on the distance, and the basis state that feels it most.
 
         This is power iteration on the difference D, from a vector of standard normal numbers. That
@@ -83,9 +83,10 @@ class Vectors:
     def _is_input(self, wire: int) -> bool:
         return wire not in self._sides.ancillas
 
-    def overlap(self, states: Mapping[int, Amplitudes]) -> tuple[complex, float] | None:
+    def overlap(self, given: Input) -> tuple[complex, float] | None:
         """Return the overlap of the two outputs for a product input, and its error."""
         if not self._afford():
             return None
-        state = reduce(np.multiply.outer, [*(states[w] for w in self._sides.wires), np.ones(1)])
+        states = (preparing(given.get(wire, "0"))[:, 0] for wire in self._sides.wires)
+        state = reduce(np.multiply.outer, [*states, np.ones(1)])
         return complex(np.vdot(state, self._run(state))), 0.0
