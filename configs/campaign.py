@@ -126,6 +126,7 @@ class Campaign(_Settings, RunOptions):
         name: Of the deployment and of the folder of runs. The file's stem by default.
         programs: Paths and globs; once loaded, the files that they name.
         parameters: Values for the programs' inputs: a table, or a list of them, as in Python.
+        reuse: A folder of runs, or true for the campaign's own.
         runs: The folder that gets a run folder for each run.
         max_cost: Cap on one run, in USD.
         max_cost_per_day: Cap on all runs of a calendar day in the schedule's time zone.
@@ -136,6 +137,7 @@ class Campaign(_Settings, RunOptions):
     programs: Annotated[list[Text], Field(min_length=1)]
     backends: Annotated[list[Backend], Field(min_length=1)]
     parameters: dict[str, Any] | list[dict[str, Any]] = {}
+    reuse: Text | bool | None = None  # type: ignore[assignment]
     schedule: Schedule | None = None
     runs: Text | None = None
     max_cost_per_day: Cap | None = None
@@ -158,6 +160,7 @@ class Campaign(_Settings, RunOptions):
             name: getattr(backend if name in own else self, name)
             for name in RunOptions.model_fields
         }
+        chosen["reuse"] = self.reuse if isinstance(self.reuse, str) else None
         chosen["thresholds"] = self.thresholds.model_copy(update=own.get("thresholds"))
         return RunOptions.model_validate(chosen | {c: self._run_cap(c, backend) for c in CAPS})
 

@@ -94,6 +94,13 @@ class RunOptions(BackendOptions):
         "`distribution` compares probabilities only: less noise, but blind to phases",
     )
     per_shot: bool = option(False, "storing", "also store one record per shot")
+    reuse: str | None = option(
+        None,
+        "storing",
+        "take the counts of unchanged slices from the runs in this folder, and add this run to it",
+        "RUNS",
+        pattern=r"^[^\x00]+$",
+    )
 
     @model_validator(mode="after")
     def _ratio_needs_controls(self) -> "RunOptions":
@@ -129,6 +136,8 @@ def options_from(given: Mapping[str, Any]) -> RunOptions:
     chosen = {name: value for name, value in given.items() if name not in Thresholds.model_fields}
     if isinstance(chosen.get("calibration"), str | os.PathLike):
         chosen["calibration"] = load_calibration(chosen["calibration"])
+    if isinstance(chosen.get("reuse"), os.PathLike):
+        chosen["reuse"] = os.fspath(chosen["reuse"])
     chosen["thresholds"] = chosen.get("thresholds") or Thresholds()
     options = validate(RunOptions, chosen, name="options")
     changes = options.threshold_changes() | {n: v for n, v in given.items() if n not in chosen}

@@ -7,6 +7,7 @@ from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
 from qassay.imports import one_import_at_a_time
 from qassay.providers.boundary import open_guarded
+from qassay.providers.lending import VENDOR
 from qassay.providers.protocol import Provider
 
 ENTRY_POINT_GROUP = "qassay.providers"
@@ -15,6 +16,7 @@ _BUILT_IN = {
     "aer": "qassay.providers.aer:AerProvider",
     "braket": "qassay.providers.braket.factory:open_braket",
     "ibm": "qassay.providers.ibm.factory:open_ibm",
+    VENDOR: "qassay.providers.qiskit_backend:QiskitBackend",
 }
 _EXTRAS = {"braket": ("braket", "qiskit_braket_provider"), "ibm": ("qiskit_ibm_runtime",)}
 
@@ -54,6 +56,6 @@ def _entry_point(backend: str) -> EntryPoint:
         return EntryPoint(vendor, _BUILT_IN[vendor], ENTRY_POINT_GROUP)
     installed = entry_points(group=ENTRY_POINT_GROUP)
     if vendor not in installed.names:
-        known = ", ".join(sorted({*_BUILT_IN, *installed.names}))
+        known = ", ".join(sorted({*_BUILT_IN, *installed.names} - {VENDOR}))
         raise InputError(f"Unknown backend {backend!r}. Its name must start with: {known}.")
     return installed[vendor]

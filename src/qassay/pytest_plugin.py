@@ -44,6 +44,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="for the files that have this input; each point is a test; may be repeated",
     )
     group.addoption(
+        "--qassay-reuse", metavar="RUNS", help="keep runs there, and reuse unchanged slices' counts"
+    )
+    group.addoption(
         "--qassay-inconclusive",
         choices=("fail", "skip"),
         default="fail",
@@ -61,7 +64,7 @@ class _Checker:
     caps: dict[str, float] = field(default_factory=dict)
     skips_inconclusive: bool = False
 
-    def check(self, program: ProgramLike, backend: str, **changes: Any) -> Verification:
+    def check(self, program: ProgramLike, backend: Any, **changes: Any) -> Verification:
         from qassay.api.sources import program_of
         from qassay.api.verification import verify
         from qassay.reports.answers import standing, worst_first
@@ -80,18 +83,22 @@ class _Checker:
         parsed, listing = program_of(
             program, parameters=found.parameters if changes.get("parameters") else None
         )
-        for note in (*parsed.notes(), *listing.notes):
+        reused = [note for note in found.result.notes if note.startswith("Reused")]
+        for note in (*parsed.notes(), *listing.notes, *reused):
             warnings.warn(note, pytest.PytestWarning, stacklevel=3)
         return found
 
     def _pay(self, program: ProgramLike, options: dict[str, Any]) -> Verification:
         from qassay.api.verification import verify
+        from qassay.configs.options import options_from
         from qassay.costs import Cost
         from qassay.pipeline.budget import booked
-        from qassay.pipeline.create import new_folder
+        from qassay.pipeline.create import new_folder, parent_of
         from qassay.runs.folder import Run
 
-        folder = Path(options.get("out") or new_folder())
+        folder = Path(
+            options.get("out") or new_folder(parent_of(options_from({"reuse": options["reuse"]})))
+        )
         is_new = not (folder / "run.json").exists()
         try:
             return verify(program, **{**options, **self.caps, "out": folder})
@@ -110,10 +117,11 @@ _POINTS = pytest.StashKey[list[dict[str, float]]]()
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "qassay: verifies an OpenQASM file's assertions")
     options = {
-        name: config.getoption(f"qassay_{name}") for name in ("calibration", "shots", "seed")
+        name: config.getoption(f"qassay_{name}")
+        for name in ("calibration", "shots", "seed", "reuse")
     }
-    if options["calibration"]:
-        options["calibration"] = config.invocation_params.dir / options["calibration"]
+    for name in filter(options.get, ("calibration", "reuse")):
+        options[name] = config.invocation_params.dir / options[name]
     given = {name: config.getoption(f"qassay_{name}") for name in ("max_cost", "max_qpu_seconds")}
     caps = {name: cap for name, cap in given.items() if cap is not None}
     if caps and config.getoption("numprocesses", None):
@@ -208,7 +216,7 @@ def qassay_verify(request: pytest.FixtureRequest) -> Any:
     """`qassay.verify` on each --qassay-backend, failing the test unless every assertion passes."""
     chosen = getattr(request, "param", _backends(request.config)[0])
 
-    def check(program: ProgramLike, *, backend: str = chosen, **options: Any) -> Verification:
+    def check(program: ProgramLike, *, backend: Any = chosen, **options: Any) -> Verification:
         __tracebackhide__ = True
         return request.config.stash[_CHECKER].check(program, backend, **options)
 

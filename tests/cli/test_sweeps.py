@@ -54,6 +54,10 @@ def test_each_point_is_a_result_a_suite_and_a_series(qassay, tmp_path):
     assert len(json.loads(qassay("history", "runs", "--json")[1])["assertions"]) == 3
     (tmp_path / "turn.qasm").unlink()
     assert seen(qassay("verify", "runs/a", "--json")[1]) == EXPECTED
+
+
+def test_a_sweep_is_diagnosed_at_its_first_failure(qassay):
+    qassay("run", "turn.qasm", *SWEEP, "--direct", "--out", "runs/a")
     assert "ry(0.5" in qassay("diagnose", "runs/a")[1]
     assert "Nothing to repair" in qassay("diagnose", "runs/a", "--param", "theta=0.5")[1]
 

@@ -17,6 +17,7 @@ from qassay.errors import InputError
 from qassay.language.parser import load_program, parse_program
 from qassay.language.program import Program
 from qassay.language.sweeps import Parameters, Point, only_point, points_of
+from qassay.providers.lending import lending
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ProgramLike: TypeAlias = "QuantumCircuit | Program | PathLike"
@@ -98,7 +99,10 @@ def takes_options(*topics: Topic) -> Callable[[Function], Function]:
 
 
 def takes_fields(fields: Mapping[str, FieldInfo]) -> Callable[[Function], Function]:
-    """Show a function's `**options` as these fields of a model, and refuse others."""
+    """Show a function's `**options` as these fields of a model, and refuse others.
+
+    The function gets its `backend` as a name, even if the caller gave an object.
+    """
 
     def decorate(function: Any) -> Any:
         own = inspect.signature(function)
@@ -114,11 +118,10 @@ def takes_fields(fields: Mapping[str, FieldInfo]) -> Callable[[Function], Functi
                 raise TypeError(
                     f"{function.__name__}() got an unexpected keyword argument {name!r}"
                 )
-            if not isinstance(given.get("backend", ""), str):
-                raise InputError(
-                    "A backend is given by its name, such as 'aer' or 'ibm:fake_torino'."
-                )
-            return function(*args, **given)
+            if "backend" not in given:
+                return function(*args, **given)
+            with lending(given.pop("backend")) as backend:
+                return function(*args, backend=backend, **given)
 
         vars(checked)["__signature__"] = shown
         return checked

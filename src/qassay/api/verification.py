@@ -15,7 +15,7 @@ from qassay.configs.options import option_fields, options_from
 from qassay.errors import BackendError, InputError
 from qassay.language.sweeps import Parameters, points_of
 from qassay.outputs import run_folder
-from qassay.pipeline.create import create_run, new_folder
+from qassay.pipeline.create import create_run, new_folder, parent_of
 from qassay.runs.folder import driving
 from qassay.verdicts.results import Result, Verdict
 from qassay.wording import at_point
@@ -25,7 +25,7 @@ from qassay.wording import at_point
 def verify(
     program: ProgramLike,
     *,
-    backend: str = "aer",
+    backend: Any = "aer",
     out: str | os.PathLike[str] | None = None,
     parameters: Parameters | None = None,
     **options: Any,
@@ -34,8 +34,10 @@ def verify(
 
     Args:
         program: A circuit, a parsed program or the path of an OpenQASM file.
+        backend: A name, or a Qiskit `BackendV2` that runs locally.
         out: Where to keep the run folder. A run with a spending cap is always kept, by default
-            in qassay-runs/, so that `qassay resume` can finish it.
+            in qassay-runs/, so that `qassay resume` can finish it. So is one with `reuse`, by
+            default in that folder.
         parameters: A value for each input or `Parameter`. A list of such mappings is a sweep, and
             so is a list of values in one. A sweep is one run, under one cap, and its verdict is
             the worst of its `points`.
@@ -48,7 +50,8 @@ def verify(
     points = [program_of(program, parameters=point) for point in points_of(parameters)]
     chosen = options_from(options)
     may_pay = any(options.get(cap) is not None for cap in option_fields("spending"))
-    kept = Path(out) if out is not None else new_folder() if may_pay else None
+    kept = None if out is None else Path(out)
+    kept = kept or (new_folder(parent_of(chosen)) if may_pay or chosen.reuse else None)
     with ExitStack() as stack:
         root = kept or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         run_folder(root).check()

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 
 from filelock import FileLock
 
-from qassay.campaigns.history import find_runs
 from qassay.campaigns.records import Booking, CampaignRecord, Caps, DailyCaps, LaneLimits, Spending
 from qassay.costs import Cost, describe
 from qassay.errors import BackendError, InputError
@@ -20,7 +19,7 @@ from qassay.pipeline.batches import new_jobs
 from qassay.pipeline.budget import Budget, booked, cost_of, unsent
 from qassay.pipeline.jobs import refresh
 from qassay.providers.protocol import NotFoundError
-from qassay.runs.folder import Pair, Run, driving
+from qassay.runs.folder import Pair, Run, driving, find_runs
 from qassay.runs.ledger import Job, read_jobs
 
 _KEYS = {"usd": "max_cost", "qpu_seconds": "max_qpu_seconds"}

@@ -1,6 +1,5 @@
 """A campaign's runs over time, and what each failure most likely means."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,13 +12,12 @@ from pydantic import BaseModel, ConfigDict
 from qassay.configs.options import RunOptions
 from qassay.errors import InputError
 from qassay.files import read_model
-from qassay.runs.folder import EARLIER, Run
+from qassay.runs.folder import Run, find_runs
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 
 CHANCE_P_VALUE = 1e-3
 """Above this, a first failure may well be one of the false alarms that `-p` allows."""
 
-_MAX_DEPTH = 3
 _MAX_REPORT_BYTES = 2**31
 _JUDGING_OPTIONS = ("thresholds", "shots", "equality", "calibration", "optimize")
 
@@ -116,17 +114,6 @@ class _Seen:
     @property
     def verdict(self) -> Verdict:
         return self.assertion.verdict
-
-
-def find_runs(folder: Path, depth: int = _MAX_DEPTH) -> Iterator[Path]:
-    """Yield `folder`, if it is a run folder, and the run folders below it."""
-    if (folder / "run.json").is_file():
-        yield folder
-        folder = folder / EARLIER
-    if depth and os.access(folder, os.R_OK | os.X_OK) and folder.is_dir():
-        for child in sorted(folder.iterdir()):
-            if child.is_dir() and os.access(child, os.X_OK):
-                yield from find_runs(child, depth - 1)
 
 
 def read_history(folder: Path, *, last: int | None = None) -> History:

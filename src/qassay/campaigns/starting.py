@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from qassay.campaigns.history import find_runs
 from qassay.campaigns.records import CampaignRecord, Caps, DailyCaps, LaneLimits, campaign_of
 from qassay.configs.campaign import (
     CAPS,
@@ -28,7 +27,7 @@ from qassay.language.sweeps import FileAt, at_points, points_of
 from qassay.outputs import Outputs, run_folder, runs_parent
 from qassay.pipeline.control import reopened, stored_files
 from qassay.pipeline.create import create_run
-from qassay.runs.folder import CAMPAIGN_RECORD, EARLIER, Run, driving
+from qassay.runs.folder import CAMPAIGN_RECORD, EARLIER, Run, driving, find_runs
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +38,12 @@ class BusyError(InputError):
 
 def runs_folder(file: Path, campaign: Campaign) -> Path:
     """Return the folder that gets a run folder for each of the campaign's runs."""
-    return beside(file, campaign.runs) if campaign.runs else Path("qassay-runs", campaign.name)
+    if campaign.runs:
+        return beside(file, campaign.runs)
+    reused = beside(file, campaign.reuse) if isinstance(campaign.reuse, str) else None
+    if reused and not os.path.exists(reused / "run.json"):  # noqa: PTH110 - never raises
+        return reused
+    return Path("qassay-runs", campaign.name)
 
 
 def campaign_outputs(file: Path, out: Path | None, *, is_one_run: bool) -> Outputs:
@@ -180,6 +184,9 @@ def campaign_run(
     """Yield a new run, held for this process: in `out`, or else among the campaign's others."""
     with ExitStack() as stack:
         if dry_run:
+            if campaign.reuse is True:
+                own = out or runs_folder(file, campaign)
+                campaign = campaign.model_copy(update={"reuse": str(own.absolute())})
             # Elsewhere, so that asking the price leaves no unfinished run among the campaign's.
             out = Path(stack.enter_context(TemporaryDirectory()))
         yield stack.enter_context(
@@ -227,6 +234,9 @@ def _create(
     file: Path, campaign: Campaign, root: Path, *, other_runs: str, started_by: str | None = None
 ) -> Run:
     options = {backend.name: campaign.options_for(backend) for backend in campaign.backends}
+    if campaign.reuse is True:
+        own = {"reuse": os.path.abspath(root / other_runs)}  # noqa: PTH100 - `root` is not there yet
+        options = {name: given.model_copy(update=own) for name, given in options.items()}
     with chdir(file.parent):
         points = _swept(file, campaign)
     requests = [

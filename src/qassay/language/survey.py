@@ -69,14 +69,14 @@ def code_of(path: Path) -> list[str]:
     """Return a file and its includes without their comments, as far as they can be read."""
     found = []
     with suppress(InputError):
-        for file, text in _texts(path, set()):
-            found.append(_without_comments(text or "", file))
+        for _, text in _texts(path, set()):
+            found.append(without_comments(text or ""))
     return found
 
 
-def _without_comments(text: str, file: Path) -> str:
+def without_comments(text: str) -> str:
     try:
-        return Scanner(text, str(file)).text
+        return Scanner(text, "").text
     except InputError:
         return text
 
@@ -91,7 +91,7 @@ def _texts(path: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
             # A file in another encoding is refused when it runs, so its words must show here.
             text = path.read_text(encoding="utf-8-sig", errors="ignore").replace("\0", "")
         yield path, text
-        for name in _INCLUDE.findall(_without_comments(text, path)):
+        for name in _INCLUDE.findall(without_comments(text)):
             if Path(name).name not in STANDARD_INCLUDES:
                 yield from _texts(path.parent / name, seen)
 

@@ -146,7 +146,9 @@ def levelled(pair: Pair, slices: Sequence[PlannedSlice], device: Device) -> list
     sharing: list[int] = []
     load_of = cache(partial(_broadcasts_of, pair))
     fitting = [
-        entry for entry in slices if 0 < entry.shots <= device.max_shots and not entry.rounds
+        entry
+        for entry in slices
+        if 0 < entry.shots <= device.max_shots and not (entry.rounds or entry.reused)
     ]
     for entry in sorted(fitting, key=lambda entry: -entry.shots):
         sharing.append(entry.number)
@@ -186,7 +188,7 @@ def new_jobs(pair: Pair) -> list[Job]:
 
 def _plain_jobs(pair: Pair, slices: Sequence[PlannedSlice], live: Sequence[Job]) -> Iterator[Job]:
     groups: dict[tuple[int, int], list[int]] = defaultdict(list)
-    for entry in (entry for entry in slices if not entry.rounds):
+    for entry in (entry for entry in slices if not (entry.rounds or entry.reused)):
         own = [job for job in live if entry.number in job.slices]
         shots, taken = entry.shots - sum(job.shots for job in own), {job.part for job in own}
         if shots > 0 and not pair.counts_path(entry.number).exists():
@@ -203,6 +205,7 @@ def _plain_jobs(pair: Pair, slices: Sequence[PlannedSlice], live: Sequence[Job])
 
 def _round_jobs(pair: Pair, slices: Sequence[PlannedSlice], live: Sequence[Job]) -> Iterator[Job]:
     sent = {circuit for job in live for circuit in zip(job.slices, job.circuits, strict=False)}
+    sent |= {(entry.number, place) for entry in slices for place in entry.reused_places()}
     groups: dict[int, list[tuple[int, tuple[int, int]]]] = defaultdict(list)
     for entry in slices:
         for number, found in enumerate(entry.begun, 1):

@@ -13,7 +13,7 @@ from qassay.errors import QassayError
 from qassay.files import reading, write_model
 from qassay.language.sweeps import FileAt
 from qassay.pipeline.batches import forget_providers, provider_of
-from qassay.pipeline.create import create_run, new_folder
+from qassay.pipeline.create import create_run, new_folder, parent_of
 from qassay.pipeline.jobs import look_up, read_results, refresh
 from qassay.pipeline.prepare import remove_plan
 from qassay.providers.local import LocalProvider
@@ -173,7 +173,7 @@ def new_run(
     programs: Sequence[FileAt], backends: Sequence[str], options: RunOptions, out: Path | None
 ) -> Iterator[Run]:
     """Yield a run of each program on each backend, held for this process."""
-    root = out or new_folder()
+    root = out or new_folder(parent_of(options))
     with driving(root):
         if not any(at.path.resolve().is_relative_to(root.resolve()) for at in programs):
             _clear_unstarted(root)
@@ -186,7 +186,8 @@ def _clear_unstarted(root: Path) -> None:
         return
     pairs = Run.open(root).pairs
     inside = all(pair.folder.parent.resolve().parent == root.resolve() for pair in pairs)
-    if not inside or any(pair.ledger_path.exists() for pair in pairs):
+    begun = (path for pair in pairs for path in (pair.ledger_path, pair.counts_path(1).parent))
+    if not inside or any(path.exists() for path in begun):
         return
     with reading(root):
         for pair in pairs:
@@ -194,7 +195,11 @@ def _clear_unstarted(root: Path) -> None:
             pair.calibration_path.unlink(missing_ok=True)
             pair.program_path.unlink(missing_ok=True)
             pair.includes_path.unlink(missing_ok=True)
-            inner = pair.slice_path(1).parent, pair.executable_path(1).parent
+            inner = (
+                pair.slice_path(1).parent,
+                pair.executable_path(1).parent,
+                pair.reused_path(1).parent,
+            )
             for folder in *inner, pair.folder, pair.folder.parent:
                 with suppress(OSError):  # It stays if anything else is in it.
                     folder.rmdir()

@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from qassay.circuits.model import Counts
 from qassay.controls.variants import CIRCUITS_PER_UNIT
@@ -40,26 +41,50 @@ def check_counts(returned: Sequence[Counts], request: Request) -> None:
 
 def store_job(pair: Pair, job: Job, returned: Sequence[Counts]) -> None:
     """Write what a job returned, as it is."""
-    counts = [{f"{key:x}": int(n) for key, n in sorted(own.items()) if n} for own in returned]
+    _store(pair.job_counts_path(job.key), job.key, returned)
+
+
+def store_reused(pair: Pair, planned: PlannedSlice, counts: Sequence[Counts]) -> None:
+    """Write what an earlier run's jobs returned for a slice's circuits."""
+    _store(pair.reused_path(planned.number), planned.key, counts)
+
+
+def _store(path: Path, key: str, returned: Sequence[Counts]) -> None:
+    counts = [{f"{bits:x}": int(n) for bits, n in sorted(own.items()) if n} for own in returned]
     shots = tuple(sum(own.values()) for own in counts)
-    stored = JobCounts(key=job.key, shots=shots, counts=tuple(counts))
-    write_text(pair.job_counts_path(job.key), stored.model_dump_json() + "\n")
+    stored = JobCounts(key=key, shots=shots, counts=tuple(counts))
+    write_text(path, stored.model_dump_json() + "\n")
 
 
 def stored_job(pair: Pair, job: Job) -> list[Counts]:
     """Return the stored counts of each of a job's circuits."""
-    stored = pair.job_counts(job.key)
+    if found := _whole(pair.job_counts(job.key), job.key, len(job.slices)):
+        return found
+    raise InputError(
+        f"{pair.job_counts_path(job.key)}: it does not hold the shots that its job had. "
+        "Delete it, and `qassay resume` will fetch them again."
+    )
+
+
+def _reused(pair: Pair, planned: PlannedSlice) -> list[Counts]:
+    circuits = len(planned.reused_places()) or 1
+    if found := _whole(pair.reused_counts(planned.number), planned.key, circuits):
+        return found
+    path = pair.reused_path(planned.number)
+    raise InputError(f"{path}: it does not hold the shots that were reused. Start a new run.")
+
+
+def _whole(stored: JobCounts, key: str, circuits: int) -> list[Counts] | None:
     held = tuple(sum(own.values()) for own in stored.counts)
-    if (stored.key, stored.shots, len(held)) != (job.key, held, len(job.slices)) or 0 in held:
-        raise InputError(
-            f"{pair.job_counts_path(job.key)}: it does not hold the shots that its job had. "
-            "Delete it, and `qassay resume` will fetch them again."
-        )
-    return [{int(key, 16): shots for key, shots in own.items()} for own in stored.counts]
+    if (stored.key, stored.shots, len(held)) != (key, held, circuits) or 0 in held:
+        return None
+    return [{int(bits, 16): shots for bits, shots in own.items()} for own in stored.counts]
 
 
-def units_of(pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]) -> list[Unit] | None:
-    """Return the counts of a slice's variants and controls, or None while some are missing."""
+def circuit_counts(
+    pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]
+) -> dict[tuple[int, int], Counts] | None:
+    """Return what a slice's circuits read, by round and place, or None while some are missing."""
     own = [job for job in jobs if planned.number in job.slices and not job.replaced]
     if not all(pair.job_counts_path(job.key).exists() for job in own):
         return None
@@ -71,6 +96,15 @@ def units_of(pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]) -> list[Uni
         )
         if number == planned.number
     }
+    if planned.reused:
+        read |= zip(planned.reused_places(), _reused(pair, planned), strict=True)
+    return read
+
+
+def units_of(pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]) -> list[Unit] | None:
+    """Return the counts of a slice's variants and controls, or None while some are missing."""
+    if (read := circuit_counts(pair, planned, jobs)) is None:
+        return None
     units = []
     for number, found in enumerate(planned.begun, 1):
         flips = [int(text, 16) for text in found.flips]
@@ -97,6 +131,8 @@ def sum_up(pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]) -> bool:
     parts: list[Counts] = []
     if planned.rounds:
         parts += (unit.counts[SLICE] for unit in units_of(pair, planned, jobs) or ())
+    elif planned.reused:
+        parts += _reused(pair, planned)
     else:
         own = [job for job in jobs if planned.number in job.slices and not job.replaced]
         own = [job for job in own if job.state == "done" and pair.job_counts_path(job.key).exists()]

@@ -1,5 +1,6 @@
 """Starting a run folder."""
 
+import os
 import platform
 import re
 import secrets
@@ -33,6 +34,16 @@ def new_folder(parent: Path = DEFAULT_PARENT) -> Path:
     return parent / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
+def parent_of(options: RunOptions) -> Path:
+    """Return where a new run folder goes: among those that it reuses, for the next run to find."""
+    if options.reuse is None:
+        return DEFAULT_PARENT
+    with reading(runs := Path(os.path.expanduser(options.reuse))):  # noqa: PTH111
+        if runs.exists() and not runs.is_dir():
+            raise InputError(f"{runs} is not a folder of runs, so there is nothing to reuse.")
+        return DEFAULT_PARENT if (runs / "run.json").exists() else runs
+
+
 def create_run(requests: Sequence[tuple[Source, str, RunOptions]], root: Path) -> Run:
     """Record what is to be run, with a copy of each program, so that `root` alone can finish it.
 
@@ -46,6 +57,8 @@ def create_run(requests: Sequence[tuple[Source, str, RunOptions]], root: Path) -
             "another folder."
         )
     run_folder(root).check()
+    for options in {options.reuse: options for _, _, options in requests}.values():
+        parent_of(options)  # Refuses what is no folder.
     with reading(root):
         root.mkdir(parents=True, exist_ok=True)
         for stale in "report.json", "report.html":
@@ -70,9 +83,8 @@ def create_run(requests: Sequence[tuple[Source, str, RunOptions]], root: Path) -
             parameters=dict(source.parameters),
             backend=backend,
             folder=f"{folder}/{_free_folder(backend, backends)}",
-            options=options
-            if options.seed is not None
-            else options.model_copy(update={"seed": seed}),
+            options=_settled(options, seed),
+            seed_is_drawn=options.seed is None,
             error=str(program).replace(name, shown) if isinstance(program, InputError) else None,
         )
         if isinstance(program, Program) and len(backends) == 1:
@@ -102,6 +114,14 @@ def stored_program(pair: Pair) -> Program:
         text, name=pair.entry.program, includes=includes, parameters=inputs
     )
     return replace(found, parameters=point)
+
+
+def _settled(options: RunOptions, seed: int) -> RunOptions:
+    """Return options that mean the same to a resume, from any folder."""
+    reuse = options.reuse and str(Path(os.path.expanduser(options.reuse)).absolute())  # noqa: PTH111
+    return options.model_copy(
+        update={"seed": seed if options.seed is None else options.seed, "reuse": reuse}
+    )
 
 
 def _load(source: FileAt | Program) -> Program | InputError:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from qassay.costs import Cost, describe
 from qassay.pipeline.budget import cost_of, unsent
 from qassay.pipeline.jobs import outlook, spent
+from qassay.pipeline.reusing import reuse_notes
 from qassay.runs.folder import Pair
 from qassay.wording import at_point, plural
 
@@ -101,6 +102,6 @@ def estimate_of(pair: Pair) -> PairEstimate:
         expected_cost=sum((found.cost * found.chance for found in later), cost_of(jobs)),
         greatest_cost=sum((found.cost for found in later), cost_of(jobs)),
         spent=spent(pair),
-        notes=plan.notes,
+        notes=(*plan.notes, *reuse_notes(pair, plan)),
         outlook=outlook(pair) if jobs else "",
     )

@@ -124,6 +124,9 @@ def collect(pair: Pair, *, wait: bool = True) -> None:
             first.
     """
     plan, problems = pair.plan(), []
+    for entry in plan.slices:
+        if entry.reused and not is_stored(pair, entry):
+            sum_up(pair, entry, read_jobs(pair))
     lacking = {entry.number: entry for entry in plan.slices if not is_stored(pair, entry)}
     waiting = [job for job in read_jobs(pair) if job.job_id and not job.replaced]
     delay, longest = POLL_SECONDS

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
@@ -15,6 +16,7 @@ from qassay.methods.planning import ShotPlan, plan_shots
 from qassay.noise.floor import noise_floor
 from qassay.pipeline.batches import device_of, levelled, most_shots, provider_of
 from qassay.pipeline.create import stored_program
+from qassay.pipeline.reusing import Shelf
 from qassay.pipeline.rounds import FREE_SHOTS, MOST_SHOTS, Rounds, layout_seed, shared_first_shots
 from qassay.providers.protocol import Device
 from qassay.runs.folder import Pair
@@ -60,7 +62,12 @@ def prepare(pair: Pair, *, without_controls: str = "") -> Plan:
 def remove_plan(pair: Pair) -> None:
     """Remove what `prepare` wrote."""
     written = *pair.folder.glob("slices/slice_*.qasm"), *pair.folder.glob("compiled/slice_*.json")
-    for path in pair.plan_path, pair.calibration_path, *written:
+    for path in (
+        pair.plan_path,
+        pair.calibration_path,
+        *written,
+        *pair.folder.glob("counts/reused_*"),
+    ):
         with reading(path):
             path.unlink(missing_ok=True)
 
@@ -103,6 +110,7 @@ def extended(
     options, device, calibration = pair.entry.options, device_of(pair), pair.calibration()
     planned, notes, seed = list(plan.slices), list(plan.notes), layout_seed(pair, device)
     measuring: dict[int, _Measuring] = {}
+    shelf = Shelf(pair, program, plan.slices)
 
     def floor_alone(check: Check) -> float:
         own = slicer_for(options, device).isolate(program, check.number, check.part)
@@ -111,9 +119,11 @@ def extended(
 
     for number, found in enumerate(slices, len(planned) + 1):
         shots, clifford = 0, False
+        earlier = shelf.find(key := shelf.key(found, noise))
         if found.needs_counts:
             try:
-                executable = provider_of(pair).compile(found.circuit, seed=seed)
+                build = partial(provider_of(pair).compile, found.circuit, seed=seed)
+                executable = earlier.executable if earlier else build()
                 most_shots(executable.circuit, device)  # Refuses one that no job can hold.
             except InputError as error:
                 place = f"{found.checks[0].file}:{found.checks[0].line}"
@@ -151,12 +161,15 @@ def extended(
             notes += next(filter(None, found_out), [])
             notes += _unused_rates(options.calibration, found.circuit, compiled)
         write_text(pair.slice_path(number), found.qasm)
-        about = {"bits": found.bits, "qubits": found.read_qubits, "clifford": clifford}
+        about = {"bits": found.bits, "qubits": found.read_qubits, "clifford": clifford, "key": key}
         planned.append(
             PlannedSlice.model_validate(
                 about | {"number": number, "id": found.content_id(), "shots": shots}
             )
         )
+        if earlier:
+            planned[-1] = earlier.taken_by(pair, planned[-1])
+            measuring.pop(number, None)
     firsts = shared_first_shots([(item.rounds, item.first_shots) for item in measuring.values()])
     for (number, item), first in zip(measuring.items(), firsts, strict=True):
         try:

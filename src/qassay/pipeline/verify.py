@@ -22,6 +22,7 @@ from qassay.methods.table import probes_for
 from qassay.pipeline.counts import units_of
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.jobs import spent
+from qassay.pipeline.reusing import reuse_notes
 from qassay.runs.folder import Pair, Run
 from qassay.runs.ledger import read_jobs
 from qassay.runs.records import Plan, PlannedSlice, StoredCounts
@@ -134,10 +135,11 @@ def verify(
     if [result.number for result in results] != [a.number for a in program.assertions]:
         raise InputError(f"{pair.folder}: its slices do not match its program.")
     plan, device = pair.plan(), _device(pair, found)
-    notes = [*plan.notes, *_discarded(judged, plan)]
+    notes = [*plan.notes, *reuse_notes(pair, plan), *_discarded(judged, plan)]
     if pair.entry.options.max_device_ratio is not None and not device:
         notes.append("The device was not held to its limit: its calibration states no error here.")
     measured = sum(planned.shots for planned in plan.slices if planned.rounds)
+    reused = [planned.reused.measured for planned in plan.slices if planned.reused]
     return Result(
         program=pair.entry.program,
         backend=pair.entry.backend,
@@ -149,6 +151,8 @@ def verify(
         shots=sum(planned.shots for planned in plan.slices),
         control_shots=(CIRCUITS_PER_UNIT - 1) * measured,
         noise="measured" if measured else "calibrated",
+        reused_slices=len(reused),
+        reused_since=min(reused, default=None),
         cost=spent(pair),
         notes=tuple(notes),
         **device,

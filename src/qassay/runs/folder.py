@@ -1,5 +1,6 @@
 """Where each file of a run lives."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -77,6 +78,9 @@ class Pair:
     def job_counts_path(self, key: str) -> Path:
         return self.folder / "counts" / f"{key}.json"
 
+    def reused_path(self, number: int) -> Path:
+        return self.folder / "counts" / f"reused_{number}.json"
+
     def counts_path(self, number: int) -> Path:
         return self.folder / "results" / f"slice_{number}.json"
 
@@ -99,6 +103,9 @@ class Pair:
 
     def job_counts(self, key: str) -> JobCounts:
         return read_model(self.job_counts_path(key), JobCounts, max_bytes=_MAX_RECORD_BYTES)
+
+    def reused_counts(self, number: int) -> JobCounts:
+        return read_model(self.reused_path(number), JobCounts, max_bytes=_MAX_RECORD_BYTES)
 
     def counts(self, number: int) -> StoredCounts:
         return read_model(self.counts_path(number), StoredCounts, max_bytes=_MAX_RECORD_BYTES)
@@ -131,6 +138,17 @@ class Run:
     @property
     def report_path(self) -> Path:
         return self.root / "report.json"
+
+
+def find_runs(folder: Path, depth: int = 3) -> Iterator[Path]:
+    """Yield `folder`, if it is a run folder, and the run folders below it."""
+    if (folder / "run.json").is_file():
+        yield folder
+        folder = folder / EARLIER
+    if depth and os.access(folder, os.R_OK | os.X_OK) and folder.is_dir():
+        for child in sorted(folder.iterdir()):
+            if child.is_dir() and os.access(child, os.X_OK):
+                yield from find_runs(child, depth - 1)
 
 
 @contextmanager

@@ -35,6 +35,7 @@ class PairEntry(BaseModel):
         folder: Relative to the run folder: the program's folder, then the backend's within it.
         error: Why the program could not be read, if so.
         parameters: The values of its inputs. Each point of a sweep is a pair.
+        seed_is_drawn: Whether the seed among its options is one that nobody asked for.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -45,6 +46,7 @@ class PairEntry(BaseModel):
     options: RunOptions
     error: str | None = None
     parameters: dict[str, float] = {}
+    seed_is_drawn: bool = False
 
     @property
     def label(self) -> str:
@@ -110,6 +112,23 @@ class Round(BaseModel):
         return self.shots // self.units + (unit < self.shots % self.units)
 
 
+class Reused(BaseModel):
+    """Where a slice's counts came from, if no job of this run made them.
+
+    Attributes:
+        run: The id of the run that did.
+        measured: When the first of their jobs was sent.
+        rounds: How many of the slice's rounds they cover.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    run: str
+    measured: datetime
+    taken: datetime
+    rounds: int = 0
+
+
 class PlannedSlice(BaseModel):
     """A slice and its shots. With no shots, it is not submitted and has no executable.
 
@@ -118,6 +137,7 @@ class PlannedSlice(BaseModel):
         qubits: The name of the qubit that each is read from.
         rounds: Where noise is measured: all that it may get. `shots` counts those begun.
         clifford: Whether each bit, noise aside, is either certain or a fair coin.
+        key: Is the same in another run only if that can reuse this slice's counts.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -129,10 +149,20 @@ class PlannedSlice(BaseModel):
     qubits: tuple[str, ...] = ()
     rounds: tuple[Round, ...] = ()
     clifford: bool = False
+    key: str = ""
+    reused: Reused | None = None
 
     @property
     def begun(self) -> tuple[Round, ...]:
         return tuple(found for found in self.rounds if found.flips)
+
+    def places(self, rounds: int | None = None) -> list[tuple[int, int]]:
+        """Return the round and the place in it of each circuit of the first `rounds` begun."""
+        begun = enumerate(self.begun[:rounds], 1)
+        return [(number, place) for number, found in begun for place in range(len(found.flips))]
+
+    def reused_places(self) -> list[tuple[int, int]]:
+        return self.places(self.reused.rounds) if self.reused else []
 
 
 class Plan(SecondRecord):
@@ -175,6 +205,8 @@ class StoredCounts(Record):
 
 class JobCounts(Record):
     """`counts/KEY.json`: what one job returned for each of its circuits, as it was read.
+
+    `counts/reused_N.json` has the same of slice N's circuits, from an earlier run's jobs.
 
     Attributes:
         counts: Bit i of a hexadecimal key is the circuit's classical bit i.

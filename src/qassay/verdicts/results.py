@@ -1,6 +1,7 @@
 """Verdicts, and the report that gathers them."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
@@ -123,6 +124,8 @@ class Result(BaseModel):
             between `device_ratio_low` and `device_ratio_high`.
         device_failure: Says so if that ratio is above the run's limit. It is no fault of the
             program, so it changes the exit status and not `verdict`.
+        reused_slices: How many took their counts from an earlier run. The oldest of those counts
+            date from `reused_since`.
         cost: As estimated at submission.
         notes: What the reader should know besides, such as an assumed calibration.
         message: Why the verdict is `error`.
@@ -145,6 +148,8 @@ class Result(BaseModel):
     device_ratio_low: float | None = None
     device_ratio_high: float | None = None
     device_failure: str | None = None
+    reused_slices: int = 0
+    reused_since: datetime | None = None
     cost: Cost = Cost()
     notes: tuple[str, ...] = ()
     message: str | None = None

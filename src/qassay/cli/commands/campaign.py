@@ -51,6 +51,7 @@ def execute(args: argparse.Namespace) -> int:
     whole, options = load_campaign(args.file), arguments.given_options(args)
     changes = {name: getattr(options, name) for name in options.model_fields_set}
     changes["thresholds"] = options.threshold_changes()
+    changes["reuse"] = options.reuse and str(Path(options.reuse).absolute())
     changes["parameters"] = arguments.given_points(args) if args.parameters else None
     campaign = select(whole, args.program, args.backend, **changes)
     with campaign_run(args.file, campaign, out=args.out, dry_run=args.dry_run) as run:

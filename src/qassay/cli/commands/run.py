@@ -1,6 +1,7 @@
 """`qassay run`: prepare, submit, collect and verify."""
 
 import argparse
+import os
 from pathlib import Path
 
 from qassay.cli import arguments, conducting, reporting
@@ -10,7 +11,13 @@ from qassay.outputs import Outputs, folder, run_folder
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     summary = "verify programs: prepare, submit, collect and judge"
     parser = subparsers.add_parser("run", help=summary, description=summary)
-    parser.add_argument("programs", nargs="+", type=Path, metavar="PROGRAM")
+    parser.add_argument(
+        "programs",
+        nargs="+",
+        type=Path,
+        metavar="PROGRAM",
+        help="a file, or a folder to search for programs",
+    )
     parser.add_argument(
         "--backend",
         action="append",
@@ -32,18 +39,23 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def outputs(args: argparse.Namespace) -> Outputs:
-    from qassay.pipeline.create import DEFAULT_PARENT
+    from qassay.configs.options import options_from
+    from qassay.pipeline.create import parent_of
+    from qassay.pipeline.finding import files_below
 
-    written = run_folder(args.out) if args.out else folder(DEFAULT_PARENT, {})
-    return written + Outputs(programs=args.programs)
+    parent = parent_of(options_from({"reuse": args.reuse}))
+    written = run_folder(args.out) if args.out else folder(parent, {})
+    below = [file for path in filter(os.path.isdir, args.programs) for file in files_below(path)]
+    return written + Outputs(programs=[*args.programs, *below])
 
 
 def execute(args: argparse.Namespace) -> int:
     from qassay.language.sweeps import at_points
     from qassay.pipeline.control import new_run
+    from qassay.pipeline.finding import programs_in
 
     options = arguments.given_options(args)
-    programs = at_points(args.programs, arguments.given_points(args))
+    programs = at_points(programs_in(args.programs, reporting.tell), arguments.given_points(args))
     with new_run(programs, args.backend or ["aer"], options, args.out) as run:
         status = conducting.conduct(args, run)
     if args.dry_run:

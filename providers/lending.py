@@ -1,0 +1,69 @@
+"""Names for the backends that a caller lends as Python objects, for the length of a call."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import MappingProxyType
+
+from qassay.errors import InputError
+
+VENDOR = "python"
+
+_lent: ContextVar[Mapping[str, object]] = ContextVar("lent", default=MappingProxyType({}))
+
+_LOCAL_CLASSES = (
+    "qiskit_aer.AerBackend",
+    "qiskit.GenericBackendV2",
+    "qiskit.BasicSimulator",
+    "qiskit_ibm_runtime.FakeBackendV2",
+    "qiskit_braket_provider.BraketLocalBackend",
+    "iqm.IQMFakeBackend",
+    "mqt.QasmSimulatorBackend",
+)
+"""By package and name, so that none need be installed. Qiskit has no flag for being local."""
+
+
+@contextmanager
+def lending(backend: object) -> Iterator[str]:
+    """Yield a backend's name. An object's is known until the block ends, in threads it starts too.
+
+    Raises:
+        InputError: If it is not known to run locally. Its jobs would be under no cap.
+    """
+    if isinstance(backend, str):
+        yield backend
+        return
+    classes = {f"{c.__module__.split('.')[0]}.{c.__name__}" for c in type(backend).__mro__}
+    if "qiskit.BackendV2" not in classes:
+        raise InputError(
+            "A backend is given by its name, such as 'aer' or 'ibm:fake_torino', or as a Qiskit "
+            f"BackendV2, and not as a {type(backend).__name__}."
+        )
+    if classes.isdisjoint(_LOCAL_CLASSES) and getattr(backend, "runs_locally", None) is not True:
+        raise InputError(
+            f"{type(backend).__name__} is not known to run locally, and a remote backend could "
+            "spend money past any cap. Give a device by its name, such as 'ibm:ibm_fez'. If this "
+            "is a free simulator, set `backend.runs_locally = True`."
+        )
+    own = re.sub(r"[^\w.-]+", "-", str(getattr(backend, "name", "") or "")).strip("-")[:60]
+    name = f"{VENDOR}:{own or 'backend'}"
+    token = _lent.set({**_lent.get(), name: backend})
+    try:
+        yield name
+    finally:
+        _lent.reset(token)
+
+
+def is_lent(name: str) -> bool:
+    return name.startswith(f"{VENDOR}:")
+
+
+def lent(name: str) -> object:
+    """Return the object behind a name that `lending` gave."""
+    if name not in _lent.get():
+        raise InputError(
+            f"{name} stands for a Python object, which only the call that was given it can use. "
+            "Call qassay.verify with it again."
+        )
+    return _lent.get()[name]

@@ -1,0 +1,171 @@
+"""A local Qiskit backend that the caller lends. It runs each circuit itself, with its own noise."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from qiskit import transpile
+from qiskit.quantum_info import process_fidelity
+from qiskit.transpiler import TranspilerError
+
+from qassay.circuits.euler import euler_basis, in_basis
+from qassay.circuits.gates import GATES
+from qassay.circuits.model import Circuit, Counts, Operation
+from qassay.configs.calibration import (
+    Calibration,
+    Durations,
+    PairCalibration,
+    QubitCalibration,
+    pair_key,
+)
+from qassay.errors import BackendError, InputError
+from qassay.providers.chip import Chip
+from qassay.providers.circuits import as_static, from_compiled, measured_last, to_branching_qiskit
+from qassay.providers.lending import VENDOR, lent
+from qassay.providers.local import LocalProvider
+from qassay.providers.protocol import Device, Request
+from qassay.providers.rates import device_calibration, fault_probability, typical
+from qassay.runs.records import Executable
+
+_GATES_1Q = [name for name, gate in GATES.items() if not gate.entanglers] + ["r"]
+# Only Clifford gates can be twirled.
+_GATES_2Q = ("cx", "cz", "ecr", "cy", "iswap", "swap")
+_MAX_BATCH = 300
+
+
+class QiskitBackend(LocalProvider):
+    """`python:NAME`. A given calibration changes how it is judged, and not its noise."""
+
+    def __init__(self, name: str, calibration: Calibration | None) -> None:
+        self._backend: Any = lent(f"{VENDOR}:{name}")
+        self._name, self._given = name, calibration
+        target = self._target = self._backend.target
+        names = set(target.operation_names)
+        self._gates = [gate for gate in _GATES_1Q + list(_GATES_2Q) if gate in names]
+        self._dynamic = {"if_else", "reset"} <= names
+        model = getattr(self._backend.options, "noise_model", None)
+        noisy = set(model.noise_instructions) if model else set()
+        # Turns are written in the gates that have the model's noise, or they would escape it.
+        basis = euler_basis(names & (noisy | {"rz", "u1"})) or euler_basis(names)
+        if basis is None or (not names & set(_GATES_2Q) and target.num_qubits != 1):
+            raise InputError(f"qassay cannot write every gate in those of {name}: {self._gates}.")
+        self._basis, self._by_hadamards = basis, "h" in noisy & names and "sx" not in noisy
+        kinds = [dict.fromkeys(target[g].keys() - {None}, g) for g in _GATES_2Q if g in names]
+        couplers = max(kinds, key=len, default={})
+        self._calibration = _stated(name, target, couplers) or _modelled(name, model)
+        self._chip = None
+        if target.build_coupling_map() is not None and couplers:
+            self._chip = Chip(
+                name,
+                qubits=range(target.num_qubits),
+                gates=[gate for gate in _GATES_1Q if gate in names and gate != "id"],
+                couplers=dict(sorted(couplers.items())),
+                calibration=self._calibration,
+                dynamic=self._dynamic,
+            )
+
+    def device(self) -> Device:
+        calibration = self._given or self._calibration
+        batch = min(self._backend.max_circuits or _MAX_BATCH, _MAX_BATCH)
+        return Device(calibration, typical(calibration), self._dynamic, max_batch=batch)
+
+    def compile(self, circuit: Circuit, *, seed: int) -> Executable:
+        if self._chip:
+            return Executable(circuit=self._chip.compile(circuit, seed=seed))
+        # With no coupling map, qubits keep their numbers, by which a noise model may name them.
+        width, most = max(circuit.active_qubits(), default=0) + 1, self._target.num_qubits
+        if most and width > most:
+            raise InputError(f"The slice needs {width} qubits, but {self._name} has {most}.")
+        source, tests = to_branching_qiskit(
+            circuit if self._dynamic else as_static(circuit, self._name)
+        )
+        gates = [*self._gates, "reset", "if_else"]
+        try:
+            found = transpile(source, basis_gates=gates, optimization_level=0)
+        except TranspilerError as error:
+            raise InputError(f"Cannot compile for {self._name}: {error.message}") from error
+        return Executable(circuit=measured_last(from_compiled(found, tests)))
+
+    def translate(self, circuit: Circuit) -> Executable:
+        written = in_basis(circuit, self._basis)
+        if self._by_hadamards:
+            operations = (part for op in written.operations for part in _without_sx(op))
+            written = replace(written, operations=tuple(operations))
+        return Executable(circuit=written)
+
+    def simulation_work(self, request: Request) -> int:
+        return 0  # No other process has the object.
+
+    def results(self, job_id: str, request: Request) -> list[Counts]:
+        circuits = [
+            to_branching_qiskit(replace(item.circuit, num_qubits=_width(item.circuit)))[0]
+            for item in request.executables
+        ]
+        # A snapshot hands its options to Aer, but does not list this one.
+        options = self._backend.options
+        seeded = hasattr(options, "seed_simulator") or hasattr(options, "noise_model")
+        seed = {"seed_simulator": request.seed} if seeded else {}
+        result = self._backend.run(circuits, shots=request.shots, **seed).result()
+        if not result.success:
+            raise BackendError(f"{self._name} could not run a slice: {result.status}")
+        return [
+            {int(key.replace(" ", ""), 2): int(n) for key, n in result.get_counts(k).items()}
+            for k in range(len(circuits))
+        ]
+
+
+def _width(circuit: Circuit) -> int:
+    return 1 + max(qubit for op in circuit.operations for qubit in op.qubits)
+
+
+def _without_sx(op: Operation) -> Iterator[Operation]:
+    if op.name == "sx":
+        quarter = replace(op, name="rz", params=(-math.pi / 2,))
+        yield from (quarter, replace(op, name="h"), quarter)
+    else:
+        yield op
+
+
+def _stated(name: str, target: Any, couplers: dict[tuple[int, int], str]) -> Calibration | None:
+    """Return the rates in a backend's target, if it has any."""
+
+    def error(gate: str, *qubits: int) -> float:
+        found = target[gate].get(qubits) if gate in target.operation_names else None
+        return min(float(getattr(found, "error", None) or 0.0), 1.0)
+
+    pairs: dict[str, float] = {}
+    for pair, gate in couplers.items():
+        rate = fault_probability(error(gate, *pair), 2)
+        pairs[pair_key(*pair)] = max(rate, pairs.get(pair_key(*pair), 0.0))
+    if not any(pairs.values()):
+        return None
+    qubits = {
+        qubit: QubitCalibration(
+            error_rate_1q=fault_probability(max(error(gate, qubit) for gate in _GATES_1Q), 1),
+            error_rate_measurement=error("measure", qubit),
+        )
+        for qubit in range(target.num_qubits)
+    }
+    own = {key: PairCalibration(error_rate_2q=rate) for key, rate in pairs.items()}
+    return device_calibration(name, qubits, own, Durations())
+
+
+def _modelled(name: str, model: Any) -> Calibration:
+    """Return the worst rates in an Aer noise model, which has no public way to list its errors."""
+    rates = {1: 0.0, 2: 0.0}
+    local = getattr(model, "_local_quantum_errors", {}).values()
+    errors = [*getattr(model, "_default_quantum_errors", {}).values()]
+    for error in (*errors, *(error for own in local for error in islice(own.values(), 32))):
+        width, rate = min(error.num_qubits, 2), 1 - process_fidelity(error.to_quantumchannel())
+        rates[width] = max(rates[width], min(round(rate, 12), 1.0))
+    readouts = [*getattr(model, "_local_readout_errors", {}).values()]
+    readouts.append(getattr(model, "_default_readout_error", None))
+    flips = [1 - min(error.probabilities.diagonal()) for error in readouts if error is not None]
+    return Calibration(
+        source=name,
+        error_rate_1q=rates[1],
+        error_rate_2q=rates[2],
+        error_rate_measurement=float(max(flips, default=0.0)),
+    )
