@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import MappingProxyType
+from typing import Any
 
 from qassay.errors import InputError
 
@@ -59,7 +60,7 @@ def is_lent(name: str) -> bool:
     return name.startswith(f"{VENDOR}:")
 
 
-def lent(name: str) -> object:
+def lent(name: str) -> Any:
     """Return the object behind a name that `lending` gave."""
     if name not in _lent.get():
         raise InputError(

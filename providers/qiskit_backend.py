@@ -39,7 +39,7 @@ class QiskitBackend(LocalProvider):
     """`python:NAME`. A given calibration changes how it is judged, and not its noise."""
 
     def __init__(self, name: str, calibration: Calibration | None) -> None:
-        self._backend: Any = lent(f"{VENDOR}:{name}")
+        self._backend = lent(f"{VENDOR}:{name}")
         self._name, self._given = name, calibration
         target = self._target = self._backend.target
         names = set(target.operation_names)

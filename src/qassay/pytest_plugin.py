@@ -178,7 +178,7 @@ class QasmFile(pytest.File):
         from qassay.language.sweeps import at_points
         from qassay.wording import at_point
 
-        points = self.config.stash.get(_POINTS, [{}])
+        points: list[dict[str, float]] = self.config.stash.get(_POINTS, [{}])
         for at in at_points([self.path], points, all_programs=False):
             for backend in _backends(self.config):
                 item = QasmItem.from_parent(
