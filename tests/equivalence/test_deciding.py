@@ -10,7 +10,7 @@ from qiskit.circuit.library import MCPhaseGate
 from qiskit.quantum_info import Operator, Statevector
 from qiskit.synthesis import synth_qft_full
 
-from qassay.circuits.convert import gates_from_qiskit, to_qiskit
+from qassay.circuits.convert import gates_from_qiskit, invert, to_qiskit
 from qassay.circuits.gates import CLIFFORD_GATES, GATES, qiskit_gates
 from qassay.circuits.model import Circuit, Operation
 from qassay.circuits.twins import Twins
@@ -96,7 +96,7 @@ def test_random_twins_agree_with_qiskit(seed):
     sides = Sides.of(twins)
     for lower, upper, *_ in swept(sides, 1e-5), Vectors(sides).distance(1e-5, 4e-5):
         assert lower <= truth + 1e-6 and truth <= upper + 0.02 * (truth > 1e-6) + 1e-9
-    rotations = Rotations(twins.miter, twins.width)
+    rotations = Rotations([*twins.first, *invert(twins.second)], twins.width)
     if rotations.error < 1e-5:
         assert rotations.is_identity(twins.ancillas) == (truth < 1e-6)
 

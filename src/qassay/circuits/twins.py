@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from qassay.circuits.convert import invert
 from qassay.circuits.model import Operation
 
 
@@ -30,11 +29,6 @@ class Twins:
     @property
     def inputs(self) -> list[int]:
         return [qubit for qubit in range(self.width) if qubit not in self.ancillas]
-
-    @property
-    def miter(self) -> list[Operation]:
-        """The first, then the second backwards. It changes no input if the two are the same."""
-        return [*self.first, *invert(self.second)]
 
 
 def relabelled(

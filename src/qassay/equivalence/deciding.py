@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
+from qassay.circuits.convert import invert
 from qassay.circuits.twins import Twins
 from qassay.equivalence.blocks import ROUNDING, Sides, backwards
 from qassay.equivalence.inputs import PREPARATIONS, Difference, Input, find_difference, preparing
@@ -22,7 +23,8 @@ _MAX_ALLOWANCE = 2e-3
 # Bounds are not tight, so an upper one passes within this many allowances.
 _LEEWAY = 4
 _NARROW = 12
-_MAX_BOND, _DROPPED_WEIGHT, _CHAIN_SECONDS = 48, 1e-13, 4.0
+# As `Chain` counts them. They are some five times as long here.
+_MAX_BOND, _CHAIN_SECONDS = 32, 1.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def decide(twins: Twins) -> Decision:
         (True, {0: '+'})
     """
     fails = allowance(twins)
-    passes, rotations = _LEEWAY * fails, Rotations(twins.miter, twins.width)
+    passes = _LEEWAY * fails
+    rotations = Rotations([*twins.first, *invert(twins.second)], twins.width)
     if rotations.error <= passes:
         if rotations.is_identity(twins.ancillas):
             return Decision(True, rotations.error)
@@ -63,11 +66,8 @@ def decide(twins: Twins) -> Decision:
             return _apart(_clifford_difference(rotations, twins))
 
     sides = Sides.of(twins)
-    vectors, chains, is_narrow = Vectors(sides), _Chains(sides), len(sides.wires) <= _NARROW
+    vectors, is_narrow = Vectors(sides), len(sides.wires) <= _NARROW
     fails, passes = fails + sides.error, passes - sides.error
-
-    def overlap(given: Input) -> tuple[complex, float] | None:
-        return (None if is_narrow else chains.overlap(given)) or vectors.overlap(given)
 
     hint: Input = {}
     lower, upper = (0.0, math.inf) if is_narrow else swept(sides, passes)
@@ -77,6 +77,11 @@ def decide(twins: Twins) -> Decision:
         return Decision(True, upper + sides.error)
     # Once they are known to differ, a fainter sign of it will do.
     least = sides.error + 1e-7 if lower > fails else fails
+    chains = _Chains(sides, max(lower, fails) / 1_000)
+
+    def overlap(given: Input) -> tuple[complex, float] | None:
+        return (None if is_narrow else chains.overlap(given)) or vectors.overlap(given)
+
     if difference := find_difference(overlap, twins.inputs, least, hint=hint, simplify=is_narrow):
         return _apart(difference)
     return Decision(False, lower - sides.error) if lower > fails else Decision(None)
@@ -99,12 +104,12 @@ def _clifford_difference(rotations: Rotations, twins: Twins) -> Difference | Non
 class _Chains:
     """Runs product inputs as matrix product states, for as long as its budget of work lasts."""
 
-    def __init__(self, sides: Sides) -> None:
-        self._sides, self._seconds = sides, _CHAIN_SECONDS
+    def __init__(self, sides: Sides, dropped: float) -> None:
+        self._sides, self._dropped, self._seconds = sides, dropped, _CHAIN_SECONDS
 
     def overlap(self, given: Input) -> tuple[complex, float] | None:
         wires = self._sides.wires
-        chain = Chain(wires, _MAX_BOND, min(self._seconds, _CHAIN_SECONDS / 2), _DROPPED_WEIGHT)
+        chain = Chain(wires, _MAX_BOND, min(self._seconds, _CHAIN_SECONDS / 2), self._dropped**2)
         start = [Step((wire,), preparing(given.get(wire, "0"))) for wire in wires]
         try:
             for on, matrix in (*start, *self._sides.miter, *backwards(start)):

@@ -13,6 +13,7 @@ from qassay.circuits.model import Location, Register
 from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
 from qassay.language.claims import CLAIMS, claim_text, qubit_words
+from qassay.language.equivalence import EQUIV
 from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_ASSERTIONS, MAX_BITS, MAX_NESTING, MAX_OPERATIONS
 from qassay.language.scanner import Statement, error_at
@@ -307,13 +308,15 @@ class MarkedSource:
             words = qubit_words(text, scope.gate.operands if scope.gate else self._quantum_names())
             kind, similarity = str(CLAIMS[statement.keyword]), 1.0
             targets = words if scope.gate else [t for word in words for t in (word, scope.anchor)]
+        elif statement.keyword == EQUIV:
+            kind, similarity, targets = "equiv", 1.0, []
         else:
             kind, similarity, targets = _read_head(statement, scope.values)
         scope.assertions += 1
         scope.size += 1
         marks = "".join(f" {TARGET} {target};" for target in targets)
         self._emit(f"{ASSERT}({len(self.assertions)}) {scope.anchor};{marks}", statement, scope)
-        context = tuple(self._context) if statement.body is not None else ()
+        context = tuple(self._context) if statement.body is not None or kind == "equiv" else ()
         self.assertions.append(
             Written(statement, kind, similarity, dict(scope.values), scope.gate, context, (*words,))
         )
@@ -328,8 +331,10 @@ def _read_head(statement: Statement, values: Mapping[str, str]) -> tuple[str, fl
     here = statement.location
     kind, number, listed = _ASSERTION.findall(statement.head)[0]
     if kind not in ("eq", "sup", "ent"):
-        known = "assert, assert-eq, assert-sup, assert-ent, assert-prob or assert-expect"
-        cause = f"unknown assertion assert-{kind}. Use {known}."
+        known = (
+            "assert, assert-eq, assert-sup, assert-ent, assert-prob, assert-expect or assert-equiv"
+        )
+        cause = f"unknown assertion assert-{kind}. Use {known} or assert."
         raise error_at(here, cause)
     if number and kind != "eq":
         raise error_at(here, f"assert-{kind} takes no similarity.")

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import cast
@@ -12,12 +13,14 @@ from qassay.circuits.model import Location, Operation
 from qassay.errors import InputError
 from qassay.files import read_text
 from qassay.language.claims import CLAIMS, check_old, claim_text, read_claim
+from qassay.language.equivalence import EQUIV, Callee, read_equivalence
 from qassay.language.expansion import Reached, expand
 from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
 from qassay.language.marking import MarkedSource, substitute
 from qassay.language.numbers import read_vector
 from qassay.language.program import Assertion, Kind, Program
+from qassay.language.reader import _library
 from qassay.language.scanner import STANDARD_INCLUDES, Scanner, Statement, error_at, walk
 
 _PHYSICAL = re.compile(r"\$(\d{1,9})\b")
@@ -225,7 +228,7 @@ def _assertion(
     is_claim = statement.keyword in CLAIMS
     if len(set(targets)) < len(targets) and not is_claim:
         raise error_at(here, "a qubit is listed twice among the targets.")
-    if len(targets) < (2 if written.kind == "ent" else 1) and not is_claim:
+    if len(targets) < {"ent": 2, "equiv": 0}.get(written.kind, 1) and not is_claim:
         raise error_at(here, f"assert-{written.kind} needs more than {len(targets)} target(s).")
     assertion = Assertion(
         number=number,
@@ -241,6 +244,8 @@ def _assertion(
     if written.gate:
         bound = zip(written.gate.parameters, found.frame.params, strict=True)
         values |= {name: f"({value:.16e})" for name, value in bound}
+    if statement.keyword == EQUIV:
+        return read_equivalence(assertion, statement, partial(_callee, found, source, files))
     if is_claim:
         runs = [[*run] for real, run in groupby(targets, lambda qubit: qubit >= 0) if real]
         if len(runs := [[q] for q in targets] if written.gate else runs) < len(written.words):
@@ -265,6 +270,26 @@ def _assertion(
         raise error_at(here, str(error)) from error
     # A stated similarity is the whole allowance, and coarse digits add nothing to it.
     return replace(assertion, vector=vector, rounding=rounding if written.similarity == 1 else 0.0)
+
+
+def _callee(found: Reached, source: MarkedSource, files: _Files, name: str) -> Callee | None:
+    """Return a gate that is known where an assertion stands."""
+    here, own = found.written.statement.location, source.gates.get(name)
+    if own and own.statement not in found.written.context:
+        return None
+    if not own and name not in (library := _library(MarkedSource(source.version, files.include))):
+        return None
+    width = len(own.operands) if own else library[name][2]
+
+    def call(values: Sequence[float]) -> Sequence[Operation]:
+        given = f"({','.join(map(repr, values))})" if values else ""
+        text = f"{name}{given} {','.join(f'qassay_q[{k}]' for k in range(width))}"
+        body = [Statement("qreg", f"qreg qassay_q[{width}]", here), Statement(name, text, here)]
+        alone = MarkedSource(source.version, files.include)
+        alone.mark([*_needed_gates(found.written.context, body), *body], found.written.values)
+        return expand(alone, str(here))[0].operations
+
+    return Callee(own.parameters, own.operands, call) if own else Callee(*library[name][1:], call)
 
 
 def _preparation(

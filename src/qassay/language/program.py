@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from qassay.circuits.model import Circuit, Location, Operation, Register
+from qassay.circuits.twins import Twins
 from qassay.language.bounds import Bound
 from qassay.language.conditions import Expression
 from qassay.language.observables import Observable
@@ -30,6 +31,7 @@ class Assertion:
         condition: For `always` and `prob`. It reads the targets and the stored bits `clbits`.
         observable: For `expect`, on the targets.
         bound: For `prob` and `expect`: where the value must lie.
+        twins: For `equiv`, which has no targets: the two gates, at each set of parameters.
     """
 
     number: int
@@ -47,6 +49,7 @@ class Assertion:
     clbits: tuple[int, ...] = ()
     observable: Observable | None = None
     bound: Bound | None = None
+    twins: tuple[Twins, ...] = ()
 
 
 @dataclass(frozen=True)
