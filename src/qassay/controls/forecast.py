@@ -69,6 +69,8 @@ def need_of(
 
     spread = clbits[:: math.ceil(width / 4)] + clbits[-1:]
     hopeless = plan.useful is None and max(single(spread)) < 0.1
+    if own := method.shots_beside_controls(has_echo=template.has_echo):
+        return Need(own[0], _PASS_SIGMAS, own[0] if own[1] else math.inf, hopeless)
     if not (method.divides_noise and template.has_echo):
         shots = (plan.useful or 4_000) / 2
         passable = plan.can_pass and gates**2 * readout >= MIN_FLOOR

@@ -26,6 +26,7 @@ def evidence_of(
         whole=qubits <= {readings.get(bit) for bit in clbits},
         watched=watched,
         closing=[bit for bit in watched if bit in readings],
+        of_clbits=lambda bits: evidence_of(template, units, bits, clifford=clifford),
     )
 
 

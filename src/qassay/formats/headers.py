@@ -8,7 +8,7 @@ from qassay.errors import InputError
 from qassay.files import parse_json, validate
 from qassay.language.numbers import read_vector
 from qassay.methods.table import method_of
-from qassay.slicing.slices import Header
+from qassay.slicing.slices import Header, has_assert_line
 from qassay.verdicts.checks import Check
 
 _HEADER_LINE = re.compile(r"^[ \t]*//[ \t]*(?:ASSERT:[ \t]*(\(.*)|QASSAY:(.*))", re.M)
@@ -111,12 +111,12 @@ def _outline(check: Check) -> tuple[object, ...]:
 
 def _merge(checks: Sequence[Check], plain: Sequence[Check], name: str) -> Iterator[Check]:
     """Yield `checks` with the probabilities of their `// ASSERT:` lines, which must agree."""
-    measured = [check for check in checks if check.is_measured]
+    measured = [check for check in checks if has_assert_line(check)]
     if [*map(_outline, measured)] != [*map(_outline, plain)]:
         raise InputError(
             f"{name}: its // ASSERT: lines and its // QASSAY: line disagree. Prepare it again."
         )
     lines = iter(plain)
     for check in checks:
-        shares = next(lines).probabilities if check.is_measured else ()
+        shares = next(lines).probabilities if has_assert_line(check) else ()
         yield check.model_copy(update={"probabilities": shares})

@@ -63,7 +63,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "^": operator.xor,
     "~": operator.invert,
     "neg": operator.neg,
-    "popcount": lambda a: np.frompyfunc(int.bit_count, 1, 1)(a).astype(a.dtype),
+    "popcount": lambda a: np.asarray(np.frompyfunc(int.bit_count, 1, 1)(a), a.dtype),
 }
 
 

@@ -26,7 +26,7 @@ from qassay.wording import percent
 if TYPE_CHECKING:
     from qassay.simulation.exact.states import States
 
-Reading = Literal["fidelity", "commonest", "entanglement", "outcomes"]
+Reading = Literal["fidelity", "commonest", "entanglement", "outcomes", "value"]
 
 # The share of wrong outcomes that one misread bit turns into the right one, in a wide register.
 _ONE_BIT_AWAY = 0.4
@@ -81,11 +81,15 @@ class Method(ABC):
     more_is_right: ClassVar[bool] = True
     ignores_flips: ClassVar[bool] = False
     ignores_bit_order: ClassVar[bool] = True
+    may_be_chained: ClassVar[bool] = True
+    """Whether it may follow an equality that measures and restores its qubits."""
 
     check: Check
     floor: Floor
     levels: Levels
     thresholds: Thresholds
+    floor_of: Callable[[Sequence[int]], Floor] | None = None
+    """Returns the floor of the bits at some places among the check's."""
 
     # Its circuits
 
@@ -96,8 +100,13 @@ class Method(ABC):
 
     @classmethod
     def header(cls, check: Check) -> str:
-        """Return the state that the slice's `// ASSERT:` line gives, in MQT Debugger's format."""
+        """Return the state in the slice's `// ASSERT:` line, for MQT Debugger, if it has one."""
         return "{zero}"
+
+    @classmethod
+    def fits(cls, check: Check) -> bool:
+        """Return whether a check that was read from a file has what this method needs."""
+        return True
 
     @classmethod
     def rival(cls, weak: Probe, strong: Probe, factors: Sequence[Factor]) -> float | None:
@@ -180,6 +189,14 @@ class Method(ABC):
     @abstractmethod
     def outcomes(self, size: float) -> tuple[Vector, Vector | None]:
         """Return the outcome probabilities of the correct program and of the bug."""
+
+    def trial(self, rates: Vector, shots: int, random: np.random.Generator) -> Verdict | None:
+        """Return the verdict on a simulated run, if `outcomes` are not ones that `judge` takes."""
+        return None
+
+    def shots_beside_controls(self, *, has_echo: bool) -> tuple[float, bool] | None:
+        """Return its shots under measured noise and whether it can pass, if unlike a fidelity's."""
+        return None
 
     def shortfall(self, readings: Vector) -> Vector:
         """Return by how much each reading breaks the assertion, noise aside. Else 0 or less."""

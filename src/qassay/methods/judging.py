@@ -11,7 +11,7 @@ from qassay.configs.options import Thresholds
 from qassay.files import validate
 from qassay.methods.base import Method
 from qassay.methods.table import method_of, pins_state
-from qassay.noise.floor import Floor, noise_floor
+from qassay.noise.floor import Floor, Floors, noise_floor
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
 from qassay.verdicts.evidence import Evidence, marginal
@@ -46,9 +46,13 @@ class Experiment:
 
     def method(self, check: Check, calibration: Calibration, thresholds: Thresholds) -> Method:
         """Return a check's method, on a device as calibrated."""
-        floor = noise_floor(self.circuit, self.clbits(check), calibration)
+        clbits, floors = self.clbits(check), Floors(self.circuit, calibration)
         levels = Levels.of(check, self.assertion_count, thresholds, self.looks)
-        return method_of(check)(check, floor, levels, thresholds)
+
+        def floor_of(places: Sequence[int]) -> Floor:
+            return floors.of(clbits[place] for place in places)
+
+        return method_of(check)(check, floors.of(clbits), levels, thresholds, floor_of)
 
     def chained_clbits(self, check: Check) -> list[int]:
         """Return the bits of the equalities that `check` is chained behind."""

@@ -34,6 +34,9 @@ def simulate(method: Method, shots: int, trials: int, seed: int) -> tuple[float,
         verdicts: dict[bytes, Verdict] = {}
         found = 0
         for _ in range(trials):
+            if own := method.trial(probabilities, shots, random):
+                found += own is wanted
+                continue
             drawn = random.multinomial(shots, probabilities / probabilities.sum())
             key = drawn.tobytes() if len(drawn) == 2 else b""
             if not key or key not in verdicts:

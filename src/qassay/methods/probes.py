@@ -40,11 +40,13 @@ class Block:
     Attributes:
         position: The earliest point of the program from which these qubits rest until the
             assertion, as a number of operations.
+        stored: In place of qubits: a bit of the program, which is read as it is at `position`.
     """
 
     qubits: tuple[int, ...]
     undo: tuple[Operation, ...]
     position: int
+    stored: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,11 @@ class Probe:
     measured: tuple[int, ...] = ()
     blocks: tuple[Block, ...] = ()
     factors: tuple[Factor, ...] | None = field(default=None, compare=False)
+
+    @property
+    def stored(self) -> tuple[int, ...]:
+        """The program's bits that it reads, after the qubits."""
+        return tuple(bit for block in self.blocks for bit in block.stored)
 
 
 def check_of(program: Program, assertion: Assertion, method: str, **details: Any) -> Check:

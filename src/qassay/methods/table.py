@@ -5,14 +5,24 @@ from dataclasses import replace
 from qassay.errors import InputError
 from qassay.language.program import Assertion, Program
 from qassay.methods.base import Method
+from qassay.methods.condition import Always, Probability
 from qassay.methods.distribution import Distribution
+from qassay.methods.expectation import Expectation
 from qassay.methods.probes import Choices, Probe
 from qassay.methods.superposition import Superposition
 from qassay.methods.undo import Undo
 from qassay.methods.witness import Witness
 from qassay.verdicts.checks import Check
 
-METHODS: list[type[Method]] = [Distribution, Undo, Superposition, Witness]
+METHODS: list[type[Method]] = [
+    Distribution,
+    Undo,
+    Superposition,
+    Witness,
+    Always,
+    Probability,
+    Expectation,
+]
 """Those of a kind are tried in this order. The last is its usual one, and never steps aside."""
 
 

@@ -1,8 +1,9 @@
 """The noise floor: the probability that no fault reaches a set of measured bits."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from qassay.circuits.cone import light_cone
 from qassay.circuits.model import Circuit
@@ -25,22 +26,40 @@ class Floor:
 
 def noise_floor(circuit: Circuit, clbits: Iterable[int], calibration: Calibration) -> Floor:
     """Return the floor for `clbits` of a circuit as it really runs."""
-    wanted = set(clbits)
-    cone = light_cone(circuit.operations, clbits=wanted)
-    total = readout = 1.0
-    for index in cone:
-        op = circuit.operations[index]
-        survival = 1 - calibration.fault_rate(op)
-        total *= survival
-        if not wanted.isdisjoint(op.clbits):
-            readout *= survival
-    if calibration.t:
-        layer = layers(circuit.operations)
-        last = {q: layer[index] for index in cone for q in circuit.operations[index].qubits}
-        total *= math.exp(-calibration.t * sum(last.values()))
-    if calibration.has_lifetimes:
-        idle = waits(circuit.operations, calibration)
+    return Floors(circuit, calibration).of(clbits)
+
+
+@dataclass(frozen=True)
+class Floors:
+    """The floors of one circuit's bits, for many of which it is scheduled only once."""
+
+    circuit: Circuit
+    calibration: Calibration
+
+    @cached_property
+    def _layers(self) -> Sequence[int]:
+        return layers(self.circuit.operations)
+
+    @cached_property
+    def _waits(self) -> Sequence[dict[int, float]]:
+        calibration = self.calibration
+        return waits(self.circuit.operations, calibration) if calibration.has_lifetimes else ()
+
+    def of(self, clbits: Iterable[int]) -> Floor:
+        wanted, operations, calibration = set(clbits), self.circuit.operations, self.calibration
+        cone = light_cone(operations, clbits=wanted)
+        total = readout = 1.0
         for index in cone:
-            total *= math.prod(calibration.idle_survival(*wait) for wait in idle[index].items())
-    power = 1 + calibration.drift_margin
-    return Floor(total**power, readout**power)
+            op = operations[index]
+            survival = 1 - calibration.fault_rate(op)
+            total *= survival
+            if not wanted.isdisjoint(op.clbits):
+                readout *= survival
+        if calibration.t:
+            last = {q: self._layers[index] for index in cone for q in operations[index].qubits}
+            total *= math.exp(-calibration.t * sum(last.values()))
+        for index in cone if self._waits else ():
+            idle = self._waits[index].items()
+            total *= math.prod(calibration.idle_survival(*wait) for wait in idle)
+        power = 1 + calibration.drift_margin
+        return Floor(total**power, readout**power)

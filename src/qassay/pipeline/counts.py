@@ -9,7 +9,8 @@ from pathlib import Path
 from qassay.circuits.model import Counts
 from qassay.controls.variants import CIRCUITS_PER_UNIT
 from qassay.errors import InputError
-from qassay.files import replacing, write_model, write_text
+from qassay.files import read_text, replacing, write_model, write_text
+from qassay.formats.headers import read_header
 from qassay.providers.protocol import Request, UnusableResultsError
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job
@@ -149,7 +150,9 @@ def sum_up(pair: Pair, planned: PlannedSlice, jobs: Sequence[Job]) -> bool:
 def _store_slice(pair: Pair, planned: PlannedSlice, counts: Counts) -> None:
     """Write a slice's results. The counts file comes last, since it marks the slice as done."""
     if pair.entry.options.per_shot:
-        tested = [(i, name) for i, name in enumerate(planned.bits) if name.startswith("test_")]
+        file = pair.slice_path(planned.number)
+        read = {name for c in read_header(read_text(file), str(file)).checks for name in c.bits}
+        tested = [(i, n) for i, n in enumerate(planned.bits) if n[:5] == "test_" or n in read]
         shots = []
         for outcome in sorted(counts):
             shots += [json.dumps({name: outcome >> i & 1 for i, name in tested})] * counts[outcome]

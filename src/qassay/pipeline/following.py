@@ -36,13 +36,16 @@ def follow_up(pair: Pair) -> bool:
 
 
 def _with_next_rounds(pair: Pair, plan: Plan, judged: Sequence[Judged]) -> Plan | None:
-    verdicts = {item.check.number: item.result.verdict for item in conclude(judged)}
+    concluded = {item.check.number: item for item in conclude(judged)}
+    verdicts = {number: item.result.verdict for number, item in concluded.items()}
+    parts = {number: item.finding.wanting_parts for number, item in concluded.items()}
     left = {entry.number for entry in plan.slices if len(entry.begun) < len(entry.rounds)}
     waiting = [item for item in judged if item.result.slice in left]
     wanting = [
         item
         for item in waiting
-        if item.finding.wants_shots and not item.check.auxiliary
+        if not item.check.auxiliary
+        if item.finding.wants_shots or item.check.part in parts[item.check.number]
         if verdicts[item.check.number] is not Verdict.FAIL
     ]
     # A backup runs from the second round on, for as long as its assertion is undecided.

@@ -14,7 +14,7 @@ from qassay.language.program import Program
 from qassay.methods.probes import Block, Probe
 from qassay.methods.table import method_of
 from qassay.slicing.implication import is_restorable
-from qassay.slicing.slices import Slice
+from qassay.slicing.slices import Slice, bit_names
 
 
 def _unique_blocks(probes: Sequence[Probe]) -> list[Block]:
@@ -43,7 +43,9 @@ def disturbances(program: Program, probes: Sequence[Probe]) -> list[set[Block]]:
     reaching = {}
     for item in _in_order(program, blocks):
         if isinstance(item, int):
-            wires, own = blocks[item].qubits, 1 << item
+            block = blocks[item]
+            wires = (*block.qubits, *(-1 - bit for bit in block.stored))
+            own = 0 if block.stored else 1 << item
         elif item.name == "barrier":
             continue
         else:
@@ -57,6 +59,17 @@ def disturbances(program: Program, probes: Sequence[Probe]) -> list[set[Block]]:
         if mask | own:
             masks.update(dict.fromkeys(wires, mask | own))
     return [set().union(*(reaching[block] for block in probe.blocks)) for probe in probes]
+
+
+def overwrites_stored_bits(program: Program, probes: Sequence[Probe]) -> bool:
+    """Return whether one slice for these probes would go on to change a bit that one reads."""
+    end = max(probe.assertion.position for probe in probes)
+    return any(
+        block.stored[0] in op.clbits
+        for block in _unique_blocks(probes)
+        if block.stored
+        for op in program.circuit.operations[block.position : end]
+    )
 
 
 def lay_out(
@@ -98,7 +111,8 @@ def lay_out(
     placed = list(operations)
     for index, block in reversed(last_blocks):
         placed[index:index] = [replace(op, origin=()) for op in (*block.undo, *measurements(block))]
-    in_cone = {id(placed[index]) for index in light_cone(placed, clbits=clbit.values())}
+    read = [*clbit.values(), *(bit for block in blocks for bit in block.stored)]
+    in_cone = {id(placed[index]) for index in light_cone(placed, clbits=read)}
     kept = [
         op
         for index, op in enumerate(operations)
@@ -115,7 +129,8 @@ def lay_out(
         (block, qubit): free_name(_test_name(program.qubit_names[qubit]), taken)
         for block, qubit in readings
     }
-    circuit, own = _renumber(program, kept, len(readings), taken)
+    circuit, own, moved = _renumber(program, kept, len(readings), taken)
+    own_names = [name for register in own for name in bit_names(register)]
     checks = []
     for probe, reached in zip(probes, disturbances(program, probes), strict=True):
         block_of = {qubit: block for block in probe.blocks for qubit in block.qubits}
@@ -125,7 +140,10 @@ def lay_out(
         }
         # Measuring a state that is `slack` off leaves a mixture that is at most √2 times as far.
         changes = {
-            "bits": tuple(names[block_of[qubit], qubit] for qubit in probe.measured),
+            "bits": (
+                *(names[block_of[qubit], qubit] for qubit in probe.measured),
+                *(own_names[moved[bit]] for bit in probe.stored),
+            ),
             "rests_on": probe.check.rests_on or tuple(sorted(base.number for base in bases)),
             "slack": probe.check.slack + math.sqrt(2) * sum(base.allowed_angle for base in bases),
         }
@@ -152,8 +170,8 @@ def _test_name(qubit_name: str) -> str:
 
 def _renumber(
     program: Program, operations: Sequence[Operation], num_tests: int, taken: set[str]
-) -> tuple[Circuit, list[Register]]:
-    """Return the circuit without unused classical registers, and the registers that remain."""
+) -> tuple[Circuit, list[Register], dict[int, int]]:
+    """Return the circuit without unused classical registers, the others, and each bit's place."""
     tested = {condition.clbits for op in operations for condition in op.conditions}
     used = {bit for op in operations for bit in op.clbits}.union(*tested)
     registers, old_bits, start = [], [], 0
@@ -181,4 +199,4 @@ def _renumber(
         for op in operations
     )
     kept = tuple(op for op in renumbered if op.qubits)
-    return replace(program.circuit, num_clbits=len(new), operations=kept), registers
+    return replace(program.circuit, num_clbits=len(new), operations=kept), registers, new

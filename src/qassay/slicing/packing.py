@@ -14,7 +14,7 @@ from qassay.methods.table import method_of, pins_state, probes_for
 from qassay.noise.floor import noise_floor
 from qassay.progress import progress
 from qassay.slicing.implication import best_rival, is_restorable, known_to_hold, on_blocks_of
-from qassay.slicing.layout import disturbances, lay_out, needs_whole_program
+from qassay.slicing.layout import disturbances, lay_out, needs_whole_program, overwrites_stored_bits
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import MIN_FLOOR, Check
 
@@ -192,6 +192,10 @@ class _Packing:
         widest = max(_MAX_MERGED_QUBITS, *map(len, widths))
         if len(group) >= _MAX_PROBES or len(set().union(*widths)) > widest:
             return False
+        if chain and not method_of(probe.check).may_be_chained:
+            return False
+        if any(p.stored for p in (*group, probe)) and not self.keeps_stored_bits(group, probe):
+            return False
         probe = _adopt_flips(probe, group)
         if chain:
             # Measured as late as it may be, it cannot come before a block that it follows.
@@ -204,7 +208,7 @@ class _Packing:
             return False
         if reached and not (chain and not probe.check.auxiliary and self.harmless(reached, group)):
             return False
-        if reached or any(map(needs_whole_program, (*group, probe))):
+        if reached or any(p.stored or needs_whole_program(p) for p in (*group, probe)):
             joined = self.lay_out([*group, probe])
             if joined.circuit.is_dynamic() and not self.slicer.dynamic:
                 return False
@@ -212,6 +216,12 @@ class _Packing:
                 return False
         group.append(probe)
         return True
+
+    def keeps_stored_bits(self, group: Sequence[Probe], probe: Probe) -> bool:
+        """Return whether sharing leaves stored bits as they are, and takes no test's echo away."""
+        if overwrites_stored_bits(self.program, [*group, probe]):
+            return False
+        return len({self.lay_out([p]).circuit.is_dynamic() for p in (group[0], probe)}) == 1
 
     def harmless(self, reached: set[Block], group: Sequence[Probe]) -> bool:
         """Return whether measuring and redoing these blocks leaves the program's state as it is.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from qassay.circuits.model import Circuit, Register
 from qassay.circuits.qasm import to_qasm
@@ -31,6 +31,13 @@ class Header(BaseModel):
     thresholds: Thresholds = Thresholds()
     checks: Annotated[tuple[Check, ...], Field(min_length=1)]
 
+    @model_validator(mode="after")
+    def _claims_fit(self) -> "Header":
+        for check in (check for check in self.checks if check.is_measured):
+            if not method_of(check).fits(check):
+                raise ValueError(f"the check of line {check.line} does not fit its method or bits")
+        return self
+
 
 @dataclass(frozen=True)
 class Slice:
@@ -46,12 +53,8 @@ class Slice:
 
     @cached_property
     def bits(self) -> tuple[str, ...]:
-        """The name of each classical bit. A one-bit register goes by its own name."""
-        return tuple(
-            name
-            for register in self.classical_registers
-            for name in ([register.name] if register.size == 1 else register.bit_names())
-        )
+        """The name of each classical bit."""
+        return tuple(name for register in self.classical_registers for name in bit_names(register))
 
     @cached_property
     def read_qubits(self) -> tuple[str, ...]:
@@ -76,7 +79,7 @@ class Slice:
         )
         # JSON escapes keep any file name or assertion text on this one comment line.
         json = header.model_dump_json(exclude_defaults=True, ensure_ascii=True)
-        lines = [_assert_line(check) for check in self.checks if check.is_measured]
+        lines = [_assert_line(check) for check in self.checks if has_assert_line(check)]
         code = to_qasm(self.circuit, self.registers, self.classical_registers)
         return "\n".join([*lines, f"// QASSAY: {json}", code])
 
@@ -88,6 +91,16 @@ class Slice:
         """Return the slice as it runs: as written, or as `compiled`."""
         circuit = compiled or self.circuit
         return Experiment(circuit, self.bits, self.checks, self.assertion_count, self.read_qubits)
+
+
+def bit_names(register: Register) -> list[str]:
+    """Return what a slice calls a register's bits. One of one bit goes by its own name."""
+    return [register.name] if register.size == 1 else register.bit_names()
+
+
+def has_assert_line(check: Check) -> bool:
+    """Return whether MQT Debugger's format can say what a check tests."""
+    return check.is_measured and bool(method_of(check).header(check))
 
 
 def _assert_line(check: Check) -> str:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from qassay.configs.options import Thresholds
 from qassay.language.program import Kind
+from qassay.verdicts.claims import Claim
 
 Unit = Annotated[float, Field(ge=0, le=1)]
 
@@ -28,6 +29,7 @@ class Check(BaseModel):
         bits: The test registers that it reads, least significant first.
         slack: An angle, in radians, by which a correct state may differ from the tested one.
         probabilities: For `distribution`. They are stored in the `// ASSERT:` line.
+        claim: For a condition or an observable.
         auxiliary: It backs up another check of the same assertion: it may fail, never pass.
         tests: How many checks share this assertion's part of the false-alarm budget.
         rival_fidelity: For `witness` and `implied`: the highest fidelity with the undone state
@@ -54,6 +56,7 @@ class Check(BaseModel):
     similarity: Unit = 1.0
     slack: Annotated[float, Field(ge=0)] = 0.0
     probabilities: tuple[float, ...] = Field(default=(), exclude=True)
+    claim: Claim | None = None
     auxiliary: bool = False
     tests: Annotated[int, Field(ge=1)] = 1
     rival_fidelity: Unit = 0.0

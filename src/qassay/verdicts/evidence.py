@@ -1,7 +1,7 @@
 """The counts of a slice's variants beside those of their controls."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,6 +76,7 @@ class Evidence:
         clifford: Whether each bit, noise aside, is either certain or a fair coin.
         whole: Whether the check reads every qubit that can affect it.
         zero: The outcome of the slice that counts as all zeros.
+        of_clbits: Returns the same for other bits of the slice.
     """
 
     units: Sequence[Unit]
@@ -86,6 +87,11 @@ class Evidence:
     watched: Sequence[int] = ()
     closing: Sequence[int] = ()
     zero: int = 0
+    of_clbits: Callable[[list[int]], "Evidence"] | None = None
+
+    def of_places(self, places: Sequence[int]) -> "Evidence":
+        """Return what was measured of some of the check's bits, over their own light cone."""
+        return self.of_clbits([self.bits[k] for k in places]) if self.of_clbits else self
 
     def pooled(self, role: int) -> Counts:
         """Return one circuit's counts of the check's bits, over all units."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from qassay.circuits.model import Counts
 from qassay.verdicts.checks import Check
 from qassay.verdicts.results import AssertionResult, Verdict
+from qassay.verdicts.values import Value
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,8 @@ class Finding:
     Attributes:
         suspects: The places, among the check's bits, of those that read wrongly, worst first.
         wants_shots: Whether another round could change the verdict.
+        wanting_parts: For a verdict on the sum of several circuits: those that want that round.
+        estimate: This circuit's part of a probability or an expectation value.
         case: Where several inputs were decided exactly, the place of the first that fails.
     """
 
@@ -29,8 +32,13 @@ class Finding:
     fidelity: float | None = None
     fidelity_low: float | None = None
     fidelity_high: float | None = None
+    value: float | None = None
+    value_low: float | None = None
+    value_high: float | None = None
     suspects: tuple[int, ...] = ()
     wants_shots: bool = False
+    wanting_parts: tuple[int, ...] = ()
+    estimate: Value | None = None
     case: int = 0
 
     def concluding(self, verdict: Verdict, reason: str) -> "Finding":

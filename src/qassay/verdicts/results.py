@@ -65,6 +65,8 @@ class AssertionResult(BaseModel):
             caught, however much better than its calibration the device is.
         fidelity: With measured noise, for `eq`: the program's, with the noise divided out. It
             lies between `fidelity_low` and `fidelity_high`.
+        value: For a condition, its probability, and for an observable, its expectation value,
+            both without noise. It lies between `value_low` and `value_high`.
         qubits: With measured noise: what was found of each qubit that the test reads.
         suspect_qubits: For a failure, the qubits that read wrongly, worst first.
         phases_checked: For `eq`, whether relative phases were tested.
@@ -100,6 +102,9 @@ class AssertionResult(BaseModel):
     fidelity: float | None = None
     fidelity_low: float | None = None
     fidelity_high: float | None = None
+    value: float | None = None
+    value_low: float | None = None
+    value_high: float | None = None
     qubits: tuple[QubitResult, ...] = ()
     suspect_qubits: tuple[str, ...] = ()
     phases_checked: bool | None = None

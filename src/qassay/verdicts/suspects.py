@@ -33,7 +33,7 @@ def suspects_of(
         wrong: Targets whose state is known to be wrong. By default any may be.
     """
     operations, found = program.circuit.operations, set[tuple[str, int]]()
-    qubits, clbits, unphased = set(wrong or failed.targets), set[int](), set[int]()
+    qubits, clbits, unphased = set(wrong or failed.targets), set(failed.clbits), set[int]()
     end, held = failed.position, None
     for earlier in (*reversed(program.assertions[: failed.number - 1]), None):
         start = earlier.position if earlier else 0

@@ -1,0 +1,165 @@
+"""`assert-expect`: a circuit for each group of terms, and each term over its own light cone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+
+import numpy as np
+
+from qassay.circuits.model import Counts
+from qassay.language.limits import MAX_CIRCUITS
+from qassay.language.program import Assertion, Program
+from qassay.language.scanner import error_at
+from qassay.methods.base import Blur
+from qassay.methods.bounded import Bounded, ends
+from qassay.methods.grouping import Group, groups_of
+from qassay.methods.probes import Choices, Probe, blocks_of, check_of
+from qassay.verdicts.bounds import judge_bound
+from qassay.verdicts.claims import ROUNDING, Claim
+from qassay.verdicts.distribution import Vector
+from qassay.verdicts.findings import Judged
+from qassay.verdicts.parities import Parities, padded, products, reach_of_mean, signs, trap_floor
+from qassay.verdicts.results import AssertionResult, Verdict
+from qassay.verdicts.values import Value, total
+
+# Under this floor, a term's counts say less than that it lies between -1 and 1.
+_LEAST_FLOOR = 0.3
+
+
+def _claims(assertion: Assertion, groups: Sequence[Group]) -> list[Claim]:
+    observable, bound = assertion.observable, assertion.bound
+    assert observable and bound
+    constant, reach, claims = observable.constant, observable.reach, []
+    extreme = any(
+        math.isclose(end - constant, sign * reach, rel_tol=ROUNDING)
+        for end, sign in ((bound.low, 1), (bound.high, -1))
+    )
+    spreads = [math.hypot(*(term.weight for term in group.terms)) for group in groups]
+    for group, share in zip(groups, np.array(spreads) / sum(spreads), strict=True):
+        place = {qubit: k for k, qubit in enumerate(sorted(group.basis))}
+        terms = tuple((t.weight, tuple(place[qubit] for qubit, _ in t.paulis)) for t in group.terms)
+        certain = extreme and len(observable.terms) == 1
+        about = {"constant": constant, "reach": reach, "share": share, "certain": certain}
+        claims.append(Claim(terms=terms, **about | ends(bound)))
+    return claims
+
+
+class Expectation(Bounded):
+    name, kind = "expectation", "expect"
+
+    @classmethod
+    def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
+        assert assertion.observable
+        groups, probes = groups_of(assertion.observable), []
+        if len(groups) > MAX_CIRCUITS:
+            cause = f"these terms need {len(groups):,} circuits, past the limit of {MAX_CIRCUITS}."
+            raise error_at(assertion.location, cause)
+        plain = check_of(program, assertion, cls.name)
+        for group, claim in zip(groups, _claims(assertion, groups), strict=True):
+            qubits, check = tuple(sorted(group.basis)), plain.model_copy(update={"claim": claim})
+            blocks = blocks_of(program, assertion, qubits, group.gates())
+            probes.append(Probe(assertion, check, qubits, blocks))
+        return probes
+
+    @cached_property
+    def weights(self) -> Vector:
+        return np.array([weight for weight, _ in self.claim.terms])
+
+    @cached_property
+    def supports(self) -> list[tuple[int, ...]]:
+        return [places for _, places in self.claim.terms]
+
+    @cached_property
+    def floors(self) -> Vector:
+        """For each term, its floor and the readout's factor of that."""
+        return np.array([[f.total, f.readout] for f in map(self.floor_at, self.supports)])
+
+    @cached_property
+    def kept(self) -> float:
+        return float(np.average(self.floors[:, 0], weights=abs(self.weights)))
+
+    @cached_property
+    def misread(self) -> float:
+        return float(np.average(self.floors[:, 1], weights=abs(self.weights)))
+
+    @property
+    def _offset(self) -> float:
+        """The constant, unless it is left for the sum over all circuits."""
+        return self.claim.constant if self.check.parts == 1 else 0.0
+
+    def estimate(self, counts: Counts) -> Value:
+        values, shots = signs(counts, range(self.claim.width))
+        parities, count = products(values, padded(self.supports)), sum(counts.values())
+        floors, readouts = self.floors.T
+        # A misread bit always turns a parity round, and a gate's fault only makes it random.
+        guesses = shots @ parities / count / np.maximum(floors * readouts, 1e-9)
+        guess = float(self.weights @ np.where(floors < 1, guesses.clip(-1, 1), guesses))
+        if len(self.weights) == 1:
+            share = Value.of_share(int(shots[parities[:, 0] > 0].sum()), count, self.level)
+            weight = float(self.weights[0])
+            found = share.without_faults(float(floors[0])).scaled(2 * weight, -weight)
+        else:
+            weights, doubt = self._over(floors)
+            each = parities @ weights
+            mean, span = float(shots @ each) / count, 2 * float(abs(weights).sum())
+            variance = float(shots @ (each - mean) ** 2) / count / max(count - 1, 1)
+            found = Value.around(mean, doubt, reach_of_mean(variance, span, count, self.level))
+        return replace(found, value=guess).scaled(1, self._offset)
+
+    def _over(self, floors: Vector) -> tuple[Vector, float]:
+        """Return the weights over their floors, and how far faulty shots can move their sum."""
+        usable = floors > (_LEAST_FLOOR if len(floors) > 1 else 0)
+        weights = self.weights * usable / np.maximum(floors, 1e-9)
+        return weights, float(
+            np.where(usable, abs(weights) * (1 - floors), abs(self.weights)).sum()
+        )
+
+    def estimate_measured(self, parities: Parities) -> Value:
+        if parities.evidence.has_echo:
+            return parities.sum(self.weights, self.supports).scaled(1, self._offset)
+        floors = np.array([trap_floor(parities.evidence.of_places(own)) for own in self.supports])
+        weights, doubt = self._over(floors)
+        found = total([parities.sum(weights, self.supports), Value.around(0, doubt)])
+        guess = found.value * float(np.average(floors, weights=abs(self.weights))) ** 0.5
+        return replace(found, value=guess).scaled(1, self._offset)
+
+    def blurred(self, readings: Vector, blur: Blur) -> Vector:
+        constant = self.claim.constant
+        if blur.kept == 1 and not any(blur.misread):
+            return readings
+        return constant + (readings - constant) * self.kept * self.misread
+
+    @classmethod
+    def conclude(cls, parts: Sequence[Judged]) -> Judged:
+        """Add up the circuits. The terms of one that has no counts may have any value."""
+        first, claim = parts[0], parts[0].check.claim
+        values = {k: part.finding.estimate for k, part in enumerate(parts) if part.finding.estimate}
+        if first.check.parts == 1 or not values or not claim:
+            return super().conclude(parts)
+        read = (parts[k].check.claim or claim for k in values)
+        missing = max(claim.reach - sum(abs(w) for own in read for w, _ in own.terms), 0)
+        summed = total([*values.values(), Value.around(claim.constant, missing)])
+        shots = [parts[k].result.shots for k in values]
+        found = judge_bound(claim, summed, max(shots))
+        if found.verdict is Verdict.INCONCLUSIVE:
+            causes = [part.finding.reason for part in parts if part.finding.reason]
+            if len(parts) < first.check.parts:
+                causes = [f"This is only {len(parts)} of its {first.check.parts} circuits."]
+            is_dead = any(p.finding.reason and not p.finding.wants_shots for p in parts if p.counts)
+            wants_shots = found.wants_shots and not is_dead
+            found = replace(found, reason=next(iter(causes), found.reason), wants_shots=wants_shots)
+
+        # The next shots go to the circuits that blur the sum most, for the shots that they had.
+        gains = [(v.below + v.above) ** 2 / n for v, n in zip(values.values(), shots, strict=True)]
+        wanting = tuple(
+            parts[k].check.part
+            for k, gain in zip(values, gains, strict=True)
+            if found.wants_shots and (gain > max(gains) / 30 or not gain)
+        )
+        changes = {k: v for k, v in asdict(found).items() if k in AssertionResult.model_fields}
+        changes |= {"shots": sum(shots), "floor": min(p.result.floor or 1 for p in parts)}
+        if found.verdict is Verdict.FAIL:
+            changes["suspect_lines"] = first.check.recent_lines
+        result = first.result.model_copy(update=changes)
+        return replace(first, result=result, finding=replace(found, wanting_parts=wanting))

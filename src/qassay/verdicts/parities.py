@@ -1,0 +1,186 @@
+"""Weighted sums of parities, with the noise that controls show divided out of each.
+
+Twirled noise shrinks a parity by a factor. The readout control shows the readout's part of it, and
+the echo that times the square of the gates' part. For Clifford gates this is exact. Otherwise a
+parity is a sum of parts that shrink by different factors, which the interval allows for.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from qassay.circuits.model import Counts
+from qassay.verdicts.comparing import Array, Comparison
+from qassay.verdicts.evidence import CONTROL, READOUT, SLICE, Evidence
+from qassay.verdicts.values import Value
+
+Supports = Sequence[Sequence[int]]
+
+# The allowance on each side, as a share of the value's span times the gates' loss, and the further
+# share of the correction that may be too much. benchmarks/bounds.py counts how often they hold.
+_DOUBT, _OVERSHOOT = {False: 0.2, True: 0.06}, {False: 0.3, True: 0.05}
+
+_LEAST_CONTRAST = 0.1
+# A factor is divided out only if its interval reaches no further than this share of it.
+_MOST_UNSURE = 0.5
+_PRIOR_FREEDOM = 2
+
+
+def signs(counts: Counts, bits: Sequence[int]) -> tuple[NDArray[Any], Array]:
+    """Return 1 for each 0 and -1 for each 1, by outcome and bit, and each outcome's shots."""
+    size = max(max(counts).bit_length(), *bits) // 8 + 1
+    packed = b"".join(outcome.to_bytes(size, "little") for outcome in counts)
+    read = np.unpackbits(np.frombuffer(packed, np.uint8).reshape(-1, size), 1, bitorder="little")
+    return 1 - 2 * read[:, list(bits)].astype(np.float32), np.array(list(counts.values()), float)
+
+
+def padded(supports: Supports) -> NDArray[np.intp]:
+    """Return the supports as rows, filled up with -1."""
+    longest = max(map(len, supports))
+    return np.array([[*own, *[-1] * (longest - len(own))] for own in supports])
+
+
+def products(values: Array, supports: NDArray[np.intp]) -> Array:
+    """Return, by outcome and support, the product of those columns."""
+    columns = np.vstack([values.T, np.ones(len(values), values.dtype)])
+    found = columns[supports[:, 0]]
+    for places in supports.T[1:]:
+        found *= columns[places]
+    return np.asarray(found.T)
+
+
+def reach_of_mean(variance: float, span: float, shots: float, level: float) -> float:
+    """Return how far chance can move a mean, if outcomes too rare to be seen lie `span` away."""
+    sigmas = -special.ndtri(level)
+    return float(sigmas * np.sqrt(variance + (sigmas * span / shots) ** 2))
+
+
+def trap_floor(evidence: Evidence) -> float:
+    """Return the least share of shots with no fault but a last readout's. A trap shows half."""
+    trap = Comparison(evidence.together(evidence.bits, evidence.watched, evidence.closing))
+    passed, readable = trap.alone(CONTROL, 0.05).low[0], trap.alone(READOUT, 0.5).value[0]
+    return float(np.clip(2 * passed / max(readable, 1e-9) - 1, 0, 1))
+
+
+@dataclass(frozen=True)
+class Parities:
+    """The counts of a check's bits beside their controls. Each end may be wrong at `level`."""
+
+    evidence: Evidence
+    level: float
+
+    def at(self, level: float) -> "Parities":
+        """Return the same at another level, without reading the counts again."""
+        other = Parities(self.evidence, level)
+        vars(other).update(_read=self._read, readable=self.readable)
+        return other
+
+    @cached_property
+    def _flips(self) -> Array:
+        """By unit and bit: -1 where it was read flipped, or else 1."""
+        units, bits = self.evidence.units, self.evidence.bits
+        return np.array([[1.0 - 2 * (unit.mask >> bit & 1) for bit in bits] for unit in units])
+
+    @cached_property
+    def _read(self) -> list[list[tuple[Array, Array]]]:
+        """`signs` by unit and circuit, less what a lopsided readout adds to them."""
+        evidence, flips = self.evidence, self._flips
+        read = [[signs(counts, evidence.bits) for counts in u.counts] for u in evidence.units]
+        seen = np.array([own[READOUT][1] @ own[READOUT][0] for own in read])
+        seen /= self._shots[:, READOUT, None]
+        for members in self._rounds:
+            centred = flips[members] - flips[members].mean(axis=0)
+            lean = (centred * seen[members]).mean(axis=0)
+            for unit in members:
+                for values, _ in read[unit]:
+                    values -= (lean * flips[unit]).astype(np.float32)
+        return read
+
+    @cached_property
+    def _shots(self) -> Array:
+        return self.evidence.by_bit.shots
+
+    @cached_property
+    def _rounds(self) -> list[NDArray[np.intp]]:
+        numbers = self.evidence.by_bit.rounds
+        return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+
+    @cached_property
+    def readable(self) -> NDArray[np.bool_]:
+        """Whether each bit's readout is known to tell 0 from 1."""
+        return 2 * Comparison(self.evidence.by_bit).alone(READOUT, 0.01).low - 1 > _LEAST_CONTRAST
+
+    @cached_property
+    def is_dead(self) -> bool:
+        """Whether some bit's readout is known not to."""
+        best = Comparison(self.evidence.by_bit).alone(READOUT, 0.01).high
+        return bool((2 * best - 1 < 2 * _LEAST_CONTRAST).any())
+
+    def sum(self, weights: Array, supports: Supports, span: float | None = None) -> Value:
+        """Return a weighted sum of parities without the readout's noise and, given an echo, any.
+
+        Args:
+            span: From the lowest value to the highest, if the terms are those of one function of
+                the outcome. Otherwise each may be wrong in its own way.
+        """
+        rows, shots, has_echo = padded(supports), self._shots, self.evidence.has_echo
+        roles = (SLICE, CONTROL if has_echo else READOUT, READOUT)
+        sums = np.array([[n @ products(x, rows) for x, n in own] for own in self._read])
+        by_unit = (sums / shots[..., None])[:, roles]
+
+        # By round, circuit and term. Each round has its own factors, since a device drifts.
+        means = np.array([by_unit[members].mean(axis=0) for members in self._rounds])
+        counted = np.array([shots[members].sum(axis=0) for members in self._rounds])[..., None]
+        parts = counted[:, SLICE] / counted[:, SLICE].sum()
+        echo, readout = (np.maximum(means[:, k], 0.5 / np.sqrt(counted[:, k])) for k in (1, 2))
+        factors = np.sqrt(echo * readout)
+        factor, seen, misread = ((parts * x).sum(axis=0) for x in (factors, means[:, 0], readout))
+        slopes = np.stack([np.zeros_like(echo), factors / echo / 2, factors / readout / 2], axis=1)
+        squares = (parts[:, None] * slopes) ** 2 * (1 - means**2).clip(min=0) / counted
+        unsure = -special.ndtri(self.level) * np.sqrt(squares.sum(axis=(0, 1))) / factor
+        unsure *= 1 if has_echo else np.sqrt(2)
+        known = (unsure < _MOST_UNSURE) & np.append(self.readable, True)[rows].all(axis=1)
+        unknown, weights = float(abs(weights[~known]).sum()), weights * known
+        if not known.any():
+            return Value.around(0.0, unknown)
+
+        values = seen / factor
+        slopes *= -values
+        slopes[:, SLICE] = 1
+        slopes *= parts[:, None] * weights / factor
+        if not has_echo:
+            slopes[:, READOUT], slopes[:, CONTROL] = slopes[:, READOUT] + slopes[:, CONTROL], 0
+        emphasis = weights**2 if span else abs(weights)
+        emphasis, span = emphasis / emphasis.sum(), span or 2 * float(abs(weights).sum())
+        chance = self._chance(rows, slopes, span * float(emphasis @ (1 / factor)))
+        chance /= 1 - float(emphasis @ unsure)
+
+        loss = max(float(emphasis @ (misread / factor - 1)), 0.0)
+        doubt = unknown + _DOUBT[self.evidence.clifford] * span * loss
+        value, clifford = float(weights @ values), self.evidence.clifford
+        excess = _OVERSHOOT[clifford] * (value - float(weights @ (seen / misread)))
+        low, high = value - doubt - max(excess, 0), value + doubt - min(excess, 0)
+        return Value(value, low - chance, high + chance, chance, chance)
+
+    def _chance(self, rows: NDArray[np.intp], slopes: Array, span: float) -> float:
+        """Return how far chance can move a sum with these slopes, by round, circuit and term."""
+        sampling = twirling = 0.0
+        for members, own in zip(self._rounds, slopes, strict=True):
+            means, variances = np.zeros((2, len(members)))
+            for k, unit in enumerate(members):
+                for (values, shots), slope in zip(self._read[unit], own, strict=True):
+                    each, count = products(values, rows) @ slope, shots.sum()
+                    mean = shots @ each / count
+                    means[k] += mean
+                    variances[k] += shots @ (each - mean) ** 2 / count / max(count - 1, 1)
+            # Variants that differ by more than their shots explain show coherent errors.
+            excess = max(means.var(ddof=1) - variances.mean(), 0) / len(members)
+            sampling += variances.mean() / len(members)
+            twirling += special.stdtrit(len(members) - 1 + _PRIOR_FREEDOM, self.level) ** 2 * excess
+        reach = reach_of_mean(sampling, span, self._shots[:, SLICE].sum(), self.level)
+        return float(np.sqrt(reach**2 + twirling))
