@@ -1,5 +1,7 @@
 """`assert` and `assert-prob`: how often a condition holds of measured qubits and stored bits."""
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
