@@ -15,11 +15,13 @@ from qassay.configs.calibration import Calibration, load_calibration
 from qassay.files import validate
 
 MAX_SHOTS = 10_000_000
+MAX_INPUTS = 4_096
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Equality = Literal["undo", "distribution"]
 Topic = Literal["sampling", "slicing", "judging", "spending", "storing", "measuring"]
 Noise = Literal["measured", "calibrated"]
+Exact = Literal["none", "forall", "all"]
 
 
 def option(default: Any, topic: Topic, text: str, metavar: str = "X", **bounds: Any) -> Any:
@@ -61,6 +63,14 @@ class BackendOptions(BaseModel):
         "N",
         ge=1,
         le=MAX_SHOTS,
+    )
+    max_inputs: int | None = option(
+        None,
+        "slicing",
+        "how many inputs of a forall get slices (default: 16, or 8 if paid, or 64 on noisy aer)",
+        "N",
+        ge=1,
+        le=MAX_INPUTS,
     )
     thresholds: Thresholds = Thresholds()
     calibration: Calibration | None = option(

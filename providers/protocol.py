@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
-from qassay.configs.options import MAX_SHOTS
+from qassay.configs.options import MAX_SHOTS, Exact
 from qassay.costs import Cost
 from qassay.errors import BackendError
 from qassay.runs.records import Executable
@@ -49,6 +49,8 @@ class Device:
         follows_calibration: Whether it is a simulator whose noise is exactly `calibration`.
         max_job_broadcasts: How many measured bits one job may pass to its `if`s, one at a time.
         min_job_shots: How many shots a job of several executables must hold, over all of them.
+        exact: Which assertions qassay decides from the state, without a job. Those after a
+            `forall` still get slices where it cannot, unless this is `all`.
     """
 
     calibration: Calibration
@@ -64,6 +66,7 @@ class Device:
     max_job_broadcasts: int | None = None
     min_job_shots: int = 1
     follows_calibration: bool = False
+    exact: Exact = "none"
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ NOISY = Calibration(error_rate_1q=0.001, error_rate_2q=0.01, error_rate_measurem
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
-def run_on_aer(text, **options):
+def run_on_aer(text, backend="aer", **options):
     with tempfile.TemporaryDirectory() as folder:
-        requests = [(parse_program(text), "aer", RunOptions(**{"seed": 1, **options}))]
+        requests = [(parse_program(text), backend, RunOptions(**{"seed": 1, **options}))]
         run = create_run(requests, Path(folder))
         (result,) = drive(run)
     assert result.message is None

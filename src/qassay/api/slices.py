@@ -22,7 +22,7 @@ from qassay.language.program import Program
 from qassay.language.sweeps import Parameters
 from qassay.methods.shot_plans import Estimate, estimate_shots
 from qassay.slicing.checking import check_slice
-from qassay.slicing.packing import Slicer
+from qassay.slicing.packing import USUAL_INPUTS, Slicer
 from qassay.slicing.slices import Slice
 
 
@@ -158,7 +158,12 @@ def shots_needed(
 
 def _cut(program: Program, options: RunOptions, *, dynamic: bool) -> list[Slice]:
     slicer = Slicer(
-        _calibration(options), dynamic, options.optimize, options.equality, options.thresholds
+        _calibration(options),
+        dynamic,
+        options.optimize,
+        options.equality,
+        options.thresholds,
+        max_inputs=options.max_inputs or USUAL_INPUTS,
     )
     return slicer.cut(program)
 

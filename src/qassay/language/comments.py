@@ -7,7 +7,7 @@ from typing import NamedTuple
 KEYWORD = re.compile(
     r"(?<![^\W\d_])a[sert]{4,6}"
     r"(?: ?[-_\u2010-\u2015\u2212]+ ?\w+"
-    r"|[ \t.:]*(?:eq|sup|ent|always|prob|expect)\w*|(?<=assert)\b)",
+    r"|[ \t.:]*(?:eq|sup|ent|always|prob|expect)\w*|(?<=assert)\b)|\bfor_?all\b",
     re.I,
 )
 """An assertion's first word, however it is spelt."""

@@ -14,6 +14,7 @@ from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
 from qassay.language.claims import CLAIMS, claim_text, qubit_words
 from qassay.language.equivalence import EQUIV
+from qassay.language.forall import forall_words
 from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_ASSERTIONS, MAX_BITS, MAX_NESTING, MAX_OPERATIONS
 from qassay.language.scanner import Statement, error_at
@@ -310,6 +311,10 @@ class MarkedSource:
             targets = words if scope.gate else [t for word in words for t in (word, scope.anchor)]
         elif statement.keyword == EQUIV:
             kind, similarity, targets = "equiv", 1.0, []
+        elif statement.keyword == "forall":
+            text, kind, similarity = substitute(statement.head, scope.values), "forall", 1.0
+            words = forall_words(statement, text, scope.gate is None, self._quantum_names())
+            targets = [target for word in words for target in (word, scope.anchor)]
         else:
             kind, similarity, targets = _read_head(statement, scope.values)
         scope.assertions += 1

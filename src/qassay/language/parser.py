@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from typing import cast
 
@@ -13,8 +13,10 @@ from qassay.circuits.model import Location, Operation
 from qassay.errors import InputError
 from qassay.files import read_text
 from qassay.language.claims import CLAIMS, check_old, claim_text, read_claim
+from qassay.language.conditions import Operand
 from qassay.language.equivalence import EQUIV, Callee, read_equivalence
 from qassay.language.expansion import Reached, expand
+from qassay.language.forall import input_qubits, read_forall
 from qassay.language.inputs import Inputs
 from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
 from qassay.language.marking import MarkedSource, substitute
@@ -98,13 +100,8 @@ def _parse(
     source.mark(statements, {})
     inputs.refuse_unknown(name)
     circuit, reached = expand(source, name)
-    assertions = tuple(
-        _assertion(number, found, source, files, circuit.operations)
-        for number, found in enumerate(reached, 1)
-    )
-    for assertion in assertions:
-        check_old(assertion)
-    ran = {assertion.location for assertion in assertions}
+    assertions = tuple(_assertions(reached, source, files, circuit.operations))
+    ran = {found.written.statement.location for found in reached}
     written = (s.location for top in files.scanned.values() for s in walk(top) if s.is_assertion)
     unreached = tuple(dict.fromkeys(location for location in written if location not in ran))
     if require_assertions and not assertions:
@@ -220,6 +217,36 @@ def _name_physical_qubits(statements: Sequence[Statement]) -> Sequence[Statement
     return (Statement("qreg", f"qreg physical[{size}]", statement.location), *rename(statements))
 
 
+def _assertions(
+    reached: Sequence[Reached], source: MarkedSource, files: _Files, ops: Sequence[Operation]
+) -> Iterator[Assertion]:
+    """Yield the assertions in order of execution, each with the inputs of the foralls before it."""
+    inputs: tuple[Operand, ...] = ()
+    numbers = count(1)
+    for found in reached:
+        here = found.written.statement.location
+        if found.written.kind == "forall":
+            registers = zip(found.written.words, _runs(found), strict=True)
+            inputs = read_forall(here, registers, inputs, ops[: found.position])
+            if found is reached[-1]:
+                files.remarks.append(f"{here}: no assertion follows this forall.")
+            continue
+        assertion = _assertion(next(numbers), found, source, files, ops)
+        if assertion.targets or assertion.condition is not None:  # Else no input can affect it.
+            assertion = replace(assertion, inputs=inputs)
+        check_old(assertion, input_qubits(assertion))
+        yield assertion
+
+
+def _runs(found: Reached) -> list[list[int]]:
+    """Return the qubits of each of a statement's `words`."""
+    runs = [[*run] for real, run in groupby(found.targets, lambda qubit: qubit >= 0) if real]
+    runs = [[qubit] for qubit in found.targets] if found.written.gate else runs
+    if len(runs) < len(found.written.words):
+        raise error_at(found.written.statement.location, "a register here has no qubits.")
+    return runs
+
+
 def _assertion(
     number: int, found: Reached, source: MarkedSource, files: _Files, ops: Sequence[Operation]
 ) -> Assertion:
@@ -247,10 +274,7 @@ def _assertion(
     if statement.keyword == EQUIV:
         return read_equivalence(assertion, statement, partial(_callee, found, source, files))
     if is_claim:
-        runs = [[*run] for real, run in groupby(targets, lambda qubit: qubit >= 0) if real]
-        if len(runs := [[q] for q in targets] if written.gate else runs) < len(written.words):
-            raise error_at(here, "a register of this assertion has no qubits.")
-        qubits = dict(zip(written.words, runs, strict=True))
+        qubits = dict(zip(written.words, _runs(found), strict=True))
         text = substitute(claim_text(statement), values)
         return read_claim(assertion, text, qubits, source.classical_registers, ops)
     if statement.body is not None:

@@ -10,7 +10,7 @@ from typing import Literal
 from qassay.circuits.model import Circuit, Location, Operation, Register
 from qassay.circuits.twins import Twins
 from qassay.language.bounds import Bound
-from qassay.language.conditions import Expression
+from qassay.language.conditions import Expression, Operand
 from qassay.language.observables import Observable
 
 Kind = Literal["eq", "sup", "ent", "always", "prob", "expect", "equiv"]
@@ -32,6 +32,7 @@ class Assertion:
         observable: For `expect`, on the targets.
         bound: For `prob` and `expect`: where the value must lie.
         twins: For `equiv`, which has no targets: the two gates, at each set of parameters.
+        inputs: The registers of each `forall` before it. It must hold whatever they start as.
     """
 
     number: int
@@ -50,6 +51,7 @@ class Assertion:
     observable: Observable | None = None
     bound: Bound | None = None
     twins: tuple[Twins, ...] = ()
+    inputs: tuple[Operand, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def error_at(location: Location, cause: str) -> InputError:
 
 
 def _asserts(keyword: str) -> bool:
-    return keyword.partition("-")[0] == "assert"
+    return keyword.partition("-")[0] == "assert" or keyword == "forall"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from qassay.configs.options import MAX_SHOTS, Thresholds
 from qassay.language.program import Assertion, Kind, Program
 from qassay.methods.probes import Choices, Probe
 from qassay.noise.floor import Floor
+from qassay.simulation.exact.states import States
 from qassay.simulation.states import Factor, TooWideError
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import Check, Levels
@@ -22,9 +23,6 @@ from qassay.verdicts.fidelity import Fidelity, measured_floor
 from qassay.verdicts.findings import Finding, Judged
 from qassay.verdicts.results import Verdict
 from qassay.wording import percent
-
-if TYPE_CHECKING:
-    from qassay.simulation.exact.states import States
 
 Reading = Literal["fidelity", "commonest", "entanglement", "outcomes", "value"]
 
@@ -153,7 +151,7 @@ class Method(ABC):
         return next(part for part in parts if part.result.verdict is worst)
 
     @classmethod
-    def exact(cls, program: Program, assertion: Assertion, states: "States") -> Finding:
+    def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
         """Return what holds without shots or noise. The last method of each kind is asked.
 
         Args:

@@ -18,7 +18,10 @@ from qassay.language.conditions import Apply, Expression, Operand
 from qassay.language.program import Assertion, Kind, Program
 from qassay.methods.base import Blur, share_seen
 from qassay.methods.bounded import Bounded, ends
+from qassay.methods.exactly import by_condition
 from qassay.methods.probes import Block, Choices, Probe, blocks_of, check_of, resting_since
+from qassay.simulation.exact.states import States
+from qassay.verdicts.bounds import judge_exactly
 from qassay.verdicts.claims import Claim
 from qassay.verdicts.distribution import Vector
 from qassay.verdicts.evidence import SLICE
@@ -123,6 +126,14 @@ class Probability(Bounded):
         check = check_of(program, assertion, cls.name, claim=cls.claim_of(assertion, place))
         records = (Block((), (), written[bit], stored=(bit,)) for bit in stored)
         return [Probe(assertion, check, qubits, (*blocks_of(program, assertion, qubits), *records))]
+
+    @classmethod
+    def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
+        assert assertion.condition is not None
+        if assertion.bound is None:
+            return by_condition(assertion.condition, states)
+        claim = Claim(condition="1", **ends(assertion.bound))
+        return judge_exactly(claim, states.chance(assertion.condition))
 
     @cached_property
     def condition(self) -> Expression:

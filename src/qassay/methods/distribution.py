@@ -11,7 +11,9 @@ from scipy import special
 from qassay.circuits.model import Counts
 from qassay.language.program import Assertion, Program
 from qassay.methods.base import Blur, Method, more_shots, too_noisy
+from qassay.methods.exactly import by_fidelity
 from qassay.methods.probes import Choices, Probe, blocks_of, check_of
+from qassay.simulation.exact.states import States
 from qassay.simulation.states import Factor, Simulation, TooWideError, join
 from qassay.simulation.undoing import body_gates
 from qassay.verdicts import distribution
@@ -53,6 +55,13 @@ class Distribution(Method):
     def header(cls, check: Check) -> str:
         shares = ",".join(f"{share:.14g}" for share in check.probabilities)
         return f"{{{shares}}} {check.similarity:g}"
+
+    @classmethod
+    def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
+        (probe,) = cls.probes(program, assertion, Choices("distribution"))
+        shares = (abs(states.amplitudes(assertion.targets)) ** 2).sum(axis=1)
+        found = by_fidelity(assertion, (np.sqrt(probe.check.probabilities) @ np.sqrt(shares)) ** 2)
+        return replace(found, reason=f"{found.reason} Phases were not checked.")
 
     @cached_property
     def asserted(self) -> Vector:

@@ -15,10 +15,11 @@ from qassay.methods.base import Blur
 from qassay.methods.bounded import Bounded, ends
 from qassay.methods.grouping import Group, groups_of
 from qassay.methods.probes import Choices, Probe, blocks_of, check_of
-from qassay.verdicts.bounds import judge_bound
+from qassay.simulation.exact.states import States
+from qassay.verdicts.bounds import judge_bound, judge_exactly
 from qassay.verdicts.claims import ROUNDING, Claim
 from qassay.verdicts.distribution import Vector
-from qassay.verdicts.findings import Judged
+from qassay.verdicts.findings import Finding, Judged
 from qassay.verdicts.parities import Parities, padded, products, reach_of_mean, signs, trap_floor
 from qassay.verdicts.results import AssertionResult, Verdict
 from qassay.verdicts.values import Value, total
@@ -61,6 +62,16 @@ class Expectation(Bounded):
             blocks = blocks_of(program, assertion, qubits, group.gates())
             probes.append(Probe(assertion, check, qubits, blocks))
         return probes
+
+    @classmethod
+    def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
+        observable, bound = assertion.observable, assertion.bound
+        assert observable and bound
+        values = np.full(states.count, observable.constant)
+        for term in observable.terms:
+            values += term.weight * states.expectation(term.paulis)
+        about = {"constant": observable.constant, "reach": observable.reach}
+        return judge_exactly(Claim(terms=((1, (0,)),), **about | ends(bound)), values)
 
     @cached_property
     def weights(self) -> Vector:

@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import groupby
 
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
 from qassay.files import validate
 from qassay.methods.base import Method
+from qassay.methods.contracts import of_inputs
 from qassay.methods.table import method_of, pins_state
 from qassay.noise.floor import Floor, Floors, noise_floor
 from qassay.verdicts import binomial
@@ -115,7 +117,7 @@ def judge(
             suspect_lines=check.recent_lines if finding.verdict is Verdict.FAIL else (),
         )
         if check.found:
-            fields = check.found | result.model_dump(exclude_defaults=True)
+            fields = result.model_dump() | check.found | {"verdict": result.verdict}
             result = validate(AssertionResult, fields, name=f"{check.file}:{check.line}")
         judged.append(Judged(check, result, own, finding))
     return judged
@@ -220,20 +222,26 @@ def _doubt(
 
 
 def conclude(judged: Iterable[Judged]) -> list[Judged]:
-    """Return one result per assertion, in order.
+    """Return one result per assertion, in order."""
+    by_number = groupby(conclude_each_input(judged), lambda item: item.check.number)
+    return [of_inputs(list(each)) for _, each in by_number]
+
+
+def conclude_each_input(judged: Iterable[Judged]) -> list[Judged]:
+    """Return one result per assertion and input, in order.
 
     Where a circuit was tried again, a failure stands, and any other verdict gives way to the later
     one. The method then concludes from all its circuits. An auxiliary check counts if it fails.
     """
-    main: dict[int, dict[int, Judged]] = defaultdict(dict)
-    auxiliary: dict[int, dict[int, Judged]] = defaultdict(dict)
+    main: dict[tuple[int, ...], dict[int, Judged]] = defaultdict(dict)
+    auxiliary: dict[tuple[int, ...], dict[int, Judged]] = defaultdict(dict)
     for item in judged:
-        parts = (auxiliary if item.check.auxiliary else main)[item.check.number]
+        parts = (auxiliary if item.check.auxiliary else main)[item.check.case]
         if parts.setdefault(item.check.part, item).result.verdict is not Verdict.FAIL:
             parts[item.check.part] = item
     concluded = []
-    for number in sorted({*main, *auxiliary}):
-        groups = [list(parts.values()) for parts in (main[number], auxiliary[number]) if parts]
+    for case in sorted({*main, *auxiliary}):
+        groups = [list(parts.values()) for parts in (main[case], auxiliary[case]) if parts]
         found = [_of_all(parts) for parts in groups]
         concluded.append(next((j for j in found if j.result.verdict is Verdict.FAIL), found[0]))
     return concluded

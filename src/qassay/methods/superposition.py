@@ -4,11 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from qassay.circuits.model import Counts
 from qassay.language.program import Assertion, Program
 from qassay.methods.base import Counting, share_seen
 from qassay.methods.probes import Choices, Probe, blocks_of, check_of
-from qassay.simulation.states import Factor
+from qassay.simulation.exact.states import States
+from qassay.simulation.states import Factor, TooWideError
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import NUMERICAL_LOSS, Check
 from qassay.verdicts.distribution import Vector
@@ -39,6 +42,27 @@ class Superposition(Counting):
     def rival(cls, weak: Probe, strong: Probe, factors: Sequence[Factor]) -> float | None:
         shares = (abs(f.matrix([q for q in f.qubits if q in weak.measured])) ** 2 for f in factors)
         return min(math.prod(float(share.sum(axis=1).max()) for share in shares), 1.0)
+
+    @classmethod
+    def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
+        """There are two outcomes exactly if some qubit has two, so one light cone may settle it."""
+        shown, expected = np.zeros(states.count, bool), "at least two outcomes"
+        zeros, obstacle = [], None
+        for qubit in assertion.targets:
+            try:
+                zeros.append(states.chance_of_zeros([qubit]))
+            except TooWideError as error:
+                obstacle = error
+                continue
+            shown |= (zeros[-1] > NUMERICAL_LOSS) & (zeros[-1] < 1 - NUMERICAL_LOSS)
+            if shown.all():
+                return Finding(Verdict.PASS, "Simulation shows a superposition.")
+        if obstacle:
+            raise obstacle
+        case = int(shown.argmin())
+        seen = "only " + "".join("01"[int(zero[case] < 0.5)] for zero in reversed(zeros))
+        reason = "Simulation shows a basis state."
+        return Finding(Verdict.FAIL, reason, None, expected, seen, case=case)
 
     @property
     def failing(self) -> binomial.Test:

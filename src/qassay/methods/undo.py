@@ -6,14 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from qassay.circuits.model import Counts
+from qassay.circuits.convert import invert
+from qassay.circuits.model import Counts, Operation
 from qassay.language.program import Assertion, Program
 from qassay.methods.base import Counting, share_seen, too_noisy
+from qassay.methods.exactly import by_fidelity, least_fidelity
 from qassay.methods.probes import Choices, Probe, blocks_of, check_of
-from qassay.simulation.states import Factor, fidelity, join
-from qassay.simulation.undoing import undo_equality
+from qassay.simulation.exact.states import States
+from qassay.simulation.states import Factor, TooWideError, factorise, fidelity, join
+from qassay.simulation.undoing import body_gates, undo_equality, undo_state
 from qassay.verdicts import binomial
 from qassay.verdicts.checks import MIN_FLOOR
+from qassay.verdicts.distribution import Vector
 from qassay.verdicts.evidence import SLICE, Evidence, ones
 from qassay.verdicts.fidelity import LEAST_CLIFFORD_LOSS, Fidelity, measured_floor
 from qassay.verdicts.findings import Finding
@@ -42,6 +46,17 @@ class Undo(Counting):
         apart = math.acos(math.sqrt(fidelity(join(factors), join(weak.factors))))
         within = strong.check.allowed_angle + apart <= weak.check.allowed_angle + 1e-6
         return 0.0 if within else None
+
+    @classmethod
+    def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
+        low, high = _fidelities(assertion, states)
+        if low.min() < (least := least_fidelity(assertion)) <= high.min():
+            raise TooWideError("its qubits are too many together, and one by one they do not tell")
+        found = by_fidelity(assertion, high if (high < least).any() else low)
+        ends = (round(float(end[found.case]), 12) for end in (low, high))
+        return replace(
+            found, fidelity=found.observed, fidelity_low=next(ends), fidelity_high=next(ends)
+        )
 
     @property
     def needed(self) -> float:
@@ -167,3 +182,29 @@ class Undo(Counting):
 
     def fails_bug(self, shots: int, size: float) -> bool:
         return self.check.similarity == 0 or super().fails_bug(shots, size)
+
+
+def _fidelities(assertion: Assertion, states: States) -> tuple[Vector, Vector]:
+    """Return bounds on each input's fidelity. They are equal unless the state is too wide."""
+    targets, vector = assertion.targets, np.array(assertion.vector or ())
+    if assertion.vector is None:
+        undo = invert(body_gates(assertion))
+    elif len(filled := np.flatnonzero(vector)) == 1:
+        undo = [Operation("x", (q,)) for place, q in enumerate(targets) if filled[0] >> place & 1]
+    else:
+        try:
+            overlaps = np.tensordot(vector.conj(), states.amplitudes(targets), 1)
+            return (found := (abs(overlaps) ** 2).sum(axis=0)), found
+        except TooWideError:
+            states.effort.add(1e-3 + len(vector) * 1e-5)
+            if (gates := undo_state(factorise(Factor.of(vector, targets)), ())) is None:
+                raise
+            undo = gates
+    try:
+        return (found := states.chance_of_zeros(targets, undo)), found
+    except TooWideError:
+        if states.count > 1:  # Fewer inputs at once may fit.
+            raise
+        # Each qubit has a light cone of its own, and a wrong state must show on some qubit.
+        losses = np.array([1 - states.chance_of_zeros([qubit], undo) for qubit in targets])
+        return (1 - losses.sum(axis=0)).clip(0), 1 - losses.max(axis=0)

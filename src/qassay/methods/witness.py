@@ -9,7 +9,9 @@ from qassay.circuits.model import Counts
 from qassay.language.program import Assertion, Program
 from qassay.methods.base import Blur, Counting, share_seen, too_noisy
 from qassay.methods.probes import Choices, Probe, blocks_of, check_of
-from qassay.simulation.entanglement import Settled, find_witness, rival_fidelity
+from qassay.simulation.entanglement import MIXED, Settled, find_witness, rival_fidelity
+from qassay.simulation.exact.groups import apart_from_first
+from qassay.simulation.exact.states import States
 from qassay.simulation.states import Factor
 from qassay.verdicts import binomial
 from qassay.verdicts.distribution import Vector
@@ -42,6 +44,19 @@ class Witness(Counting):
     @classmethod
     def rival(cls, weak: Probe, strong: Probe, factors: Sequence[Factor]) -> float | None:
         return rival_fidelity(factors[0], weak.assertion.targets) if len(factors) == 1 else None
+
+    @classmethod
+    def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
+        found = Finding(Verdict.PASS, "Simulation shows one entangled group.")
+        for case in range(states.count):
+            apart = apart_from_first(states.only(case), assertion.targets)
+            if apart == "mixed":
+                found = Finding(Verdict.INCONCLUSIVE, MIXED, case=case)
+            elif apart:
+                one, other = (program.qubit_names[q] for q in (assertion.targets[0], apart[0]))
+                reason = f"Simulation shows that {one} is not entangled with {other}."
+                return Finding(Verdict.FAIL, reason, case=case)
+        return found
 
     @property
     def passing(self) -> binomial.Test:

@@ -8,7 +8,7 @@ from qassay.configs.options import Noise
 from qassay.controls.template import NoControlsError
 from qassay.errors import InputError
 from qassay.files import write_model
-from qassay.methods.judging import conclude
+from qassay.methods.judging import conclude, conclude_each_input
 from qassay.pipeline.batches import device_of
 from qassay.pipeline.budget import Budget
 from qassay.pipeline.create import stored_program
@@ -36,16 +36,15 @@ def follow_up(pair: Pair) -> bool:
 
 
 def _with_next_rounds(pair: Pair, plan: Plan, judged: Sequence[Judged]) -> Plan | None:
-    concluded = {item.check.number: item for item in conclude(judged)}
-    verdicts = {number: item.result.verdict for number, item in concluded.items()}
-    parts = {number: item.finding.wanting_parts for number, item in concluded.items()}
+    verdicts = {item.check.number: item.result.verdict for item in conclude(judged)}
+    parts = {item.check.case: item.finding.wanting_parts for item in conclude_each_input(judged)}
     left = {entry.number for entry in plan.slices if len(entry.begun) < len(entry.rounds)}
     waiting = [item for item in judged if item.result.slice in left]
     wanting = [
         item
         for item in waiting
         if not item.check.auxiliary
-        if item.finding.wants_shots or item.check.part in parts[item.check.number]
+        if item.finding.wants_shots or item.check.part in parts[item.check.case]
         if verdicts[item.check.number] is not Verdict.FAIL
     ]
     # A backup runs from the second round on, for as long as its assertion is undecided.
@@ -70,11 +69,16 @@ def _with_next_rounds(pair: Pair, plan: Plan, judged: Sequence[Judged]) -> Plan 
 def _with_own_slices(pair: Pair, plan: Plan, judged: Sequence[Judged]) -> Plan | None:
     """Give a slice of its own to what sharing one left undecided, or else controls."""
     verdicts = {item.check.number: item.result.verdict for item in conclude(judged)}
-    latest = {(j.check.number, j.check.part): j for j in judged if not j.check.auxiliary}
+    open_cases = {
+        item.check.case
+        for item in conclude_each_input(judged)
+        if item.result.verdict is verdicts[item.check.number] is Verdict.INCONCLUSIVE
+    }
+    latest = {(j.check.case, j.check.part): j for j in judged if not j.check.auxiliary}
     undecided = [
         item
         for item in latest.values()
-        if item.result.verdict is verdicts[item.check.number] is Verdict.INCONCLUSIVE
+        if item.result.verdict is Verdict.INCONCLUSIVE and item.check.case in open_cases
         if item.result.shots and item.result.slice
     ]
     if not undecided:
@@ -90,7 +94,7 @@ def _with_own_slices(pair: Pair, plan: Plan, judged: Sequence[Judged]) -> Plan |
             noise, retried = "measured", [j for j in undecided if j.result.slice in plain]
     if retried:
         program, slicer = stored_program(pair), slicer_for(options, device_of(pair))
-        slices = [slicer.isolate(program, item.check.number, item.check.part) for item in retried]
+        slices = [slicer.alone(program, item.check) for item in retried]
         with suppress(NoControlsError):  # Then the verdicts stay as they are.
             return extended(pair, program, plan, slices, noise)
     return None

@@ -22,7 +22,7 @@ from qassay.providers.protocol import Device
 from qassay.runs.folder import Pair
 from qassay.runs.records import Plan, PlannedSlice
 from qassay.slicing.differences import differences
-from qassay.slicing.packing import Slicer, with_crowding
+from qassay.slicing.packing import USUAL_INPUTS, Slicer, with_crowding
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import Check
 from qassay.verdicts.fidelity import MAX_WHOLE_BITS
@@ -39,6 +39,8 @@ def prepare(pair: Pair, *, without_controls: str = "") -> Plan:
     program, device, options = stored_program(pair), device_of(pair), pair.entry.options
     write_model(pair.calibration_path, device.calibration)
     noise, notes = noise_for(options, device), program.notes()
+    if device.exact == "all" and options.calibration:
+        notes += ("This backend has no noise, so the calibration is not used.",)
     if without_controls:
         noise = "calibrated"
         notes += (
@@ -90,7 +92,19 @@ def slicer_for(options: RunOptions, device: Device) -> Slicer:
         optimize=options.optimize,
         equality=options.equality,
         thresholds=options.thresholds,
+        max_inputs=options.max_inputs or default_inputs(device),
+        seed=0 if device.paid else options.seed or 0,
+        exact=device.exact
+        if noise_for(options, device) == "calibrated" or device.exact == "all"
+        else "none",
     )
+
+
+def default_inputs(device: Device) -> int:
+    """Return how many inputs of a forall get slices, by what a slice costs there."""
+    if device.paid:
+        return USUAL_INPUTS // 2
+    return USUAL_INPUTS * (4 if device.follows_calibration else 1)
 
 
 @dataclass(frozen=True)
@@ -113,7 +127,7 @@ def extended(
     shelf = Shelf(pair, program, plan.slices)
 
     def floor_alone(check: Check) -> float:
-        own = slicer_for(options, device).isolate(program, check.number, check.part)
+        own = slicer_for(options, device).alone(program, check)
         compiled = provider_of(pair).compile(own.circuit, seed=seed).circuit
         return noise_floor(compiled, own.experiment().clbits(own.checks[0]), calibration).total
 

@@ -15,6 +15,7 @@ from qassay.controls.variants import CIRCUITS_PER_UNIT
 from qassay.errors import InputError, QassayError
 from qassay.files import read_text
 from qassay.formats.headers import read_header
+from qassay.language.forall import given
 from qassay.language.program import Program
 from qassay.methods.judging import Experiment, conclude, judge
 from qassay.methods.probes import Choices
@@ -178,6 +179,7 @@ def _wrong_targets(program: Program, item: Judged) -> set[int]:
     """Return the targets in the light cone, through the undoing, of the bits that read wrongly."""
     if item.result.fidelity is None or not 0 < len(item.finding.suspects) < len(item.check.bits):
         return set()
+    program = given(program, item.check.input)
     assertion = program.assertions[item.check.number - 1]
     probe = probes_for(program, assertion, Choices())[item.check.part]
     undo = [op for block in probe.blocks for op in block.undo]

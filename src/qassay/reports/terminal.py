@@ -78,6 +78,7 @@ def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
     if assertion.expected:
         yield f"Expected {assertion.expected}; seen {assertion.seen}."
     if assertion.detectable_loss is not None:
+        yield from [assertion.reason] if assertion.inputs_tried else []
         yield f"A loss of {percent(assertion.detectable_loss)} of fidelity would have been caught."
     else:
         yield why(assertion)

@@ -14,6 +14,10 @@ MAX_SIMULATED_QUBITS = 20
 MAX_GROUP_QUBITS = 13
 """Every cut through a group is tried, unless its state is a stabilizer state."""
 
+MIXED = (
+    "A measurement or a reset leaves the targets in a mixed state, which assert-ent cannot judge."
+)
+
 
 @dataclass(frozen=True)
 class Witness:
@@ -65,15 +69,14 @@ def find_witness(
         f"stabilizer state, and {MAX_GROUP_QUBITS} in any other.",
     )
     try:
-        simulation = Simulation(_related(operations, targets), max_qubits=MAX_SIMULATED_QUBITS)
+        simulation = Simulation(related(operations, targets), max_qubits=MAX_SIMULATED_QUBITS)
         factors = [part for whole in simulation.factors(targets) for part in factorise(whole)]
         group = next(factor for factor in factors if targets[0] in factor.qubits)
         if apart := [names[qubit] for qubit in targets if qubit not in group.qubits]:
             reason = f"Simulation shows that {names[targets[0]]} is not entangled with {apart[0]}."
             return Settled("fail", reason)
         if min(group.qubits) < 0:
-            reason = "A measurement or a reset leaves the targets in a mixed state, which "
-            return Settled("inconclusive", reason + "assert-ent cannot judge.")
+            return Settled("inconclusive", MIXED)
         rival = rival_fidelity(group, targets)
         gates = None if rival is None else undo_state([group], operations)
     except TooWideError:
@@ -83,7 +86,7 @@ def find_witness(
     return Witness(tuple(sorted(group.qubits)), tuple(gates), rival)
 
 
-def _related(operations: Sequence[Operation], targets: Sequence[int]) -> list[Operation]:
+def related(operations: Sequence[Operation], targets: Sequence[int]) -> list[Operation]:
     """Return the operations that any chain of qubits and bits links to the targets."""
 
     def wires(op: Operation) -> set[int]:

@@ -3,13 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import ONE_PERCENT, Calibration
-from qassay.configs.options import Equality, Thresholds
+from qassay.configs.options import Equality, Exact, Thresholds
+from qassay.language.conditions import operands
+from qassay.language.forall import Input, given, input_qubits, inputs_to_try
 from qassay.language.program import Assertion, Program
 from qassay.methods.distribution import Distribution
 from qassay.methods.probes import Block, Choices, Probe, check_of
+from qassay.methods.searching import decide
 from qassay.methods.table import method_of, pins_state, probes_for
 from qassay.noise.floor import noise_floor
 from qassay.progress import progress
@@ -17,6 +21,8 @@ from qassay.slicing.implication import best_rival, is_restorable, known_to_hold,
 from qassay.slicing.layout import disturbances, lay_out, needs_whole_program, overwrites_stored_bits
 from qassay.slicing.slices import Slice
 from qassay.verdicts.checks import MIN_FLOOR, Check
+
+USUAL_INPUTS = 16
 
 # These bound the search, and keep a shared slice easy to place on a device or to simulate.
 _OPEN_SLICES = 8
@@ -41,6 +47,8 @@ class Slicer:
         optimize: Otherwise each assertion gets an untrimmed slice of its own.
         retrace: Whether a vector may be undone by running the program backwards. That is never
             possible where the program has a bug, so predictions about bugs turn it off.
+        max_inputs: How many inputs of a `forall` get slices. `seed` chooses some of them.
+        exact: Which assertions are decided from the state instead, as `Device.exact` says.
 
     Examples:
         >>> from qassay.language.parser import parse_program
@@ -55,22 +63,58 @@ class Slicer:
     equality: Equality = "undo"
     thresholds: Thresholds = Thresholds()  # noqa: RUF009
     retrace: bool = True
+    max_inputs: int = USUAL_INPUTS
+    seed: int = 0
+    exact: Exact = "none"
 
     def cut(self, program: Program) -> list[Slice]:
-        """Return slices that between them judge every assertion of `program`."""
-        packing = _Packing(self, program)
-        probes = []
+        """Return slices that between them judge every assertion of `program`.
+
+        Those after a `forall` get slices for each input that is tried.
+        """
+        slices: list[Slice] = []
         with progress(f"Slicing {program.name}", len(program.assertions)) as advance:
-            for assertion in program.assertions:
-                probes += packing.probes(assertion)
-                advance(1)
-        groups = packing.pack(probes) if self.optimize else [[probe] for probe in probes]
-        return [packing.finish(group) for group in groups]
+            for _, run in groupby(program.assertions, lambda assertion: assertion.inputs):
+                first, *_ = assertions = list(run)
+                decided, left = self._decided(program, assertions)
+                slices += [_Packing(self, program).lay_out(decided)] if decided else []
+                inputs = inputs_to_try(first, self.max_inputs, seed=self.seed) if left else []
+                advance(len(decided))
+                for values in inputs:
+                    packing, probes = _Packing(self, given(program, values)), []
+                    for assertion in left:
+                        probes += packing.probes(packing.program.assertions[assertion.number - 1])
+                        advance(1 / len(inputs))
+                    groups = packing.pack(probes) if self.optimize else [[p] for p in probes]
+                    about = values, len(inputs), len(input_qubits(first))
+                    slices += (_for_input(packing.finish(group), *about) for group in groups)
+        return slices
+
+    def _decided(
+        self, program: Program, assertions: Sequence[Assertion]
+    ) -> tuple[list[Probe], list[Assertion]]:
+        """Return the assertions that are decided from the state, and those that need slices."""
+        if self.exact == "none" or (self.exact == "forall" and not assertions[0].inputs):
+            return [], list(assertions)
+        probes = [decide(program, a, equality=self.equality, seed=self.seed) for a in assertions]
+        kept = [p for p in probes if self.exact == "all" or p.check.settled != "inconclusive"]
+        numbers = {probe.check.number for probe in kept}
+        return kept, [assertion for assertion in assertions if assertion.number not in numbers]
+
+    def alone(self, program: Program, check: Check) -> Slice:
+        """Return a slice that has a check, for its input, and no other."""
+        found = self.isolate(given(program, check.input), check.number, check.part)
+        return _for_input(found, check.input, check.inputs, check.input_bits)
 
     def isolate(self, program: Program, number: int, part: int = 0) -> Slice:
         """Return a slice in which one circuit of one assertion rests on no other."""
         packing = _Packing(self, program)
         return packing.lay_out([packing.probes(program.assertions[number - 1])[part]])
+
+
+def _for_input(found: Slice, values: Input, inputs: int, bits: int) -> Slice:
+    changes = {"input": values, "inputs": inputs, "input_bits": bits}
+    return replace(found, checks=tuple(check.model_copy(update=changes) for check in found.checks))
 
 
 class _Packing:
@@ -109,6 +153,8 @@ class _Packing:
 
     def probes(self, assertion: Assertion) -> list[Probe]:
         """Return an assertion's probes, and a phase-blind one if undoing is too noisy to pass."""
+        if assertion.condition is not None and not operands(assertion.condition):
+            return [decide(self.program, assertion)]  # It speaks of its input alone.
         choices = Choices(self.slicer.equality, self.slicer.retrace)
         probe, *_ = probes = probes_for(self.program, assertion, choices)
         if not pins_state(probe.check) or len(assertion.targets) > _MAX_BACKUP_QUBITS:

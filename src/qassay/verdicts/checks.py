@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from qassay.configs.options import Thresholds
+from qassay.language.limits import MAX_BITS
 from qassay.language.program import Kind
 from qassay.verdicts.claims import Claim
 
@@ -39,6 +40,8 @@ class Check(BaseModel):
         found: For `simulated`: further fields of its result, such as `seen`.
         recent_lines: Lines that can affect the targets, and that no earlier equality would clear.
         crowding: How many times higher its floor would be in a slice of its own.
+        input: After a `forall`, the one that its slice runs. The assertion is tested on `inputs`
+            of them, and its registers have `input_bits` qubits.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -66,9 +69,17 @@ class Check(BaseModel):
     found: dict[str, JsonValue] = {}
     recent_lines: tuple[int, ...] = ()
     crowding: Annotated[float, Field(ge=1)] = 1.0
+    input: dict[str, Annotated[int, Field(ge=0)]] = {}
+    inputs: Annotated[int, Field(ge=1)] = 1
+    input_bits: Annotated[int, Field(ge=0, le=MAX_BITS)] = 0
 
     def __hash__(self) -> int:
         return hash((self.number, self.method, self.part, self.bits))
+
+    @property
+    def case(self) -> tuple[int, ...]:
+        """Its assertion and its input, which its `parts` share."""
+        return self.number, *self.input.values()
 
     @property
     def is_measured(self) -> bool:
@@ -110,6 +121,11 @@ class Levels(BaseModel):
     ) -> "Levels":
         """Return the levels of each of `looks` looks at growing counts, which share both."""
         return cls(
-            fail=thresholds.p_value / assertion_count / check.tests / check.parts / looks,
+            fail=thresholds.p_value
+            / assertion_count
+            / check.tests
+            / check.parts
+            / check.inputs
+            / looks,
             passing=min(thresholds.p_value / 5, 0.01) / looks,
         )

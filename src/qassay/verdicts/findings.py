@@ -40,6 +40,9 @@ class Finding:
     wanting_parts: tuple[int, ...] = ()
     estimate: Value | None = None
     case: int = 0
+    counterexample: dict[str, int] | None = None
+    inputs_tried: int | None = None
+    inputs_possible: int | None = None
 
     def concluding(self, verdict: Verdict, reason: str) -> "Finding":
         return replace(self, verdict=verdict, reason=reason)

@@ -70,6 +70,8 @@ class AssertionResult(BaseModel):
         qubits: With measured noise: what was found of each qubit that the test reads.
         suspect_qubits: For a failure, the qubits that read wrongly, worst first.
         phases_checked: For `eq`, whether relative phases were tested.
+        counterexample: After a `forall`, the smallest input found to fail, by register.
+        inputs_tried: After a `forall`, how many of the `inputs_possible` the verdict rests on.
         decided_by: `simulation` where no measurement was needed.
         settled_by: Number of the assertion whose pass implies this one.
         last_held_line: For a failure, the line of the equality that clears all lines before it.
@@ -108,6 +110,9 @@ class AssertionResult(BaseModel):
     qubits: tuple[QubitResult, ...] = ()
     suspect_qubits: tuple[str, ...] = ()
     phases_checked: bool | None = None
+    counterexample: dict[str, int] | None = None
+    inputs_tried: int | None = None
+    inputs_possible: int | None = None
     decided_by: Literal["measurement", "simulation"] = "measurement"
     settled_by: int | None = None
     last_held_line: int | None = None

@@ -1,0 +1,58 @@
+"""Arithmetic circuits with their contracts, as lists of lines so that a gate can be changed."""
+
+import math
+
+HEAD = ["OPENQASM 2.0;", 'include "qelib1.inc";']
+
+
+def text(lines):
+    return "\n".join(lines) + "\n"
+
+
+def ripple_gates(n):
+    """Cuccaro's adder: b and its carry `cout` become a + b."""
+    carries = ["anc[0]", *(f"a[{k}]" for k in range(n - 1))]
+    up, down = [], []
+    for k, c in enumerate(carries):
+        a, b = f"a[{k}]", f"b[{k}]"
+        up += [f"cx {a}, {b};", f"cx {a}, {c};", f"ccx {c}, {b}, {a};"]
+        down[:0] = [f"ccx {c}, {b}, {a};", f"cx {a}, {c};", f"cx {c}, {b};"]
+    return [*up, f"cx a[{n - 1}], cout[0];", *down]
+
+
+def ripple(n, gates=None):
+    registers = [f"qreg a[{n}];", f"qreg b[{n}];", "qreg anc[1];", "qreg cout[1];"]
+    contract = f"assert b + (cout << {n}) == old(a) + old(b) && a == old(a) && anc == 0;"
+    return text([*HEAD, *registers, "forall a, b;", *(gates or ripple_gates(n)), contract])
+
+
+def draper(n, scale=1.0, *, added_scale=None):
+    """Draper's adder, in the Fourier basis. `scale` multiplies every angle."""
+
+    def turn(k, j, factor):
+        return f"cu1({math.pi / 2 ** (k - j) * factor!r})"
+
+    forth, added, back = [], [], []
+    for k in reversed(range(n)):
+        below = range(k - 1, -1, -1)
+        forth += [f"h b[{k}];", *(f"{turn(k, j, scale)} b[{j}], b[{k}];" for j in below)]
+        back[:0] = [*(f"{turn(k, j, -scale)} b[{j}], b[{k}];" for j in below), f"h b[{k}];"]
+        added += [f"{turn(k, j, added_scale or scale)} a[{j}], b[{k}];" for j in range(k + 1)]
+    contract = f"assert b == (old(a) + old(b)) % {2**n} && a == old(a);"
+    registers = [f"qreg a[{n}];", f"qreg b[{n}];"]
+    return text([*HEAD, *registers, "forall a, b;", *forth, *added, *back, contract])
+
+
+def multiplier(n):
+    """Long multiplication into p, whose decision diagrams grow exponentially."""
+    registers = [
+        f"qreg {name}[{size}];" for name, size in zip("abtp", (n, n, n, 2 * n), strict=True)
+    ]
+    lines = [*HEAD, *registers, "qreg anc[1];", "forall a, b;"]
+    for shift in range(n):
+        row = [f"ccx a[{k}], b[{shift}], t[{k}];" for k in range(n)]
+        added = text(ripple_gates(n)).replace("a[", "t[").replace("cout[0]", f"p[{shift + n}]")
+        for k in range(n):
+            added = added.replace(f"b[{k}]", f"p[{shift + k}]")
+        lines += [*row, *added.splitlines(), *row]
+    return text([*lines, "assert p == old(a) * old(b) && t == 0 && anc == 0;"])

@@ -1,0 +1,48 @@
+"""One verdict for an assertion after a forall, from those of its inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from qassay.language.forall import spelt
+from qassay.verdicts.findings import Finding, Judged
+from qassay.verdicts.results import Verdict
+from qassay.wording import plural
+
+
+def over_inputs(found: Finding, values: Mapping[str, int], tried: int, possible: int) -> Finding:
+    """Return the finding for all the inputs tried, given the one that decides, at `values`."""
+    found = replace(found, inputs_possible=possible)
+    if found.verdict is Verdict.FAIL:
+        reason = f"It fails for the input {spelt(values)}. {found.reason}"
+        return replace(found, reason=reason, counterexample=dict(values))
+    if found.verdict is not Verdict.PASS:
+        return replace(found, reason=f"It is undecided for {spelt(values)}. {found.reason}")
+    total = f"{possible:,}" if possible < 2**40 else f"2^{possible.bit_length() - 1}"
+    extent = f"all {total} inputs"
+    if tried < possible:
+        extent = f"{plural(tried, 'input')} of {total}, and no other was tried"
+    return replace(found, reason=f"It holds for {extent}. {found.reason}", inputs_tried=tried)
+
+
+def of_inputs(each: Sequence[Judged]) -> Judged:
+    """Return the smallest input's failure, or else its doubt, or else the narrowest pass."""
+    worst = Verdict.worst(item.result.verdict for item in each)
+    item = min(
+        (item for item in each if item.result.verdict is worst),
+        key=lambda j: ((j.result.margin or 0) * (worst is Verdict.PASS), [*j.check.input.values()]),
+    )
+    check, result = item.check, item.result
+    if not check.input:
+        return item
+    own = Finding(worst, result.reason)
+    found = over_inputs(own, check.input, len(each), 1 << check.input_bits)
+    losses = [other.result.detectable_loss for other in each]
+    changes = {
+        "reason": found.reason,
+        "counterexample": found.counterexample,
+        "inputs_tried": len(each),
+        "inputs_possible": found.inputs_possible,
+        "shots": sum(other.result.shots for other in each),
+        "detectable_loss": None if None in losses else max(loss or 0 for loss in losses),
+    }
+    return replace(item, result=result.model_copy(update=changes))

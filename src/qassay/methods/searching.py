@@ -1,0 +1,208 @@
+"""Deciding an assertion without shots, for every input of its forall or as many as are cheap."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from qassay.circuits.cone import light_cone
+from qassay.configs.options import Equality
+from qassay.language.conditions import indices
+from qassay.language.forall import edge_cases, input_of, input_qubits, inputs_possible
+from qassay.language.program import Assertion, Program
+from qassay.methods.base import Method
+from qassay.methods.contracts import over_inputs
+from qassay.methods.distribution import Distribution
+from qassay.methods.probes import Choices, Probe, settled
+from qassay.methods.table import methods_for
+from qassay.simulation.exact.batches import Batch, Everything
+from qassay.simulation.exact.cones import Cones
+from qassay.simulation.exact.effort import Effort, TooLongError
+from qassay.simulation.exact.states import States
+from qassay.simulation.states import TooWideError
+from qassay.verdicts.findings import Finding
+from qassay.verdicts.results import Verdict
+
+# In the seconds that `Effort` estimates. More than four contracts share the last two.
+_ONE_INPUT_SECONDS = 120.0
+_ALL_INPUTS_SECONDS = 30.0
+_SAMPLE_SECONDS = 2.0
+
+_LARGEST_BATCH = 2**18
+_MOST_BATCH_BITS = 2**28
+_FEW_INPUTS = 256
+_COUNTER_BITS = 28
+
+
+def decide(
+    program: Program, assertion: Assertion, *, equality: Equality = "undo", seed: int = 0
+) -> Probe:
+    """Return an assertion as settled by simulation. If none can, it is inconclusive."""
+    method = methods_for(assertion.kind)[-1]
+    if method.kind == Distribution.kind and Distribution.probes(
+        program, assertion, Choices(equality)
+    ):
+        method = Distribution
+    probe = settled(program, assertion, Search(program, assertion, method, seed).finding())
+    found = probe.check.found | {"phases_checked": method.checks_phases}
+    return replace(probe, check=probe.check.model_copy(update={"found": found}))
+
+
+class Search:
+    """Looks for the smallest input at which an assertion fails.
+
+    Attributes:
+        qubits: Those of its inputs that can affect it. An input is a number with a bit for each.
+        failure: The smallest failing input so far, with its finding.
+    """
+
+    def __init__(self, program: Program, assertion: Assertion, method: type[Method], seed: int):
+        self.program, self.assertion, self.method, self.seed = program, assertion, method, seed
+        remembered = indices(assertion.condition or 0, "old")
+        before = program.circuit.operations[: assertion.position]
+        self.cones, self.effort = Cones(before, remembered), Effort(_ONE_INPUT_SECONDS)
+        self.qubits = input_qubits(assertion)
+        if self.qubits and not method.needs_whole_program:
+            cone = light_cone(before, qubits=assertion.targets, clbits=assertion.clbits)
+            felt = {*assertion.targets, *remembered}.union(*(before[k].qubits for k in cone))
+            self.qubits = [qubit for qubit in self.qubits if qubit in felt]
+        self.total = 1 << len(self.qubits)
+        self.share = min(1.0, 4 / max(1, sum(bool(a.inputs) for a in program.assertions)))
+        widest = _MOST_BATCH_BITS // (program.circuit.num_qubits + len(remembered) + 1)
+        self.size, self.largest = 1, min(_LARGEST_BATCH, 1 << widest.bit_length())
+        self.seconds_each = math.inf
+        self.failure: tuple[int, Finding] | None = None
+        self.doubt: tuple[int, Finding] | None = None
+        self.closest: Finding | None = None
+
+    def finding(self) -> Finding:
+        """Return the verdict on all inputs."""
+        tried = self.total if self.qubits and self._proves() else self._explore()
+        number, found = self.failure or self.doubt or (0, self.closest)
+        assert found is not None, "at least one input is tried"
+        if not self.assertion.inputs:
+            return found
+        possible = inputs_possible(self.assertion)
+        values = input_of(self.assertion, self.qubits, number)
+        return over_inputs(found, values, possible if tried == self.total else tried, possible)
+
+    def _ask(self, batch: Batch) -> Finding:
+        states = States(self.cones, batch, self.effort)
+        return self.method.exact(self.program, self.assertion, states)
+
+    def _note(self, batch: Batch, found: Finding) -> None:
+        number = batch.number(found.case)
+        if found.verdict is Verdict.FAIL:
+            if self.failure is None or number < self.failure[0]:
+                self.failure = number, found
+        elif found.verdict is not Verdict.PASS:
+            self.doubt = self.doubt or (number, found)
+        elif self.closest is None or (found.margin or 0) < (self.closest.margin or 0):
+            self.closest = found
+
+    def _proves(self) -> bool:
+        """Decide all inputs at once, if the circuit is reversible and its diagrams stay small."""
+        for order in self._orders():
+            with suppress(TooWideError):
+                everything = Everything.on(self.qubits, order)
+                found, numbers = self._ask(everything), everything.representatives()
+                batch = Batch.of(self.qubits, numbers)
+                self._note(batch, self._ask(batch) if len(numbers) > 1 else found)
+                return True
+        return False
+
+    def _orders(self) -> Iterator[list[int]]:
+        """Yield the input's qubits side by side by rank, and then as the gates meet them."""
+        ranks = {q: k for part in self.assertion.inputs for k, q in enumerate(part.indices)}
+        yield (by_rank := sorted(self.qubits, key=ranks.__getitem__))
+        met = (q for op in self.cones.operations if len(op.qubits) > 1 for q in op.qubits)
+        wanted = set(by_rank)
+        if (by_use := list(dict.fromkeys([*(q for q in met if q in wanted), *by_rank]))) != by_rank:
+            yield by_use
+
+    def _explore(self) -> int:
+        """Try inputs, and return how many different ones."""
+        budget, tried = _ALL_INPUTS_SECONDS * self.share, 0
+        if self.total > _FEW_INPUTS:
+            felt = set(self.qubits)
+            widths = [len(felt.intersection(part.indices)) for part in self.assertion.inputs]
+            tried = self._listed(edge_cases([width for width in widths if width]), budget / 4)
+            most = 0 if self.doubt else min(self.total // 2, 2**_COUNTER_BITS)
+            drawn = self._run(self._seeded, most, 0.1 * _SAMPLE_SECONDS * self.share)
+            if not self._affords(self.total, budget):
+                drawn = self._run(self._seeded, most, _SAMPLE_SECONDS * self.share, start=drawn)
+            tried = max(tried, drawn)  # Some may be among both.
+            self._shrink()
+        end = self.failure[0] if self.failure else self.total
+        if end <= _FEW_INPUTS or self._affords(end, budget):
+            self.failure, known = None, self.failure
+            counted = self._run(lambda *run: Batch.counting(self.qubits, *run), end, 2 * budget)
+            self.failure, tried = self.failure or known, max(tried, counted)
+        return tried
+
+    def _affords(self, inputs: int, seconds: float) -> bool:
+        return inputs < 2**62 and inputs * self.seconds_each <= seconds
+
+    def _seeded(self, start: int, count: int) -> Batch:
+        """Return random inputs. Some are mostly ones or mostly zeros, which makes long carries."""
+        places = np.random.default_rng(self.seed).permutation(len(self.qubits))[:_COUNTER_BITS]
+        generator, words = np.random.default_rng([self.seed, start]), -(-count // 64)
+        self.effort.add(len(self.qubits) * (3e-5 + count * 3e-10))
+        planes = {}
+        for qubit in self.qubits:
+            plane, *more = generator.integers(-(2**63), 2**63, (3, words), np.int64)
+            planes[qubit] = plane & (more[0] & more[1] | ~0xFFF) | more[0] << 52 | more[1] << 52
+        # Some of the bits spell a one-to-one scrambling of a counter, so that no input repeats.
+        counter = np.arange(start, start + count) * 0x9E3779B1 % 2 ** len(places)
+        return Batch(planes | Batch.spelling([self.qubits[k] for k in places], counter), count)
+
+    def _shrink(self) -> None:
+        """Clear bits of the failing input, for as long as it still fails."""
+        end = self.effort.spent + _SAMPLE_SECONDS * self.share
+        while (known := self.failure) and self.effort.spent < end:
+            number, places = known[0], range(known[0].bit_length())
+            masks = (m for k in places for m in (1 << k, 3 << k, -1 << k, (2 << k) - 1))
+            self.failure = None
+            self._listed(sorted({number & ~mask for mask in masks} - {number}), _SAMPLE_SECONDS)
+            if self.failure is None:
+                self.failure = known
+                return
+
+    def _listed(self, numbers: Sequence[int], seconds: float) -> int:
+        def some(start: int, count: int) -> Batch:
+            return Batch.of(self.qubits, numbers[start : start + count])
+
+        return self._run(some, len(numbers), seconds)
+
+    def _run(
+        self, batch_at: Callable[[int, int], Batch], end: int, seconds: float, *, start: int = 0
+    ) -> int:
+        """Try a run of inputs in growing batches, until one fails. Return how far it got."""
+        deadline = self.effort.spent + seconds
+        while start < end and self.failure is None and self.effort.spent < deadline:
+            spent, count = self.effort.spent, min(self.size, end - start)
+            if start % 64 and count > 64:
+                count = 64 - start % 64
+            self.effort.limit = spent + (_ONE_INPUT_SECONDS if count == 1 else 2 * _SAMPLE_SECONDS)
+            batch = batch_at(start, count)
+            try:
+                found = self._ask(batch)
+            except TooWideError as error:
+                if count > 1:
+                    self.size = self.largest = 1 << max(count.bit_length() - 3, 0)
+                    continue
+                found = _undecided(error)
+            self._note(batch, found)
+            start, took = start + count, self.effort.spent - spent
+            if count == self.size:
+                self.seconds_each = took / count
+                self.size = min(self.size * (8 if took < 0.1 else 1 + (took < 0.5)), self.largest)
+        return start
+
+
+def _undecided(error: TooWideError) -> Finding:
+    hint = "" if isinstance(error, TooLongError) else " Assert earlier or on fewer qubits."
+    cause = str(error) or "its state is too large to hold"
+    return Finding(Verdict.INCONCLUSIVE, f"It cannot be computed exactly: {cause}.{hint}")
