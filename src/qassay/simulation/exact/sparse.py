@@ -13,7 +13,7 @@ from qassay.simulation.exact.wiring import Gate
 from qassay.simulation.states import TooWideError
 
 _NOTHING = 1e-13
-_MAX_BITS = 2**27
+_MAX_BITS = 2**24
 
 
 class Sparse:

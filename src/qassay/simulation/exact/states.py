@@ -31,7 +31,6 @@ Engine = Factored | Sparse | Stabilizer
 Answer = TypeVar("Answer")
 
 _KEPT_STATES = 4
-_TO_Z = {"X": ("h",), "Y": ("sdg", "h"), "Z": ()}
 _TOO_WIDE = (
     f"more than {MAX_DENSE_QUBITS} qubits and measurements are entangled in its light cone, in a "
     "state that is neither a stabilizer state nor a sum of few basis states"
@@ -90,8 +89,18 @@ class States:
 
     def expectation(self, paulis: Paulis) -> Vector:
         """Return the mean of a product of Paulis."""
-        turns = [Operation(name, (qubit,)) for qubit, letter in paulis for name in _TO_Z[letter]]
-        odd = self._by_part([qubit for qubit, _ in paulis], turns, parity)
+        phases = [Operation("sdg", (qubit,)) for qubit, letter in paulis if letter == "Y"]
+        flipped = [qubit for qubit, letter in paulis if letter != "Z"]
+        read = [qubit for qubit, letter in paulis if letter == "Z"]
+        try:
+            turns = [Operation("h", (qubit,)) for qubit in flipped]
+            odd = self._by_part(read + flipped, phases + turns, parity)
+        except TooWideError:
+            if len(flipped) < 2 or self.count > 1:
+                raise
+            # Gathered on one qubit, the flips take one Hadamard gate, and a sparse state stays so.
+            turns = [*(Operation("cx", (flipped[0], qubit)) for qubit in flipped[1:]), turns[0]]
+            odd = self._by_part(read + flipped[:1], phases + turns, parity)
         return np.asarray(np.prod(1 - 2 * odd, axis=0))
 
     def chance_of_zeros(self, qubits: Sequence[int], gates: Sequence[Operation] = ()) -> Vector:
