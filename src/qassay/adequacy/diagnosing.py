@@ -1,38 +1,28 @@
-"""The single-gate edits that make a program's assertions hold."""
+"""Where a program goes wrong, and the edits that make its assertions hold."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
-from qassay.adequacy.edits import Edit, Edits, Kind, Site
-from qassay.adequacy.engine import read, read_original, work_of
+from qassay.adequacy.blame import Blame, blame_of
+from qassay.adequacy.edits import Edits
+from qassay.adequacy.engine import read_original
 from qassay.adequacy.faults import Fault, Measured, likely_faults
-from qassay.adequacy.fitting import Screen, family_of
-from qassay.adequacy.source import Gap, Source
+from qassay.adequacy.places import Suspect, blamed_places, merged
+from qassay.adequacy.searching import Repair, Search
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import (
-    Commonest,
-    Deciding,
-    Fidelity,
-    Values,
-    doubt_about,
-    watch_of,
-)
+from qassay.adequacy.watches import Deciding, Fidelity, doubt_about, watch_of
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.verdicts.results import Verdict
 
+__all__ = ["Diagnosis", "Failure", "Repair", "Suspect", "diagnose_program", "likeliest_repair"]
+
 # Each part of the search is left out, with a note, past about a minute's work.
 _MAX_WORK = 1e10
-_MAX_REPARSED = 400
-_BATCH, _PLENTY = 1_000, 200
-
-# What a place still weighs once a repair beside it is listed.
-_SHOWN = 0.02
+# For a report: a few tenths of a second in all.
+_QUICK_WORK, _QUICK_OPERATIONS, _QUICK_WIRES = 2e7, 400, 14
 
 
 class Failure(BaseModel):
@@ -42,6 +32,7 @@ class Failure(BaseModel):
         simulated: Whether it fails on a perfect device.
         fidelity: For `eq`: of its targets, on a perfect device.
         measured: Its verdict in the run, if one was given.
+        suspect_qubits: Those that read wrongly in that run, worst first.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -53,28 +44,7 @@ class Failure(BaseModel):
     simulated: bool
     fidelity: float | None = None
     measured: Verdict | None = None
-
-
-class Repair(BaseModel):
-    """One edit, checked by reading and simulating the edited text.
-
-    Attributes:
-        line: Of the statement that is changed, or that the added one gets.
-        edit: The change, in words.
-        also_lines: The first and the last line at which an added gate does the same.
-        still_failing: Numbers of the assertions that it does not repair.
-        source: The edited program. It is left out of the JSON.
-    """
-
-    model_config = ConfigDict(frozen=True)
-
-    line: int
-    kind: Kind
-    edit: str
-    diff: str
-    also_lines: tuple[int, int] | None = None
-    still_failing: tuple[int, ...] = ()
-    source: str = Field(default="", exclude=True, repr=False)
+    suspect_qubits: tuple[str, ...] = ()
 
 
 class Diagnosis(BaseModel):
@@ -82,7 +52,9 @@ class Diagnosis(BaseModel):
 
     Attributes:
         outcome: `holds` if no assertion fails, `repairable` or `no single edit` if the program is
-            at fault, and `device` if only the run failed.
+            at fault, and `device` if only the run failed. `not simulated` if a run failed on a
+            program that is too large to simulate.
+        places: Where to look, likeliest first. There are some whenever an assertion fails.
         repairs: Edits that make every assertion hold, best first.
         partial: Where there is none: edits that repair the failures which the run measured, or
             else the first failure.
@@ -94,8 +66,9 @@ class Diagnosis(BaseModel):
 
     format: Literal[1] = 1
     program: str
-    outcome: Literal["holds", "repairable", "no single edit", "device"]
+    outcome: Literal["holds", "repairable", "no single edit", "device", "not simulated"]
     failures: tuple[Failure, ...] = ()
+    places: tuple[Suspect, ...] = ()
     repairs: tuple[Repair, ...] = ()
     partial: tuple[Repair, ...] = ()
     faults: tuple[Fault, ...] = ()
@@ -106,225 +79,116 @@ class Diagnosis(BaseModel):
 def diagnose_program(
     program: Program, *, measured: Mapping[int, Measured] | None = None, limit: int = 5
 ) -> Diagnosis:
-    """Return the `limit` best repairs, given what a run measured of each assertion, by number."""
-    timeline, measured = Timeline(program), measured or {}
+    """Return the `limit` best places and repairs, given what a run measured of each assertion."""
+    measured = measured or {}
+    try:
+        return _diagnosed(Timeline(program), measured, limit)
+    except InputError as error:
+        seen = [number for number, found in measured.items() if found.verdict is Verdict.FAIL]
+        if not seen:
+            raise
+        return Diagnosis(
+            program=program.name,
+            outcome="not simulated",
+            failures=tuple(_failure(program, number, measured) for number in seen),
+            places=merged(limit, blamed_places(program, blame_of(program, seen, measured))),
+            complete=False,
+            notes=(*program.notes(), str(error)),
+        )
+
+
+def _failure(
+    program: Program, number: int, measured: Mapping[int, Measured], **found: Any
+) -> Failure:
+    assertion, seen = program.assertions[number - 1], measured.get(number)
+    return Failure(
+        number=number,
+        file=assertion.location.file,
+        line=assertion.location.line,
+        text=assertion.text,
+        measured=seen.verdict if seen else None,
+        suspect_qubits=tuple(program.qubit_names[q] for q in seen.wrong) if seen else (),
+        **{"simulated": False, **found},
+    )
+
+
+def _diagnosed(timeline: Timeline, measured: Mapping[int, Measured], limit: int) -> Diagnosis:
+    program = timeline.program
     watches = [watch_of(timeline, assertion) for assertion in program.assertions]
     failures, notes = [], program.notes()
     for watch, values in zip(watches, read_original(timeline, watches), strict=True):
-        assertion, simulated = watch.assertion, bool(watch.shortfall(values)[0])
-        verdict = measured[assertion.number].verdict if assertion.number in measured else None
+        number, simulated = watch.assertion.number, bool(watch.shortfall(values)[0])
         if cause := doubt_about(watch, values):
-            notes += (f"{assertion.location}: {cause}",)
-        if simulated or verdict is Verdict.FAIL:
+            notes += (f"{watch.assertion.location}: {cause}",)
+        if simulated or (number in measured and measured[number].verdict is Verdict.FAIL):
+            fidelity = round(float(values[0]), 9) if isinstance(watch, Fidelity) else None
             failures.append(
-                Failure(
-                    number=assertion.number,
-                    file=assertion.location.file,
-                    line=assertion.location.line,
-                    text=assertion.text,
-                    simulated=simulated,
-                    fidelity=round(float(values[0]), 9) if isinstance(watch, Fidelity) else None,
-                    measured=verdict,
-                )
+                _failure(program, number, measured, simulated=simulated, fidelity=fidelity)
             )
     found = Diagnosis(program=program.name, outcome="holds", failures=tuple(failures), notes=notes)
-    failing = [failure.number for failure in failures if failure.simulated]
     if not failures:
         return found
-    if not failing:
-        faults = likely_faults(timeline, measured, limit)
-        return found.model_copy(update={"outcome": "device", "faults": faults})
+    failing = [failure.number for failure in failures if failure.simulated]
+    blame = blame_of(program, failing or [f.number for f in failures], measured, timeline)
+    if failing:
+        update = _searched(timeline, watches, failures, blame, limit)
+        return found.model_copy(update=update | {"notes": (*notes, *update["notes"])})
+    faults = likely_faults(timeline, measured, limit)
+    explaining = (Suspect(file=program.name, line=f.line, why=f.edit) for f in faults)
+    places = merged(limit, explaining, blamed_places(program, blame))
+    return found.model_copy(update={"outcome": "device", "faults": faults, "places": places})
 
-    search = _Search(Edits(Source(program), timeline), limit)
-    if repairs := search.run(watches, failing):
-        update: dict[str, object] = {"outcome": "repairable", "repairs": repairs}
-    else:
+
+def _searched(
+    timeline: Timeline,
+    watches: Sequence[Deciding],
+    failures: Sequence[Failure],
+    blame: Blame,
+    limit: int,
+) -> dict[str, Any]:
+    """Return the fields of a diagnosis that a search for repairs gives."""
+    failing = [failure.number for failure in failures if failure.simulated]
+    search = Search(Edits(timeline, blame.focus(timeline)), limit, _MAX_WORK, blame)
+    whole = search.run(watches, failing)
+    update: dict[str, Any] = {"outcome": "repairable", "repairs": whole.repairs}
+    places = [whole.places]
+    if not whole.repairs:
+        update["outcome"] = "no single edit"
         # Which failures to repair first: those that the counts show, or else the earliest.
         seen = [f.number for f in failures if f.simulated and f.measured is Verdict.FAIL]
-        partial: tuple[Repair, ...] = ()
         for goal in dict.fromkeys(map(tuple, (seen, seen[:1] or failing[:1]))):
-            if goal and len(goal) < len(failing) and not partial:
+            if goal and len(goal) < len(failing) and not update.get("partial"):
                 kept = [
                     w
                     for w in watches[: goal[-1]]
                     if w.assertion.number in goal or w.assertion.number not in failing
                 ]
-                partial = search.run(kept, goal)
-        update = {"outcome": "no single edit", "partial": partial}
-    update |= {"complete": not search.notes, "notes": (*notes, *search.notes)}
-    return found.model_copy(update=update)
+                part = search.run(kept, goal)
+                update["partial"] = part.repairs
+                places.append(part.places)
+        places += [whole.nearer, list(blamed_places(timeline.program, blame))]
+    notes = tuple(search.notes)
+    return update | {"places": merged(limit, *places), "complete": not notes, "notes": notes}
 
 
-class _Option(NamedTuple):
-    weight: float
-    line: int
-    edit: Edit
-    gap: Gap | None
+def likeliest_repair(program: Program) -> tuple[Repair, list[int]] | None:
+    """Return the likeliest repair and the numbers of the failures that it mends, if that is quick.
 
-
-@dataclass
-class _Search:
-    edits: Edits
-    limit: int
-    notes: dict[str, None] = field(default_factory=dict)
-
-    def run(self, watches: Sequence[Deciding], failing: Sequence[int]) -> tuple[Repair, ...]:
-        """Return the best edits under which all of `watches` hold, as `failing` do not yet."""
-        edits, first = self.edits, failing[0]
-        ordered = sorted(
-            watches, key=lambda w: (w.assertion.number not in failing, -w.assertion.number)
-        )
-        screen = Screen(edits.timeline, ordered)
-        simple, compound = (
-            [s for s in sites if s.visits[0].after < first] for sites in edits.changes()
-        )
-        found = self._simulated(simple, screen, watches, "changes of gates")
-        for width in 1, 2, 3:
-            # Triples of qubits are many, and a gate on three is the least likely to be missing.
-            if width < 3 or not found:
-                sites = edits.additions(width, first)
-                found += self._simulated(sites, screen, watches, f"new {width}-qubit gates")
-        found += self._reparsed(compound, watches)
-        if not found and any(form.params for site in compound for form in site.forms):
-            self.notes["angles were not fitted in own gates' calls or on whole registers."] = None
-        repairs: list[Repair] = []
-        for option in self._ranked(found):
-            repair = self._checked(option, watches)
-            if repair and all(repair.source != other.source for other in repairs):
-                repairs.append(repair)
-                if len(repairs) == self.limit:
-                    break
-        return tuple(repairs)
-
-    def _simulated(
-        self, sites: Sequence[Site], screen: Screen, watches: Sequence[Deciding], what: str
-    ) -> list[tuple[Edit, float]]:
-        """Return the edits at `sites` that work, with their weights."""
-        timeline, work = self.edits.timeline, screen.work(sites)
-        found: list[tuple[Edit, float]] = []
-        hopeful = sorted(
-            screen.run(sites) if work <= _MAX_WORK else (), key=self.edits.weight, reverse=True
-        )
-        for first in range(0, len(hopeful), _BATCH):
-            by_site = defaultdict(list)
-            for edit in hopeful[first : first + _BATCH]:
-                by_site[edit.site].append(edit)
-            families = [
-                family_of(timeline, site, tuple((edit.form, edit.angles) for edit in group))
-                for site, group in by_site.items()
-            ]
-            if (
-                len(found) >= _PLENTY
-                or (work := work + work_of(timeline, families, watches)) > _MAX_WORK
-            ):
-                break
-            merits = _merits(watches, read(timeline, families, watches))
-            tried = (edit for group in by_site.values() for edit in group)
-            found += [
-                (e, self.edits.weight(e) * m) for e, m in zip(tried, merits, strict=True) if m
-            ]
-        if work > _MAX_WORK:
-            self.notes[f"{what} were not all tried: the program is too large."] = None
-        return found
-
-    def _reparsed(
-        self, sites: Sequence[Site], watches: Sequence[Deciding]
-    ) -> list[tuple[Edit, float]]:
-        """Return the edits that work among those that only the parser can expand."""
-        edits = sorted(
-            (Edit(s, form) for s in sites for form in s.forms), key=self.edits.weight, reverse=True
-        )
-        timeline = self.edits.timeline
-        most = min(_MAX_REPARSED, int(_MAX_WORK) // (len(timeline.steps) + 1 << timeline.width))
-        if len(edits) > most:
-            self.notes[
-                f"only {most} changes of own gates' calls and whole-register calls were tried."
-            ] = None
-        found = []
-        for edit in edits[:most]:
-            if outcome := self._outcome(self.edits.source.spliced([self.edits.write(edit)[0]])):
-                picked = [outcome[watch.assertion.number - 1] for watch in watches]
-                if merit := float(_merits(*zip(*picked, strict=True))[0]):
-                    found.append((edit, self.edits.weight(edit) * merit))
-        return found
-
-    def _outcome(self, text: str) -> list[tuple[Deciding, Values]]:
-        """Return an edited text's readings, or none unless it is valid and asserts the same."""
-        try:
-            program = self.edits.source.parse(text)
-            timeline = Timeline(program)
-        except InputError:
-            return []
-        old, new = (
-            [(a.text, a.vector, a.preparation) for a in p.assertions]
-            for p in (self.edits.program, program)
-        )
-        if old != new:
-            return []
-        watches = [watch_of(timeline, assertion) for assertion in program.assertions]
-        return list(zip(watches, read_original(timeline, watches), strict=True))
-
-    def _line(self, edit: Edit, gap: Gap | None) -> int:
-        if gap is None:
-            assert edit.site.statement
-            return edit.site.statement.location.line
-        splice = self.edits.source.insertion(gap, ";")
-        return self.edits.source.line(splice.start) + splice.text.startswith("\n")
-
-    def _ranked(self, found: Sequence[tuple[Edit, float]]) -> Iterator[_Option]:
-        """Yield the likeliest repair first, and then prefer places that are not yet shown."""
-        at: dict[int, list[_Option]] = defaultdict(list)
-        for edit, weight in found:
-            gaps: Sequence[Gap | None] = edit.site.gaps or [None]
-            for gap in gaps:
-                option = _Option(weight, self._line(edit, gap), edit, gap)
-                at[option.line].append(option)
-        shown: set[int] = set()
-        # Only so many of a place's repairs count, since they are mostly one repair in other words.
-        at = {line: sorted(options, key=lambda o: -o.weight)[:20] for line, options in at.items()}
-
-        def worth(line: int) -> float:
-            near = [other for other in (line - 1, line, line + 1) if at.get(other)]
-            mass = sum(
-                sum(o.weight for o in at[other][:3]) * (_SHOWN if other in shown else 1)
-                for other in near
-            )
-            share = at[line][0].weight / max(at[other][0].weight for other in near)
-            return mass * share * (_SHOWN**0.5 if line in shown else 1)
-
-        while lines := [line for line in sorted(at) if at[line]]:
-            line = max(lines, key=worth)
-            yield (best := at[line].pop(0))
-            for other in line - 1, line, line + 1:
-                shown.add(other)
-                at[other] = [option for option in at.get(other, ()) if option.edit is not best.edit]
-
-    def _checked(self, option: _Option, watches: Sequence[Deciding]) -> Repair | None:
-        source, edit = self.edits.source, option.edit
-        splice, words = self.edits.write(edit, option.gap)
-        outcome = self._outcome(text := source.spliced([splice]))
-        left = [watch.assertion.number for watch, values in outcome if watch.shortfall(values)[0]]
-        if not outcome or any(watch.assertion.number in left for watch in watches):
+    The work is counted and not timed, so the answer is the same on every machine.
+    """
+    if len(program.circuit.operations) > _QUICK_OPERATIONS:
+        return None
+    try:
+        timeline = Timeline(program)
+        if timeline.width > _QUICK_WIRES:
             return None
-        lines = [self._line(edit, gap) for gap in edit.site.gaps]
-        return Repair(
-            line=option.line,
-            kind=edit.form.kind,
-            edit=words,
-            diff=source.diff(text),
-            also_lines=(lines[0], lines[-1]) if len(set(lines)) > 1 else None,
-            still_failing=tuple(left),
-            source=text,
-        )
-
-
-def _merits(watches: Sequence[Deciding], readings: Sequence[Values]) -> Values:
-    """Return 0 for each edit under which an assertion fails, and up to 1 as all clearly hold."""
-    merits = np.ones(len(readings[0]))
-    for watch, values in zip(watches, readings, strict=True):
-        merits *= watch.shortfall(values) == 0
-        if isinstance(watch, Fidelity):
-            merits /= 1 + 1_000 * (1 - values)
-        elif isinstance(watch, Commonest):
-            merits *= np.minimum(2 * (1 - values), 1)
-    return merits
+        watches = [watch_of(timeline, assertion) for assertion in program.assertions]
+        readings = zip(watches, read_original(timeline, watches), strict=True)
+        failing = [w.assertion.number for w, values in readings if w.shortfall(values)[0]]
+        if not failing:
+            return None
+        search = Search(Edits(timeline), 1, _QUICK_WORK, quick=True)
+        repairs = search.run(watches, failing).repairs
+    except InputError:
+        return None
+    return (repairs[0], failing) if repairs else None

@@ -1,11 +1,12 @@
 """The single-gate edits of a program's text, as forms that may leave an angle open."""
 
 import itertools
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from qassay.adequacy.source import Call, Gap, Source, Splice, Visit, read_call
@@ -15,7 +16,7 @@ from qassay.circuits.gates import GATES
 from qassay.circuits.model import Condition, Location, Operation
 from qassay.language.scanner import Statement
 
-Kind = Literal["add", "remove", "replace", "operands", "angle"]
+Kind = Literal["add", "remove", "replace", "operands", "angle", "two edits"]
 
 _FIXED = {1: "x y z h s sdg t tdg sx sxdg", 2: "cx cz swap cy ch csx", 3: "ccx cswap"}
 _ANGLED = {1: "rx ry rz p", 2: "cp crx cry crz rxx rzz", 3: ""}
@@ -25,10 +26,13 @@ _ORDERS = {
     "ccx": ((0, 1, 2), (0, 2, 1), (1, 2, 0)),
     "cswap": ((0, 1, 2), (1, 0, 2), (2, 0, 1)),
 }
+_FEW_OPERANDS = 8
 _FACTORS = (-1.0, 2.0, 0.5)
 
 # What an angle that was fitted freely weighs, against one that needed no choice.
 _ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.3
+# What a second edit at the same place weighs.
+_SECOND_EDIT = 0.1
 
 
 class Scaled(NamedTuple):
@@ -44,12 +48,14 @@ class Form(NamedTuple):
     Attributes:
         order: Its operands, by their place among the site's.
         params: None for each that is open.
+        then: A second gate to write after it.
     """
 
     kind: Kind
     name: str = ""
     order: tuple[int, ...] = ()
     params: tuple[Scaled | None, ...] = ()
+    then: "Form | None" = None
 
     def values(self, angles: Sequence[float], old: Sequence[float]) -> tuple[float, ...]:
         """Return its parameters, given the open ones and the old gate's."""
@@ -66,6 +72,7 @@ class Site:
         guard: The `if` of an added gate.
         statement: For changes: the call, whose own operands come first.
         owner: What to delete to remove it: the statement, or an `if` or loop that has no other.
+        dropped: The calls, from `statement` on, that give way to gates on any operands.
     """
 
     operands: tuple[str, ...]
@@ -75,6 +82,13 @@ class Site:
     guard: str = ""
     statement: Statement | None = None
     owner: Location | None = None
+    dropped: tuple[Statement, ...] = ()
+
+    @property
+    def file(self) -> str:
+        beside = self.statement or self.gaps[0].following or self.gaps[0].previous
+        assert beside
+        return beside.location.file
 
 
 class Edit(NamedTuple):
@@ -86,7 +100,7 @@ class Edit(NamedTuple):
 
 
 @cache
-def _menu(width: int, kind: Kind) -> tuple[Form, ...]:
+def menu(width: int, kind: Kind) -> tuple[Form, ...]:
     forms = [
         Form(kind, name, order, params)
         for names, params in ((_FIXED[width], ()), (_ANGLED[width], (None,)))
@@ -96,6 +110,12 @@ def _menu(width: int, kind: Kind) -> tuple[Form, ...]:
     return (*forms, Form(kind, "u", (0,), (None,) * 3)) if width == 1 else tuple(forms)
 
 
+def _bare(call: Call) -> Call:
+    """Return a call's shape, so that calls alike share their forms."""
+    return Call(call.name, ("",) * len(call.params), ("",) * len(call.operands))
+
+
+@lru_cache(maxsize=4096)
 def _changes(call: Call, *, fitted: bool) -> tuple[Form, ...]:
     """Return the forms of a call on its own operands. Only `fitted` ones may leave angles open."""
     own = tuple(range(len(call.operands)))
@@ -108,7 +128,7 @@ def _changes(call: Call, *, fitted: bool) -> tuple[Form, ...]:
         for new in [*(Scaled(k, factor) for factor in _FACTORS), *[None] * fitted]:
             forms.append(Form("angle", call.name, own, (*kept[:k], new, *kept[k + 1 :])))
     if call.name.lower() in GATES:
-        others = [form for form in _menu(len(own), "replace") if form.name != call.name]
+        others = [form for form in menu(len(own), "replace") if form.name != call.name]
         forms += [form for form in others if fitted or not form.params]
         forms += [
             form._replace(params=kept) for form in others if len(form.params) == len(kept) == 1
@@ -116,6 +136,7 @@ def _changes(call: Call, *, fitted: bool) -> tuple[Form, ...]:
     return tuple(forms)
 
 
+@lru_cache(maxsize=4096)
 def _moves(call: Call) -> tuple[Form, ...]:
     """Return the forms that put the site's last operand in place of one of the call's."""
     own = tuple(range(len(call.operands)))
@@ -125,12 +146,31 @@ def _moves(call: Call) -> tuple[Form, ...]:
     )
 
 
-class Edits:
-    """The sites of a program."""
+class Focus(NamedTuple):
+    """Where a gate on several qubits may be missing: among `qubits`, or on one of `links`."""
 
-    def __init__(self, source: Source, timeline: Timeline) -> None:
-        self.source, self.timeline, self.program = source, timeline, source.program
-        self._top, self._nested = source.top_gaps(), source.nested_gaps()
+    qubits: frozenset[int]
+    links: frozenset[tuple[int, ...]] = frozenset()
+
+    def choices(self, available: Sequence[int], width: int) -> list[tuple[int, ...]]:
+        """Return the sets of this many qubits that are worth trying, each in order."""
+        own = {*available}
+        linked = (link for link in self.links if len(link) == width and own.issuperset(link))
+        return sorted({*itertools.combinations(sorted(own & self.qubits), width), *linked})
+
+
+class Edits:
+    """The sites of a program, in its main file and in those that it includes."""
+
+    def __init__(self, timeline: Timeline, focus: Focus | None = None) -> None:
+        self.timeline, self.program = timeline, timeline.program
+        self.focus = focus or Focus(frozenset(timeline.qubits))
+        sources = [Source(self.program, key) for key in ("", *self.program.includes)]
+        self.sources = {source.name: source for source in sources}
+        self._top = sources[0].top_gaps()
+        self._top_ids = {id(gap) for gap in self._top}
+        self._nested = [gap for source in sources for gap in source.nested_gaps()]
+        self.gap_before = {id(gap.following): gap for gap in (*self._top, *self._nested)}
         bodies = (op for a in self.program.assertions for op in a.preparation or ())
         self._asserted = {
             (op.name, tuple(assertion.targets[k] for k in op.qubits))
@@ -146,10 +186,9 @@ class Edits:
         for index, op in enumerate(operations):
             for place in op.origin:
                 runs[place].append(index)
-        before = {id(gap.following): gap for gap in (*self._top, *self._nested)}
         simple: list[Site] = []
         compound: list[Site] = []
-        for owner, block in self.source.blocks():
+        for owner, block in (found for s in self.sources.values() for found in s.blocks()):
             defined = owner is not None and owner.keyword == "gate"
             sole = (
                 owner if owner and not defined and len(block) == 1 and not owner.otherwise else None
@@ -159,7 +198,8 @@ class Edits:
                 if not call or not indices:
                     continue
                 ops = [operations[index] for index in indices]
-                direct = (defined or all(map(self.source.is_single, call.operands))) and all(
+                single = self.sources[self.program.name].is_single
+                direct = (defined or all(map(single, call.operands))) and all(
                     _is_call_of(op, statement, call) for op in ops
                 )
                 visits = [
@@ -168,9 +208,15 @@ class Edits:
                 ]
                 whole = (sole or statement).location
                 site = Site(
-                    call.operands, visits, _changes(call, fitted=direct), [], "", statement, whole
+                    call.operands,
+                    visits,
+                    _changes(_bare(call), fitted=direct),
+                    [],
+                    "",
+                    statement,
+                    whole,
                 )
-                gap = before.get(id(statement)) or before.get(id(owner))
+                gap = self.gap_before.get(id(statement)) or self.gap_before.get(id(owner))
                 (simple if direct else compound).extend(
                     [site, *self._moved(site, call, gap, direct)]
                 )
@@ -180,25 +226,32 @@ class Edits:
         """Yield a site for each other qubit that the call could have been meant for."""
         if gap is None or (direct and len(gap.visits) not in (1, len(site.visits))):
             return
-        forms, active = _moves(call), set(self.timeline.qubits)
+        forms, active = _moves(_bare(call)), set(self.timeline.qubits)
+        own = site.visits[0].qubits
         for k, operand in enumerate(gap.operands):
             others = [visit.qubits[k] for visit in gap.visits]
+            if len(gap.operands) > _FEW_OPERANDS and not (
+                self.focus.qubits.issuperset([others[0], *own])
+                or any(tuple(sorted((others[0], qubit))) in self.focus.links for qubit in own)
+            ):
+                continue
             visits = [
                 visit._replace(qubits=(*visit.qubits, other))
                 for visit, other in zip(site.visits, itertools.cycle(others))
             ]
-            distinct = _are_distinct(visits) if direct else operand not in site.operands
+            distinct = are_distinct(visits) if direct else operand not in site.operands
             if distinct and active.issuperset(others):
                 yield replace(site, operands=(*site.operands, operand), visits=visits, forms=forms)
 
     def additions(self, width: int, before: int) -> list[Site]:
         """Return the sites for a new gate on this many qubits that assertion `before` can see."""
         sites: list[Site] = []
-        active, forms = set(self.timeline.qubits), _menu(width, "add")
+        active, forms = set(self.timeline.qubits), menu(width, "add")
         # Of the gaps around declarations and definitions, the last is beside the next gate.
         top = {gap.visits[0][:2]: gap for gap in self._top if gap.visits[0].after < before}
         resting: dict[tuple[tuple[int, ...], str], Site] = {}
         last = (0, 0)
+        choices: dict[int, list[tuple[int, ...]]] = {}
         for (index, after), gap in top.items():
             between = self.program.circuit.operations[last[0] : index]
             touched = {qubit for op in between for qubit in op.qubits}
@@ -206,7 +259,11 @@ class Edits:
                 resting.clear()
             last = index, after
             guards = {"": (), **(self._guards(index) if width == 1 else {})}
-            for qubits in itertools.combinations(sorted(active & {*gap.visits[0].qubits}), width):
+            if len(gap.operands) not in choices:
+                named = sorted(active & {*gap.visits[0].qubits})
+                wider = self.focus.choices(named, width) if width > 1 else None
+                choices[len(gap.operands)] = [(q,) for q in named] if wider is None else wider
+            for qubits in choices[len(gap.operands)]:
                 for guard, conditions in guards.items():
                     if (qubits, guard) not in resting or not touched.isdisjoint(qubits):
                         names = tuple(gap.operands[qubit] for qubit in qubits)
@@ -215,11 +272,24 @@ class Edits:
                         resting[qubits, guard] = sites[-1]
                     resting[qubits, guard].gaps.append(gap)
         for gap in (gap for gap in self._nested if gap.visits[0].after < before):
-            for places in itertools.combinations(range(len(gap.operands)), width):
+            for places in self.operand_choices(gap, width):
                 visits = [v._replace(qubits=tuple(v.qubits[k] for k in places)) for v in gap.visits]
-                if _are_distinct(visits) and all(active.issuperset(v.qubits) for v in visits):
+                if are_distinct(visits) and all(active.issuperset(v.qubits) for v in visits):
                     sites.append(Site(tuple(gap.operands[k] for k in places), visits, forms, [gap]))
         return sites
+
+    def is_top(self, gap: Gap) -> bool:
+        return id(gap) in self._top_ids
+
+    def is_in_focus(self, site: Site) -> bool:
+        return any(not self.focus.qubits.isdisjoint(visit.qubits) for visit in site.visits)
+
+    def operand_choices(self, gap: Gap, width: int) -> list[tuple[int, ...]]:
+        """Return the places, among a gap's operands, of those that a new gate may have."""
+        if width == 1 or len(gap.operands) <= _FEW_OPERANDS:
+            return list(itertools.combinations(range(len(gap.operands)), width))
+        place = {qubit: k for k, qubit in enumerate(gap.visits[0].qubits)}
+        return [tuple(place[q] for q in some) for some in self.focus.choices([*place], width)]
 
     def _guards(self, index: int) -> dict[str, tuple[Condition, ...]]:
         """Return the tests of measured bits that a missing correction could stand under."""
@@ -242,9 +312,11 @@ class Edits:
         Gates that the program and its assertions use are likelier than others.
         """
         form, weight = edit.form, 1.0
+        if form.kind == "two edits" or edit.site.dropped:
+            return self._double_weight(edit)
         qubits = len(edit.site.gaps[0].operands) if edit.site.gaps else 0
         if form.kind in ("add", "replace"):
-            weight = (self._used[form.name] + 0.5) / (self._used.total() + 12)
+            weight = self._usage(form.name)
             weight *= (
                 2
                 if form.kind == "replace"
@@ -257,33 +329,55 @@ class Edits:
             tuple(edit.site.visits[0].qubits[k] for k in form.order if edit.site.gaps),
         ) in self._asserted:
             weight *= 3
-        for angle in edit.angles:
-            is_round = re.fullmatch(r"0|-?(\d\*)?pi(/[2348])?", write_angle(angle))
-            weight *= _ROUND_ANGLE if is_round else _ODD_ANGLE
+        weight *= _angles_weight(edit.angles)
         scaled = any(param and param.factor != 1 for param in form.params)
         return weight * (_SCALED_ANGLE if scaled else 1) * (0.5 if edit.site.guard else 1)
 
-    def write(self, edit: Edit, gap: Gap | None = None) -> tuple[Splice, str]:
-        """Return an edit's change to the text, and the edit in words. An addition needs its gap."""
+    def _usage(self, name: str) -> float:
+        return (self._used[name] + 0.5) / (self._used.total() + 12)
+
+    def _double_weight(self, edit: Edit) -> float:
         site, form = edit.site, edit.form
-        call = read_call(site.statement) if site.statement else None
-        given = iter(edit.angles)
-        params = [
-            write_angle(next(given))
-            if param is None or not call
-            else _scale(call.params[param.number], param.factor)
-            for param in form.params
-        ]
-        name = "U" if form.name == "u" and self.program.version == 3 else form.name
-        operands = [self.source.as_written(site.operands[k]) for k in form.order]
-        new = site.guard + write_call(name, params, operands)
+        if form.kind == "operands":  # The same two calls, in the other order.
+            return _SECOND_EDIT
+        qubits = min(len(self.timeline.qubits), _FEW_OPERANDS)
+        gates = (gate for gate in (form, form.then) if gate and gate.name)
+        weight = math.prod(self._usage(gate.name) * qubits ** -len(gate.order) for gate in gates)
+        is_single = len(site.dropped) == 1 and not form.then
+        return weight * _angles_weight(edit.angles) * (1 if is_single else _SECOND_EDIT)
+
+    def write(self, edit: Edit, gap: Gap | None = None) -> tuple[list[Splice], str]:
+        """Return an edit's changes to its file, and the edit in words. An addition needs a gap."""
+        site, source = edit.site, self.sources[edit.site.file]
+        olds = site.dropped or ([site.statement] if site.statement else [])
+        written = [param for call in map(read_call, olds) if call for param in call.params]
+        given, calls = iter(edit.angles), []
+        for form in (form for form in (edit.form, edit.form.then) if form and form.name):
+            params = [
+                write_angle(next(given)) if p is None else _scale(written[p.number], p.factor)
+                for p in form.params
+            ]
+            name = "U" if form.name == "u" and self.program.version == 3 else form.name
+            operands = [source.as_written(site.operands[k]) for k in form.order]
+            calls.append(site.guard + write_call(name, params, operands))
+        new, old = "; ".join(calls), "; ".join(statement.head for statement in olds)
         if gap:
-            return self.source.insertion(gap, new + ";"), f"add {new}"
-        assert site.statement and site.owner
-        old, place = site.statement.head, site.statement.location
-        if form.kind == "remove":
-            return self.source.removal(site.owner), f"remove {old}"
-        return Splice(place.start, place.end, new + ";"), f"replace {old} with {new}"
+            return [source.insertion(gap, new + ";")], f"add {new}"
+        assert site.owner
+        places = [statement.location for statement in olds]
+        if not calls:
+            return [source.removal(place) for place in (site.owner, *places[1:])], f"remove {old}"
+        texts = calls if len(calls) == len(places) else [new]
+        splices = [
+            Splice(place.start, place.end, text + ";") if text else source.removal(place)
+            for place, text in itertools.zip_longest(places, texts)
+        ]
+        return splices, f"replace {old} with {new}"
+
+
+def _angles_weight(angles: Sequence[float]) -> float:
+    rounds = (re.fullmatch(r"0|-?(\d\*)?pi(/[2348])?", write_angle(angle)) for angle in angles)
+    return math.prod(_ROUND_ANGLE if is_round else _ODD_ANGLE for is_round in rounds)
 
 
 def _is_call_of(op: Operation, statement: Statement, call: Call) -> bool:
@@ -292,7 +386,7 @@ def _is_call_of(op: Operation, statement: Statement, call: Call) -> bool:
     return same and op.origin[-1] == statement.location
 
 
-def _are_distinct(visits: Sequence[Visit]) -> bool:
+def are_distinct(visits: Sequence[Visit]) -> bool:
     return all(len(set(visit.qubits)) == len(visit.qubits) for visit in visits)
 
 

@@ -30,11 +30,16 @@ _PASS_OVERHEAD = 2**12
 
 
 class Place(NamedTuple):
-    """Some wires, just before operation `index` and after the first `after` assertions."""
+    """Some wires, just before operation `index` and after the first `after` assertions.
+
+    Attributes:
+        drops: How many operations from `index` on are left out.
+    """
 
     index: int  # type: ignore[assignment]
     after: int
     wires: tuple[int, ...]
+    drops: int = 0
 
 
 class Family(NamedTuple):
@@ -113,13 +118,19 @@ def walk_back(
             watch, own = waiting.pop()
             columns[watch] = slice(batch.shape[-1], batch.shape[-1] + own.shape[-1])
             batch = np.concatenate([batch, own], axis=-1)
-        known: dict[tuple[int, ...], Amplitudes] = {}
+        known: dict[tuple[tuple[int, ...], int], Amplitudes] = {}
+        without = {0: batch}
         for k in by_index[index]:
-            _, after, wires = places[k]
-            if wires not in known:
-                left = rows(batch, wires).reshape(2 ** len(wires), -1, batch.shape[-1])
-                known[wires] = (rows(state, wires) @ left).reshape(-1, batch.shape[-1])
-            yield k, known[wires], {w: c for w, c in columns.items() if w.assertion.number > after}
+            _, after, wires, drops = places[k]
+            if drops not in without:
+                without[drops] = batch
+                for step in reversed(timeline.undoing(index, drops)):
+                    without[drops] = apply(without[drops], step.wires, step.matrix.T)
+            if (wires, drops) not in known:
+                left = rows(without[drops], wires).reshape(2 ** len(wires), -1, batch.shape[-1])
+                known[wires, drops] = (rows(state, wires) @ left).reshape(-1, batch.shape[-1])
+            later = {w: c for w, c in columns.items() if w.assertion.number > after}
+            yield k, known[wires, drops], later
 
 
 def _walked_back(
@@ -138,7 +149,7 @@ def _walked_back(
 def work_of(timeline: Timeline, families: Sequence[Family], watches: Sequence[Watch]) -> float:
     """Return about how many amplitudes `read` would move."""
     back = _walked_back(timeline, families, watches)
-    work = len(families) * (2 + sum(watch.size for watch in back)) * 2.0**timeline.width
+    work = len(families) * ((2 + sum(w.size for w in back)) * 2.0**timeline.width + _PASS_OVERHEAD)
     if ahead := [watch.moment[0] for watch in watches if watch not in back]:
         for family in families:
             later = [position for position in ahead if position >= family.places[0].index]
@@ -215,6 +226,8 @@ def _walk_ahead(
                 picked, wires = [row for _, row in run], families[k].places[0].wires
                 edited = families[k].matrices[0][picked] @ rows(state, wires)
                 parts.append(from_rows(edited.transpose(1, 2, 0), wires, timeline.width))
+                for step in timeline.undoing(index, families[k].places[0].drops):
+                    parts[-1] = apply(parts[-1], *step)
             batch = np.empty((*state.shape[:-1], len(members)), complex)
             np.concatenate(parts, axis=-1, out=batch)
             far = watches[-1].moment[0] - index > 4 * _GATES_PER_PASS
@@ -225,6 +238,8 @@ def _walk_ahead(
                     place, matrices = again.pop()
                     batch, at = timeline.advance(batch, at, place.index), place.index
                     batch = _apply_each(batch, place.wires, matrices[picked])
+                    for step in timeline.undoing(place.index, place.drops):
+                        batch = apply(batch, *step)
                 batch, at = timeline.advance(batch, at, watch.moment[0]), watch.moment[0]
                 yield members, watch, watch.read(batch if mix is None else _mixed(batch, mix))
         advance(4 * len(group))

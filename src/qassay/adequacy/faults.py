@@ -31,11 +31,13 @@ class Measured:
     Attributes:
         counts: For an equality that was undone: by outcome on its targets, all zeros being right.
         floor: The share of shots that the calibration leaves free of faults.
+        wrong: For a failure, the qubits that read wrongly, worst first.
     """
 
     verdict: Verdict
     counts: Counts | None = None
     floor: float = 1.0
+    wrong: tuple[int, ...] = ()
 
 
 class Fault(BaseModel):

@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from qassay.adequacy.edits import Edit, Form, Site
-from qassay.adequacy.engine import Family, Place, read, work_of
+from qassay.adequacy.engine import Family, Place, read, read_original, work_of
 from qassay.adequacy.timeline import Timeline
 from qassay.adequacy.watches import Deciding, Fidelity, Sketch, Values
 from qassay.circuits.gates import gate_matrix
@@ -23,6 +23,7 @@ Angles = tuple[float, ...]
 
 _MAX_SCREENS, _MAX_SCREENED_AMPLITUDES = 10, 2**21
 _MAX_DEGREE = 24
+_SITES_AT_ONCE = 4_000
 # A sketch overstates a loss by more than this twice in a thousand times.
 _SKETCH_MARGIN = 3
 _HALF_ANGLED = frozenset({"crx", "cry", "crz", "cu", "cu3"})
@@ -37,8 +38,9 @@ def family_of(timeline: Timeline, site: Site, choices: tuple[tuple[Form, Angles]
         if visit.after == len(timeline.program.assertions) and places:
             break
         width = len(visit.qubits)
-        if site.statement is None:
-            stack = _stack(choices, (), width)
+        if site.statement is None or site.dropped:
+            olds = timeline.operations[visit.index : visit.index + len(site.dropped)]
+            stack = _stack(choices, tuple(param for op in olds for param in op.params), width)
         else:
             old = timeline.operations[visit.index]
             undo = _placed(old.name, old.params, tuple(range(len(old.qubits))), width).conj().T
@@ -46,14 +48,18 @@ def family_of(timeline: Timeline, site: Site, choices: tuple[tuple[Form, Angles]
         step = timeline.under(
             visit.conditions, visit.index, Step(timeline.wires(visit.qubits), stack)
         )
-        places.append(Place(visit.index, visit.after, step.wires))
+        places.append(Place(visit.index, visit.after, step.wires, len(site.dropped)))
         stacks.append(step.matrix)
     return Family(places, stacks)
 
 
 @lru_cache(maxsize=1024)
 def _stack(choices: tuple[tuple[Form, Angles], ...], old: Angles, width: int) -> Amplitudes:
-    return np.array([_placed(f.name.lower(), f.values(a, old), f.order, width) for f, a in choices])
+    def matrix(form: Form, angles: Angles) -> Amplitudes:
+        first = _placed(form.name.lower(), form.values(angles, old), form.order, width)
+        return matrix(form.then, ()) @ first if form.then else first
+
+    return np.array([matrix(*choice) for choice in choices])
 
 
 @lru_cache(maxsize=8192)
@@ -90,7 +96,11 @@ def _trials(
 
 
 class Screen:
-    """A quick test of edits against some `assert-eq`s, which lets every repair through."""
+    """A quick test of edits against some `assert-eq`s, which lets every repair through.
+
+    Attributes:
+        gains: For the sites where an edit comes nearer, the share of the loss that it mends.
+    """
 
     def __init__(self, timeline: Timeline, watches: Sequence[Deciding]) -> None:
         """Screen by the first few equalities among `watches`."""
@@ -102,12 +112,17 @@ class Screen:
         # An angle is rounded off wherever that loses no more than the written digits explain.
         digits = np.array([math.sin(watch.assertion.rounding) ** 2 + 1e-9 for watch in exact])
         self._slack = float((digits / self._allowed).sum())
+        readings = np.reshape(read_original(timeline, self.watches), -1)
+        self._loss = float(((1 - readings) / self._allowed).sum())
+        self.gains: dict[Site, float] = {}
 
     def _batches(self, sites: Sequence[Site]) -> Iterator[tuple[list[Site], list[Family]]]:
         """Yield sites that run once apart from the others, since only they can be walked back."""
         for once in True, False:
             if chosen := [site for site in sites if (len(site.visits) == 1) == once]:
-                yield chosen, [family_of(self.timeline, s, _choices(*_shape(s))) for s in chosen]
+                for first in range(0, len(chosen), _SITES_AT_ONCE):
+                    some = chosen[first : first + _SITES_AT_ONCE]
+                    yield some, [family_of(self.timeline, s, _choices(*_shape(s))) for s in some]
 
     def work(self, sites: Sequence[Site]) -> float:
         """Return about how many amplitudes `run` would move, from a sample of the sites."""
@@ -125,17 +140,27 @@ class Screen:
             # In units of what each assertion allows, so that a loose one gives way to a tight one.
             losses = (1 - readings) / self._allowed[:, None]
             alike = defaultdict(list)
+            least = np.minimum.reduceat(losses.sum(axis=0), starts[:-1])
+            self._note(chosen, least)
             for k, site in enumerate(chosen):
-                alike[_shape(site)].append(k)
-            for shape, members in alike.items():
-                first = starts[members]
+                alike[id(site.forms), *_shape(site)[1:]].append(k)
+            for members in alike.values():
+                shape = _shape(chosen[members[0]])
+                first, own = starts[members], [chosen[k] for k in members]
                 for form, period, trials in _trials(*shape):
                     tried = losses[:, first[:, None] + np.arange(len(trials))]
                     first = first + len(trials)
-                    for row, angles in self._fit(tried, period, len(form.params) > 1):
-                        yield Edit(chosen[members[row]], form, angles)
+                    for row, angles in self._fit(own, tried, period, len(form.params) > 1):
+                        yield Edit(own[row], form, angles)
 
-    def _fit(self, losses: Values, period: float, several: bool) -> Iterator[tuple[int, Angles]]:
+    def _note(self, sites: Sequence[Site], losses: Values) -> None:
+        for k in np.flatnonzero(losses < 0.99 * self._loss):
+            gain = 1 - max(float(losses[k]), 0) / self._loss
+            self.gains[sites[k]] = max(gain, self.gains.get(sites[k], 0))
+
+    def _fit(
+        self, sites: Sequence[Site], losses: Values, period: float, several: bool
+    ) -> Iterator[tuple[int, Angles]]:
         """Yield the sites that get through, given the losses by assertion, site and trial.
 
         Args:
@@ -144,6 +169,7 @@ class Screen:
         total, limit = losses.sum(axis=0), _SKETCH_MARGIN * len(losses)
         if period:
             angles, least = _best_angles(total, period, self._slack)
+            self._note(sites, least)
             # A rotation by nothing is a removal, which is tried under its own name.
             hopeful = (least <= limit) & ((angles != 0) | several)
             yield from ((int(k), (float(angles[k]),)) for k in np.flatnonzero(hopeful))

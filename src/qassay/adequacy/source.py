@@ -91,12 +91,20 @@ def _split(text: str) -> tuple[str, ...]:
     return tuple(part.strip() for part in parts if part.strip())
 
 
-class Source:
-    """The main file of a program. Included files are left as they are."""
+def _included(statement: Statement, folder: str) -> str:
+    """Return the key of the file that a statement includes, if it does."""
+    path = posixpath.join(folder, statement.head[7:].strip(" \"'"))
+    return posixpath.normpath(path) if statement.keyword == "include" else ""
 
-    def __init__(self, program: Program) -> None:
-        self.program, self.text = program, program.text
-        self.statements = scan(program.text, program.name)
+
+class Source:
+    """The main file of a program or, given its `key`, an included one."""
+
+    def __init__(self, program: Program, key: str = "") -> None:
+        self.program, self.key = program, key
+        self.name = str(Path(program.name).parent / key) if key else program.name
+        self.text = program.includes[key] if key else program.text
+        self.statements = scan(self.text, self.name)
         self._line_ends = [match.start() for match in re.finditer("\n", self.text)]
 
     def line(self, offset: int) -> int:
@@ -112,8 +120,7 @@ class Source:
 
     def _expanded(self, statement: Statement, folder: str) -> Iterator[Statement]:
         """Yield a top-level statement, or for an `include`, those that it brings in."""
-        key = posixpath.normpath(posixpath.join(folder, statement.head[7:].strip(" \"'")))
-        if statement.keyword != "include" or key not in self.program.includes:
+        if (key := _included(statement, folder)) not in self.program.includes:
             yield statement
             return
         for inner in scan(self.program.includes[key], str(Path(self.program.name).parent / key)):
@@ -196,7 +203,7 @@ class Source:
             place = op.origin[-1]
             found = bisect_right(starts, place.start) - 1
             inside = found >= 0 and place.start < starts[found] + len(probes[order[found]].text)
-            if inside and place.file == probed.name:
+            if inside and place.file == self.name:
                 after = bisect_right(positions, index)
                 seen[order[found]].append(Visit(real, after, op.qubits, op.conditions))
             else:
@@ -273,16 +280,37 @@ class Source:
         return "".join([*parts, self.text[done:]])
 
     def parse(self, text: str) -> Program:
-        """Return the program with another main file."""
+        """Return the program with another text for this file."""
         name, includes = self.program.name, self.program.includes
+        if self.key:
+            text, includes = self.program.text, {**includes, self.key: text}
         given = inputs_among(self.program.parameters, [text, *includes.values()])
         return parse_program(
             text, name=name, includes=includes, require_assertions=False, parameters=given
         )
 
+    def standalone(self, text: str) -> str:
+        """Return a main file that has `text` for this file: for an include, with all written in."""
+        if not self.key:
+            return text
+        program = self.parse(text)
+
+        def flattened(source: Source) -> str:
+            splices = []
+            for statement in source.statements:
+                place, key = statement.location, _included(statement, posixpath.dirname(source.key))
+                if key in program.includes:
+                    inner = flattened(Source(program, key)).rstrip("\n") + "\n"
+                    splices.append(Splice(place.start, place.end, inner))
+                elif source.key and statement.keyword == "OPENQASM":
+                    splices.append(source.removal(place))
+            return source.spliced(splices)
+
+        return flattened(Source(program))
+
     def diff(self, text: str) -> str:
-        """Return a unified diff from the main file to `text`."""
+        """Return a unified diff from this file to `text`."""
         old, new = (re.findall(r"[^\n]*\n|[^\n]+", whole) for whole in (self.text, text))
-        lines = difflib.unified_diff(old, new, self.program.name, self.program.name, n=2)
+        lines = difflib.unified_diff(old, new, self.name, self.name, n=2)
         unended = "\n\\ No newline at end of file\n"
         return "".join(line if line.endswith("\n") else line + unended for line in lines)

@@ -62,6 +62,11 @@ class Timeline:
         self._fused: dict[tuple[int, int], list[Step]] = {}
         self.steps = list(self._steps())
 
+    @property
+    def work(self) -> float:
+        """About how much work it is to read the program and simulate it once."""
+        return float(len(self.steps) + 1 << self.width)
+
     def wires(self, qubits: Sequence[int]) -> tuple[int, ...]:
         return tuple(self._wire[qubit] for qubit in qubits)
 
@@ -114,6 +119,10 @@ class Timeline:
         if new is not None:
             matrix = matrix @ gate_matrix(new.name, new.params)
         return self.under(old.conditions, index, Step(self.wires(old.qubits), matrix))
+
+    def undoing(self, index: int, count: int) -> list[Step]:
+        """Return the steps that, put before operation `index`, cancel `count` from there on."""
+        return [Step(w, m.conj().T) for w, m in reversed(self.steps[index : index + count])]
 
     def advance(self, states: Amplitudes, start: int, end: int) -> Amplitudes:
         """Return a batch after the operations from `start` up to `end`."""

@@ -48,6 +48,10 @@ class Watch(ABC):
     def read(self, states: Amplitudes) -> Values:
         """Return the reading of each state of a batch."""
 
+    def merit(self, values: Values) -> Values:
+        """Return up to 1 for each reading, as the assertion holds more clearly."""
+        return np.ones(len(values))
+
 
 class LinearWatch(Watch):
     """A reading that follows from the state's overlaps with fixed vectors, its bras."""
@@ -100,6 +104,9 @@ class Fidelity(LinearWatch):
 
     def shortfall(self, values: Values) -> Values:
         return np.maximum(1 - values - self.allowed_loss, 0.0)
+
+    def merit(self, values: Values) -> Values:
+        return 1 / (1 + 1_000 * (1 - values))
 
 
 class Sketch(Fidelity):
@@ -197,6 +204,9 @@ class Commonest(Outcomes):
 
     def shortfall(self, values: Values) -> Values:
         return np.asarray(values > 1 - _LEAST_SECOND_OUTCOME, float)
+
+    def merit(self, values: Values) -> Values:
+        return np.minimum(2 * (1 - values), 1)
 
 
 Deciding = Fidelity | Entanglement | Commonest

@@ -35,7 +35,7 @@ class Suggestion(Shown, suggesting.Suggestion):
 
 
 class Diagnosis(Shown, diagnosing.Diagnosis):
-    """The `repairs`, best first, each with a `line`, an `edit`, a `diff` and the new `source`."""
+    """The `places` and `repairs`, best first. A repair has an `edit`, a `diff` and a `source`."""
 
     def _lines(self) -> Iterable[Text]:
         return describe_diagnosis(self)
@@ -98,7 +98,7 @@ def diagnose(
     limit: int = 5,
     parameters: Parameters | None = None,
 ) -> Diagnosis:
-    """Return up to `limit` single-gate edits that make every assertion hold.
+    """Return up to `limit` places to look at, and as many edits that make every assertion hold.
 
     Args:
         program: May also be a run folder, which then gives both the program and the counts.

@@ -111,13 +111,13 @@ def suggest(
 def diagnose(
     program: Program, *, run: Path | None = None, backend: str | None = None, limit: int = 5
 ) -> Diagnosis:
-    """Return the single-gate edits that make a program's assertions hold, best first.
+    """Return where a program goes wrong, and the edits that repair it, best first.
 
     Args:
         run: A run folder of this program. Its counts say which failures to repair first where no
             one edit repairs all, and, if the program is right, which fault is likeliest.
         backend: Whose counts to take from a run on several. By default, the first that failed.
-        limit: The most repairs to return.
+        limit: The most places, and the most repairs, to return.
 
     Raises:
         InputError: If the program is too large to simulate, or is not in the run.
@@ -175,11 +175,13 @@ def _measured(program: Program, run: Run, backend: str | None) -> dict[int, Meas
         map(judge_pair, finished),
         key=lambda found: any(item.result.verdict is Verdict.FAIL for item in found),
     )
+    qubits = {name: qubit for qubit, name in enumerate(program.qubit_names)}
     return {
         item.check.number: Measured(
             item.result.verdict,
             item.counts if pins_state(item.check) and item.counts else None,
             item.result.floor or 0.0,
+            tuple(qubits[name] for name in item.result.suspect_qubits if name in qubits),
         )
         for item in judged
     }

@@ -147,7 +147,7 @@ def verify(
         parameters=pair.entry.parameters,
         verdict=Verdict.worst(result.verdict for result in results),
         slices=len(plan.slices),
-        assertions=tuple(_with_suspects(program, results, item) for item in judged),
+        assertions=_with_repair(program, [_with_suspects(program, results, j) for j in judged]),
         program_id=program.content_id(),
         shots=sum(planned.shots for planned in plan.slices),
         control_shots=(CIRCUITS_PER_UNIT - 1) * measured,
@@ -173,6 +173,22 @@ def verify_run(
             entry = pair.entry
             results.append(Result.from_error(entry.program, entry.backend, error, entry.parameters))
     return Report.of(results)
+
+
+def _with_repair(
+    program: Program, results: Sequence[AssertionResult]
+) -> tuple[AssertionResult, ...]:
+    """Give the failures their likeliest repair, where that is quick to find."""
+    failed = {result.number for result in results if result.verdict is Verdict.FAIL}
+    if not failed:
+        return tuple(results)
+    from qassay.reports.diagnosis import quick_repair  # A run that passes need not import it.
+
+    sentence, mended = quick_repair(program)
+    return tuple(
+        r.model_copy(update={"likeliest_repair": sentence}) if r.number in failed & mended else r
+        for r in results
+    )
 
 
 def _wrong_targets(program: Program, item: Judged) -> set[int]:

@@ -1,15 +1,17 @@
 """A diagnosis for a person at a terminal."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from qassay.adequacy.diagnosing import Diagnosis, Failure, Repair
+from qassay.adequacy.diagnosing import Diagnosis, Failure, Repair, likeliest_repair
+from qassay.language.program import Program
 from qassay.reports.pages import one_line
 from qassay.reports.text import printable
 from qassay.wording import percent
 
-_MAX_FAILURES = 10
+_MAX_FAILURES, _MAX_QUBITS = 10, 5
 _DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
 
 
@@ -31,24 +33,27 @@ def describe_diagnosis(found: Diagnosis) -> Iterator[Text]:
     for failure in found.failures[:_MAX_FAILURES]:
         place = f"{failure.file}:{failure.line}  {one_line(failure.text, 70)}"
         yield Text.assemble(("FAIL", "bold red"), "  ", printable(place))
-        yield Text(f"      {_evidence(failure)}", "dim")
+        yield Text(printable(f"      {_evidence(failure, found)}"), "dim")
     if len(found.failures) > _MAX_FAILURES:
         yield Text(f"... and {len(found.failures) - _MAX_FAILURES:,} more.")
     yield Text()
     if found.outcome == "repairable":
         yield Text("Each of these edits makes every assertion hold, likeliest first:", "bold")
-        yield from _repairs(found.repairs, found.failures)
+        yield from _repairs(found.repairs, found)
     elif found.outcome == "no single edit":
         tried = "" if found.complete else " among those tried"
         yield Text(f"No single edit is enough{tried}.", "bold")
         if found.partial:
             yield Text("These repair a part. Make one, and diagnose again:")
-            yield from _repairs(found.partial, found.failures)
+            yield from _repairs(found.partial, found)
         else:
             yield Text(
                 "There are several bugs, or the assertion is wrong. An assertion earlier in the "
                 "program would tell the bugs apart."
             )
+    elif found.outcome == "not simulated":
+        yield Text("The program is too large to simulate, so the places come from the run.", "bold")
+        yield Text("With a version that works, `qassay bisect` finds where the two part.")
     else:
         yield Text("The program is right in simulation, so the fault lies in the run.", "bold")
         if not found.faults:
@@ -56,22 +61,46 @@ def describe_diagnosis(found: Diagnosis) -> Iterator[Text]:
         for rank, fault in enumerate(found.faults, 1):
             explains = f"explains {percent(fault.explains, digits=0)} of the deviation"
             yield Text(printable(f"{rank}. line {fault.line}: {fault.edit} ({explains})"))
+    yield Text("\nWhere to look, likeliest first:", "bold")
+    for rank, suspect in enumerate(found.places, 1):
+        where = place_of(suspect.file, suspect.line, found.program)
+        yield Text(printable(f"{rank}. {where}: {suspect.why}"))
 
 
-def _evidence(failure: Failure) -> str:
+def place_of(file: str, line: int, program: str) -> str:
+    """Return a line's number, with its file if that is an included one."""
+    return f"line {line}" if file in ("", program) else f"{os.path.normpath(file)}:{line}"
+
+
+def quick_repair(program: Program) -> tuple[str | None, set[int]]:
+    """Return `likeliest_repair` as a sentence, and the numbers of the failures that it mends."""
+    if not (found := likeliest_repair(program)):
+        return None, set()
+    repair, mended = found
+    where = place_of(repair.file, repair.line, program.name)
+    caveat = " That changes the test's input." * repair.changes_input
+    return f"At {where}, {repair.edit}.{caveat}", {*mended}
+
+
+def _evidence(failure: Failure, found: Diagnosis) -> str:
     simulated = "Fails in simulation" if failure.simulated else "Holds in simulation"
+    if found.outcome == "not simulated":
+        simulated = "Not simulated"
     if failure.simulated and failure.fidelity is not None:
         simulated += f", with a fidelity of {percent(failure.fidelity)}"
-    return simulated + (f". In the run: {failure.measured}." if failure.measured else ".")
+    wrong = ", ".join(failure.suspect_qubits[:_MAX_QUBITS])
+    wrong = f", worst on {wrong}" if wrong else ""
+    return simulated + (f". In the run: {failure.measured}{wrong}." if failure.measured else ".")
 
 
-def _repairs(repairs: Sequence[Repair], failures: Sequence[Failure]) -> Iterator[Text]:
-    lines = {failure.number: failure.line for failure in failures}
+def _repairs(repairs: Sequence[Repair], found: Diagnosis) -> Iterator[Text]:
+    lines = {failure.number: failure.line for failure in found.failures}
     seen: dict[object, int] = {}
     for rank, repair in enumerate(repairs, 1):
-        text = Text.assemble(
-            f"\n{rank}. ", (printable(f"line {repair.line}: {repair.edit}"), "bold")
-        )
+        where = place_of(repair.file, repair.line, found.program)
+        text = Text.assemble(f"\n{rank}. ", (printable(f"{where}: {repair.edit}"), "bold"))
+        if repair.changes_input:
+            text.append(" (this changes the test's input)")
         first = seen.setdefault((repair.edit, repair.also_lines or repair.line), rank)
         if first < rank:
             text.append(f" (as {first}, in another place)")

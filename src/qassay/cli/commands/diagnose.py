@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
-    summary = "find the single-gate edits that make a program's assertions hold"
+    summary = "find the lines at fault, and the edits that make a program's assertions hold"
     parser = subparsers.add_parser("diagnose", help=summary, description=summary)
     parser.add_argument("program", type=Path, metavar="PROGRAM", help="a program, or a run folder")
     parser.add_argument("--run", type=Path, metavar="DIR", help="a run of it, whose counts to use")
@@ -30,7 +30,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         type=arguments.whole_number(1, 100),
         default=5,
         metavar="N",
-        help="how many repairs to show (default 5)",
+        help="how many places and repairs to show (default 5)",
     )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="write the program with the first repair"
