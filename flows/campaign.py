@@ -15,6 +15,7 @@ from qassay.configs.campaign import load_campaign
 from qassay.configs.options import MAX_SHOTS
 from qassay.errors import QassayError
 from qassay.flows.following import TAG_PREFIX, conduct_in_flow
+from qassay.flows.naming import first_name
 from qassay.language.sweeps import points_of_flags
 from qassay.reports.text import printable
 from qassay.tasks.endings import end_flow
@@ -22,12 +23,7 @@ from qassay.tasks.outcomes import announce, final_state, state_for
 from qassay.verdicts.results import Result, Verdict
 
 
-def _first_name() -> str:
-    """Name a run for its file, until it is known what it runs. A skipped one keeps this name."""
-    return printable(Path(flow_run.parameters["file"]).name)
-
-
-@flow(name="qassay-campaign", flow_run_name=_first_name, persist_result=False, retries=0)
+@flow(name="qassay-campaign", flow_run_name=first_name, persist_result=False, retries=0)
 def campaign_flow(
     file: str,
     runs: str,

@@ -17,6 +17,7 @@ from prefect.states import Crashed
 
 from qassay.campaigns.conducting import InterimPage, conduct
 from qassay.campaigns.records import campaign_of
+from qassay.flows.naming import artifact_name, final_name
 from qassay.flows.runtime import flush
 from qassay.pipeline.control import queued_notice
 from qassay.reports.text import printable
@@ -51,9 +52,6 @@ class _Follower(InterimPage):
         self._client, self._flow_run = context.client, context.flow_run
         record = campaign_of(run.root)
         self._campaign = record.name if record else None
-        programs = _some([entry.program for entry in run.manifest.pairs], "programs")
-        backends = _some([entry.backend for entry in run.manifest.pairs], "backends")
-        self._subject = f"{programs} on {backends}"
         self._looked_at = time.monotonic()
         self._announced: set[str] = set()
 
@@ -68,8 +66,7 @@ class _Follower(InterimPage):
             self._end_tasks([task.id for task in found], killed)
             if left.id != current.id:
                 client.set_flow_run_state(left.id, Crashed(message=killed), force=True)
-        prefix = f"{self._campaign}: " if self._campaign else ""
-        current.name = printable(prefix + self._subject)
+        current.name = final_name(self.run, current.name, current.parameters)
         client.update_flow_run(current.id, name=current.name, tags=list({*current.tags, tag}))
 
     def tick(self) -> None:
@@ -100,7 +97,7 @@ class _Follower(InterimPage):
         """Publish the results, and end the tasks of lanes that are stuck."""
         if remark:
             get_run_logger().warning("%s", printable(remark))
-        name = self._campaign or self._subject
+        name = artifact_name(self.run)
         publish(report, root=self.run.root, name=name, remark=remark, pairs=self.run.pairs)
         stuck = [task for task, run in RUNNING_TASKS.copy().items() if run == self.run.manifest.id]
         self._end_tasks(stuck, "The run stopped waiting for it.")
@@ -110,9 +107,3 @@ class _Follower(InterimPage):
             state: State[Any] = Crashed(message=message)
             with suppress(httpx.HTTPError, ObjectNotFound):
                 self._client.set_task_run_state(task, state, force=True)
-
-
-def _some(names: Sequence[str], plural: str) -> str:
-    distinct = list(dict.fromkeys(names))
-    listed = ", ".join(distinct)
-    return listed if len(distinct) == 1 or len(listed) <= 25 else f"{len(distinct)} {plural}"

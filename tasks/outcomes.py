@@ -14,7 +14,7 @@ from prefect.events import emit_event
 from prefect.states import Completed, Crashed, Failed
 
 from qassay.reports import markdown
-from qassay.reports.answers import DEVICE, facts, failed_devices, standing, worst_first
+from qassay.reports.answers import DEVICE, facts, failed_devices, standing, tally, worst_first
 from qassay.reports.markdown import plain_markdown
 from qassay.reports.plots import plot_results
 from qassay.reports.sources import Sources, sources_of
@@ -61,7 +61,7 @@ def result_state(result: Result) -> State[Any]:
 
 def final_state(report: Report) -> State[Any]:
     """Return a flow's state. A failed assertion outranks errors, so that it is never hidden."""
-    worst, message = worst_first(report.results)[0], markdown.tally(report) + "."
+    worst, message = worst_first(report.results)[0], tally(report) + "."
     if standing(worst) == DEVICE:
         message += f" {failed_devices(report.results)[0].device_failure}"
     elif worst.verdict is not Verdict.PASS:
@@ -123,7 +123,7 @@ def publish(
         sources: dict[str, Sources] = {name: sources_of(pair) for name, pair in stored.items()}
         page = plain_markdown(str(root.absolute() / "report.html"))
         parts += [markdown.verdicts(report, sources), f"The same as a page: {page}"]
-    description = plain_markdown(markdown.tally(report))
+    description = plain_markdown(tally(report))
     create_markdown_artifact("\n\n".join(parts), key=f"{key}-verdicts", description=description)
     if svg := plot_results(report.results):
         address = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()

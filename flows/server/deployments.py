@@ -16,6 +16,8 @@ from prefect.types.entrypoint import EntrypointType
 from qassay.configs.campaign import Campaign
 from qassay.errors import InputError
 from qassay.flows.campaign import campaign_flow
+from qassay.reports.answers import some
+from qassay.reports.markdown import plain_markdown
 
 _POLL_SECONDS = 3
 
@@ -56,7 +58,7 @@ def _deployment(
     file: Path, campaign: Campaign, runs: Path, limit: ConcurrencyLimitConfig | None = None
 ) -> RunnerDeployment:
     schedule = campaign.schedule
-    return RunnerDeployment.from_flow(
+    deployment = RunnerDeployment.from_flow(
         campaign_flow,
         name=campaign.name,
         description="Checks the assertions of a campaign's programs on each of its backends.",
@@ -68,6 +70,12 @@ def _deployment(
         # By module, since the flow lives in the installed package and no code needs copying.
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
+    # In words, not as choices: globs are valid too, and so is a program that is added later.
+    names = {"programs": campaign.programs, "backends": [b.name for b in campaign.backends]}
+    for key, valid in names.items():
+        field = deployment._parameter_openapi_schema.properties[key]
+        field["description"] += f" It has: {plain_markdown(some(valid, 40))}"
+    return deployment
 
 
 def _drop_old_schedules(deployment_id: UUID, campaign: Campaign) -> None:

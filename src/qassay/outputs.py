@@ -74,7 +74,8 @@ PAGE = FileKind(
     _opens_with(r"(?s)<!doctype html>.*content=\"default-src 'none';.*<title>qassay[: ]"),
 )
 PLOT = FileKind(
-    "a plot of qassay's", _opens_with(r"(?s)\s*<svg .*>Margin over the noise floor, run by run<")
+    "a plot of qassay's",
+    _opens_with(r"(?s)\s*<svg .*>(Margin over the noise floor,|qassay history:) run by run<"),
 )
 STRYKER = FileKind(
     "a Stryker report of qassay's",

@@ -35,7 +35,7 @@ def test_the_page_opens_a_line_to_its_survivors(written):
         page.goto(written[1].as_uri())
         assert page.locator("script").count() == 0
         assert page.locator(".line code").all_inner_texts()[1:] == SOURCE.splitlines()[1:]
-        survivor = page.get_by_text("remove t q[1]")
+        survivor = page.locator("table").get_by_text("remove t q[1]")
         assert not survivor.is_visible()
         page.locator('.line[data-line="5"]').click()
         assert survivor.is_visible()

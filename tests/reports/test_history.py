@@ -137,3 +137,62 @@ def test_a_folder_without_runs_is_bad_input(qassay):
     status, _, err = qassay("history", "nowhere")
     assert status == 2
     assert "No finished run is in nowhere" in err
+
+
+def measured(verdict, ratio, backend="qpu", **changes):
+    ratios = {"device_ratio": ratio, "device_ratio_low": ratio / 1.3}
+    fields = {"device_ratio_high": ratio * 1.3, "noise": "measured", "control_shots": 8000}
+    return result(assertion(verdict), backend=backend, **ratios, **fields, **changes)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "version", "reading", "words"),
+    [
+        (3.0, "one", "drift", "qpu has 3.0 times its stated errors, and had 1.0"),
+        (1.1, "one", "unclear", "the controls show no clear drift"),
+        (1.1, "two", "bug", "Drift does not explain it"),
+        (3.0, "two", "bug", "drift would look the same"),
+    ],
+)
+def test_drift_is_read_from_the_devices_ratio(tmp_path, ratio, version, reading, words):
+    stored_run(tmp_path / "a", [measured("pass", 1.0)])
+    stored_run(tmp_path / "b", [measured("fail", ratio, program_id=version)], day=1)
+    (failure,) = read_history(tmp_path).failures
+    assert (failure.reading, words in failure.explanation) == (reading, True)
+
+
+@pytest.mark.parametrize(("ratios", "drifted"), [((1, 1.2, 0.9, 1.2), 0), ((1, 1, 1.4, 1.9), 1)])
+def test_a_drifting_device_is_named_while_every_program_passes(qassay, tmp_path, ratios, drifted):
+    for day, ratio in enumerate(ratios):
+        stored_run(tmp_path / str(day), [measured("pass", ratio)], day=day)
+    assert qassay("history", ".")[1].count("qpu: It drifted to") == drifted
+    points = json.loads(qassay("history", ".", "--json", "--last", 2)[1])["devices"]["qpu"]
+    assert [(point["run"], point["device_ratio"]) for point in points] == [*enumerate(ratios[2:])]
+
+
+@pytest.mark.parametrize("backend", ["aer", "aer:exact", "ibm:fake_fez", "braket:local"])
+@pytest.mark.parametrize(("version", "reading"), [("one", "unclear"), ("two", "bug")])
+def test_a_simulator_is_never_said_to_drift(tmp_path, backend, version, reading):
+    stored_run(tmp_path / "a", [result(assertion(), backend=backend)])
+    failed = result(assertion("fail"), backend=backend, program_id=version)
+    stored_run(tmp_path / "b", [failed], day=1)
+    (failure,) = read_history(tmp_path).failures
+    assert failure.reading == reading
+    assert not any(words in failure.explanation for words in ["drifted", "drift would"])
+
+
+@pytest.mark.parametrize(("verdict", "named"), [("fail", 1), ("pass", 0)])
+def test_deleting_a_failing_assertion_is_not_silent(tmp_path, verdict, named):
+    kept = assertion(text="assert-sup q;")
+    stored_run(tmp_path / "a", [result(assertion(verdict), kept)])
+    stored_run(tmp_path / "b", [result(kept, program_id="two")], day=1)
+    messages = [change.message for change in read_history(tmp_path, last=1).unjudged]
+    assert sum("1 }` failed before, and has been deleted" in m for m in messages) == named
+
+
+def test_a_failure_without_a_figure_is_drawn(qassay, tmp_path):
+    failure = assertion("fail", kind="ent", observed=None, decided_by="simulation")
+    stored_run(tmp_path / "a", [result(failure)])
+    qassay("history", ".")
+    (dot,) = ElementTree.parse(tmp_path / "history.svg").findall(".//{*}circle")
+    assert dot.get("class") == "fail"

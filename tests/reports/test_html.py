@@ -118,3 +118,37 @@ def test_the_plot_is_valid_svg_with_the_failures_first():
     svg = plot_results([result(*passes, assertion("fail", file="<&\x00>.qasm"))])
     texts = [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
     assert texts[2:5] == ["<&\\x00>.qasm:6", "aer", "✗ fail"]
+
+
+def test_each_failure_has_its_own_suspects_however_long_the_file(show):
+    source = "".join(f"rz({n}) q[0];\n" for n in range(1, 2001)) + SOURCE
+    first = assertion("fail", line=2006, suspect_lines=(100,))
+    second = assertion("fail", line=2005, number=2, suspect_lines=tuple(range(500, 1000)))
+    page = show([result(first, second)], source=source)
+    one, two = (card.locator(".quote:visible") for card in page.locator(".card").all())
+    assert one.all_inner_texts() == ["rz(100) q[0];"]
+    assert two.last.inner_text() == "rz(999) q[0];"
+    marks = [page.get_attribute(f'.line[data-line="{n}"]', "data-in") for n in (100, 999)]
+    assert marks == ["#1", "#2"]
+
+
+def test_the_likeliest_repair_stands_beside_its_line(show):
+    repair = "At line 7, remove rz(7) q[0]."
+    failure = assertion("fail", line=90, suspect_lines=tuple(range(1, 90)), likeliest_repair=repair)
+    page = show([result(failure)], source="".join(f"rz({n}) q[0];\n" for n in range(1, 91)))
+    assert page.inner_text(".card .note") == f"Likeliest repair: {repair}"
+    assert page.locator(".quote.fail:visible").inner_text() == "rz(7) q[0];"
+
+
+def test_a_row_says_which_call_turn_and_assertion_it_judges(show):
+    turns = [assertion(number=n, calls=(9,)) for n in (1, 2)]
+    page = show([result(*turns, assertion(number=3, text="assert-sup q;"))])
+    rows = page.locator(".finding > :first-child").all_inner_texts()
+    assert "called on line 9, turn 2 of 2\nassert-eq q" in rows[1]
+    assert "assert-sup q;" in rows[2]
+
+
+def test_a_wide_body_is_folded(show):
+    page = show([result(assertion(line=1))], source="assert-eq q {\n" + "h q[0];\n" * 200 + "}\n")
+    assert page.locator(".line").count() == 5
+    assert page.inner_text(".gap") == "197 lines not shown"

@@ -2,26 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from statistics import median
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from qassay.configs.options import RunOptions
+from qassay.campaigns.readings import Reading, Seen, has_risen, listed, read_failure, spell
 from qassay.errors import InputError
 from qassay.files import read_model
+from qassay.reports.answers import brief, facts, failed_devices, times
 from qassay.runs.folder import Run, find_runs
+from qassay.verdicts.device import Ratio
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 
 CHANCE_P_VALUE = 1e-3
 """Above this, a first failure may well be one of the false alarms that `-p` allows."""
 
 _MAX_REPORT_BYTES = 2**31
-_JUDGING_OPTIONS = ("thresholds", "shots", "equality", "calibration", "optimize")
-
-Reading = Literal["bug", "drift", "device", "settings", "unclear"]
 
 
 class _Value(BaseModel):
@@ -43,6 +42,31 @@ class Point(_Value):
     verdict: Verdict
     margin: float | None
     program_id: str
+    fidelity: float | None = None
+    fidelity_low: float | None = None
+    fidelity_high: float | None = None
+    assertion: AssertionResult = Field(exclude=True, repr=False)
+
+
+class DevicePoint(_Value):
+    """How a device did in one run."""
+
+    run: int
+    device_ratio: float
+    device_ratio_low: float
+    device_ratio_high: float
+    device_failure: str | None
+
+    @property
+    def ratio(self) -> Ratio:
+        return Ratio(self.device_ratio, self.device_ratio_low, self.device_ratio_high)
+
+
+class Drift(_Value):
+    """A device that is over its limit in the latest run, or clearly worse than it usually was."""
+
+    backend: str
+    message: str
 
 
 class Series(_Value):
@@ -62,6 +86,7 @@ class Failure(_Value):
     Attributes:
         new: Whether one of `backends` did not fail it in its previous verdict.
         since: The start of the first run of this spell of failures.
+        reason: For the verdict on the first of `backends`, with the `facts` that were found there.
     """
 
     program: str
@@ -73,6 +98,8 @@ class Failure(_Value):
     since: datetime
     reading: Reading
     explanation: str
+    reason: str
+    facts: dict[str, str]
 
 
 class Change(_Value):
@@ -91,7 +118,8 @@ class History(_Value):
         runs: Oldest first.
         recovered: Assertions that failed last time and now pass.
         unjudged: Programs that could not be run, assertions that are now only inconclusive, and
-            failures that the latest run left out.
+            failures that the latest run left out, or that its program no longer has.
+        devices: By backend, where control circuits ran.
         skipped: Why each other run folder was left out.
     """
 
@@ -102,18 +130,8 @@ class History(_Value):
     unjudged: tuple[Change, ...]
     assertions: tuple[Series, ...]
     skipped: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Seen:
-    run: int
-    assertion: AssertionResult
-    program_id: str
-    options: RunOptions | None
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.assertion.verdict
+    devices: dict[str, tuple[DevicePoint, ...]] = {}
+    drifts: tuple[Drift, ...] = ()
 
 
 def read_history(folder: Path, *, last: int | None = None) -> History:
@@ -128,15 +146,15 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
         PastRun(folder=str(run.root), created=run.manifest.created, verdict=report.verdict)
         for run, report in loaded
     ]
-    tracks: dict[tuple[object, ...], dict[str, list[_Seen]]] = defaultdict(dict)
-    last_judged: dict[tuple[str, str], int] = {}
+    tracks: dict[tuple[object, ...], dict[str, list[Seen]]] = defaultdict(dict)
+    judged: dict[tuple[str, str], set[int]] = defaultdict(set)
     for index, (run, report) in enumerate(loaded):
         options = {(entry.label, entry.backend): entry.options for entry in run.manifest.pairs}
         for result in report.results:
             used = options.get((result.label, result.backend))
             for key, assertion in _keyed(result):
-                last_judged[result.label, result.backend] = index
-                seen = _Seen(index, assertion, result.program_id, used)
+                judged[result.label, result.backend].add(index)
+                seen = Seen(index, assertion, result, used)
                 tracks[key].setdefault(result.backend, []).append(seen)
 
     latest = loaded[-1][1].results
@@ -156,19 +174,24 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
         if any(past[-1].verdict is Verdict.FAIL for past in current.values()):
             backends = [result.backend for result in latest if result.label == program]
             failures.append(_failure(program, current, backends, runs))
-        for name, past in shown.items():
+        for name, past in track.items():
             now = past[-1]
+            later = [run for run in judged[program, name] if run > now.run]
             if name in current:
                 message = _change(past)
-            elif (program, name) in tried or now.run < last_judged[program, name]:
-                continue  # Its error is listed, or the assertion is gone from the program.
+            elif later == [len(runs) - 1] and spell(past):
+                text = brief(now.assertion.text, 60)
+                message = f"`{text}` failed before, and has been deleted or rewritten."
+            elif (program, name) in tried or later or name not in shown:
+                continue  # Its error is listed, or the assertion is long gone.
             else:
-                message = "Failed before, and was not in the latest run." if _spell(past) else ""
+                message = "Failed before, and was not in the latest run." if spell(past) else ""
             if message:
                 change = Change(
                     program=program, backend=name, line=now.assertion.line, message=message
                 )
                 (recovered if now.verdict is Verdict.PASS else unjudged).append(change)
+    devices = _devices([report for _, report in loaded])
     return History(
         runs=tuple(runs[first:]),
         failures=tuple(sorted(failures, key=lambda failure: not failure.new)),
@@ -176,16 +199,22 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
         unjudged=tuple(unjudged),
         assertions=tuple(series),
         skipped=tuple(skipped),
+        devices={
+            name: tuple(p.model_copy(update={"run": p.run - first}) for p in past if p.run >= first)
+            for name, past in devices.items()
+            if past[-1].run >= first
+        },
+        drifts=tuple(_drifts(devices, len(runs) - 1)),
     )
 
 
-def _change(past: Sequence[_Seen]) -> str:
+def _change(past: Sequence[Seen]) -> str:
     """Return what is new in an assertion's latest verdict, unless that is a failure."""
     *before, now = past
     if now.verdict is Verdict.FAIL:
         return ""
     ending = "passes" if now.verdict is Verdict.PASS else "is inconclusive"
-    if _spell(before):
+    if spell(before):
         return f"Failed before, and now {ending}."
     if before and before[-1].verdict is Verdict.PASS and now.verdict is not Verdict.PASS:
         return f"Passed before, and now {ending}."
@@ -217,15 +246,15 @@ def _keyed(result: Result) -> Iterator[tuple[tuple[object, ...], AssertionResult
         yield (result.label, text, repeats[text]), assertion
 
 
-def _series(program: str, track: dict[str, list[_Seen]], first: int) -> Series:
+def _series(program: str, track: dict[str, list[Seen]], first: int) -> Series:
     newest = max((past[-1] for past in track.values()), key=lambda seen: seen.run).assertion
     points = {
         name: tuple(
             Point(
                 run=s.run - first,
-                verdict=s.verdict,
-                margin=s.assertion.margin,
                 program_id=s.program_id,
+                assertion=s.assertion,
+                **s.assertion.model_dump(include=set(Point.model_fields)),
             )
             for s in past
             if s.run >= first
@@ -236,27 +265,16 @@ def _series(program: str, track: dict[str, list[_Seen]], first: int) -> Series:
     return Series(program=program, backends=points, **place)
 
 
-def _spell(past: Sequence[_Seen]) -> list[_Seen]:
-    """Return the failures since the last pass."""
-    failures = []
-    for seen in reversed(past):
-        if seen.verdict is Verdict.PASS:
-            break
-        if seen.verdict is Verdict.FAIL:
-            failures.append(seen)
-    return failures[::-1]
-
-
 def _failure(
-    program: str, current: dict[str, list[_Seen]], backends: list[str], runs: list[PastRun]
+    program: str, current: dict[str, list[Seen]], backends: list[str], runs: list[PastRun]
 ) -> Failure:
     failing = {name: past for name, past in current.items() if past[-1].verdict is Verdict.FAIL}
     passing = [name for name, past in current.items() if past[-1].verdict is Verdict.PASS]
     silent = [name for name in backends if name not in failing and name not in passing]
-    spells = [_spell(past) for past in failing.values()]
-    reading, explanation = _read(failing, passing, silent)
+    spells = [spell(past) for past in failing.values()]
+    reading, explanation = read_failure(failing, passing, silent)
     if silent:
-        explanation += f" There is no verdict on it from {_listed(silent)}."
+        explanation += f" There is no verdict on it from {listed(silent)}."
     assertion = spells[0][-1].assertion
     lone = len(spells) == 1 and len(spells[0]) == 1
     if lone and (assertion.p_value or 0) > CHANCE_P_VALUE:
@@ -267,80 +285,38 @@ def _failure(
         line=assertion.line,
         text=assertion.text,
         backends=tuple(failing),
-        new=any(len(spell) == 1 for spell in spells),
-        since=runs[min(spell[0].run for spell in spells)].created,
+        new=any(len(found) == 1 for found in spells),
+        since=runs[min(found[0].run for found in spells)].created,
         reading=reading,
         explanation=explanation,
+        reason=assertion.reason,
+        facts=facts(assertion),
     )
 
 
-def _read(
-    failing: dict[str, list[_Seen]], passing: list[str], silent: list[str]
-) -> tuple[Reading, str]:
-    """Weigh what differs from the last pass on each failing backend."""
-    same: dict[str, tuple[_Seen, _Seen]] = {}
-    edited, edited_since, held_before = [], [], False
-    for name, past in failing.items():
-        passes = [seen for seen in past if seen.verdict is Verdict.PASS]
-        alike = [seen for seen in passes if seen.program_id == past[-1].program_id]
-        held_before |= bool(passes)
-        if alike:
-            same[name] = alike[-1], past[-1]
-        elif passes and _spell(past)[0].program_id == passes[-1].program_id:
-            edited_since.append(name)
-        elif passes:
-            edited.append(name)
-    where = _listed(list(failing))
-    everywhere = where if silent or len(failing) == 1 else "every backend"
-    elsewhere = f" It passes on {_listed(passing)}." if passing else ""
-
-    if not passing and (edited or not held_before):
-        if edited and len(failing) == 1:
-            return "bug", (
-                f"The program changed, and now fails on {where}: likely a bug, though with one "
-                "backend, drift would look the same."
-            )
-        if edited:
-            return "bug", f"The program changed, and now fails on {everywhere}: a bug."
-        if len(failing) > 1:
-            return "bug", f"It has never passed, and fails on {everywhere}: a bug."
-        return "unclear", f"It has never passed, and only {where} judged it: add another backend."
-    if edited:
-        return "unclear", (
-            f"The program changed, and now fails on {where}.{elsewhere} Either the bug is too "
-            "small to show everywhere, or the device drifted: run the old program there."
-        )
-    if edited_since:
-        return "unclear", (
-            f"It began to fail on {_listed(edited_since)} with no edit, and the program has "
-            f"changed since.{elsewhere} Either the device is still off, or the edit added a bug."
-        )
-    if not same:
-        return "device", (
-            f"It has never passed on {where}.{elsewhere} Either the device is noisier than its "
-            "calibration says, or a small bug shows only there."
-        )
-    if all(changed := [_changed_options(*ends) for ends in same.values()]):
-        keys = _listed(sorted({key for keys in changed for key in keys}))
-        return "settings", f"The same program now fails on {where}, after a change of {keys}."
-    if not passing and len(same) > 1:
-        return "unclear", (
-            f"The same program now fails on {everywhere}. Devices seldom drift together: "
-            "look for what they share, such as a calibration file or an upgrade."
-        )
-    those = "that device" if len(failing) == 1 else "those devices"
-    return "drift", f"The same program now fails on {where}: {those} drifted.{elsewhere}"
+def _devices(reports: Sequence[Report]) -> dict[str, list[DevicePoint]]:
+    """Return each device's ratio run by run: its middle result's, or its worst if that failed."""
+    found = defaultdict(list)
+    for run, report in enumerate(reports):
+        rated = defaultdict(list)
+        for result in sorted(report.results, key=lambda result: result.device_ratio or 0):
+            rated[result.backend] += [result] if result.device_ratio is not None else []
+        failed = {result.backend: result for result in failed_devices(report.results)}
+        for backend, results in rated.items():
+            if results:
+                chosen = failed.get(backend) or results[len(results) // 2]
+                fields = chosen.model_dump(include=set(DevicePoint.model_fields))
+                found[backend].append(DevicePoint(run=run, **fields))
+    return found
 
 
-def _changed_options(before: _Seen, after: _Seen) -> list[str]:
-    if before.options is None or after.options is None:
-        return []
-    return [
-        key
-        for key in _JUDGING_OPTIONS
-        if getattr(before.options, key) != getattr(after.options, key)
-    ]
-
-
-def _listed(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+def _drifts(devices: dict[str, list[DevicePoint]], latest: int) -> Iterator[Drift]:
+    for backend, (*before, now) in devices.items():
+        if now.run != latest:
+            continue
+        usual = median(point.device_ratio for point in before or [now])
+        ratio = times(now.device_ratio)
+        change = f"It drifted to {ratio} times its stated errors, from a usual {times(usual)}."
+        drifted = before and has_risen([point.ratio for point in before], now.ratio)
+        if parts := list(filter(None, [now.device_failure, change if drifted else None])):
+            yield Drift(backend=backend, message=" ".join(parts))

@@ -27,6 +27,7 @@ from qassay.language.sweeps import FileAt, at_points, points_of
 from qassay.outputs import Outputs, run_folder, runs_parent
 from qassay.pipeline.control import reopened, stored_files
 from qassay.pipeline.create import create_run
+from qassay.reports.answers import some
 from qassay.runs.folder import CAMPAIGN_RECORD, EARLIER, Run, driving, find_runs
 
 _log = logging.getLogger(__name__)
@@ -113,7 +114,9 @@ def _matching(names: list[str], patterns: Sequence[str], noun: str) -> list[str]
             if is_named(name, pattern) or (noun == "backend" and is_like(name, pattern))
         }
         if not found:
-            raise InputError(f"No {noun} of the campaign matches {pattern!r}.")
+            raise InputError(
+                f"No {noun} of the campaign matches {pattern!r}. It has {some(names, 40)}."
+            )
         wanted |= found
     return [name for name in names if name in wanted or not patterns]
 

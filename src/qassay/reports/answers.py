@@ -5,8 +5,9 @@ Every form of report takes its wording from here, and goes by the fields that a 
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from qassay.verdicts.results import AssertionResult, Result, Verdict
+from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 from qassay.wording import percent, plural
 
 DEVICE = "device"
@@ -36,6 +37,13 @@ def failed_devices(results: Iterable[Result]) -> list[Result]:
 def over_limit(results: Iterable[Result]) -> list[str]:
     """Return a tally's part for each backend that is over its limit."""
     return [f"device {result.backend} over its limit" for result in failed_devices(results)]
+
+
+def tally(report: Report) -> str:
+    """Return how many results have each verdict, worst first, and which devices failed."""
+    found = Counter[str](result.verdict for result in report.results)
+    parts = [f"{found[verdict]} {verdict}" for verdict in WORST_FIRST if found[verdict]]
+    return ", ".join([*parts, *over_limit(report.results)])
 
 
 def occasions(result: Result) -> list[str]:
@@ -94,13 +102,53 @@ def share_within(share: float, low: float | None, high: float | None) -> str:
     return percent(share) + (f" ({percent(low)} to {percent(high)})" if low != high else "")
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """The figure that an assertion is about, as a perfect device would give it.
+
+    Attributes:
+        allowed: The figures of a correct program. Either end may be infinite.
+        is_share: Whether it runs from 0 to 1, and is written in per cent.
+    """
+
+    name: str
+    value: float
+    low: float
+    high: float
+    allowed: tuple[float, float]
+    is_share: bool
+
+    def written(self, figure: float) -> str:
+        return percent(figure) if self.is_share else f"{figure:.4g}"
+
+    def tick(self, figure: float) -> str:
+        """Return a round figure as short as it can be, for an axis."""
+        return f"{100 * figure:.4g}%" if self.is_share else f"{figure:.4g}"
+
+    @property
+    def within(self) -> str:
+        """Its interval, unless it is exact."""
+        low, high = self.written(self.low), self.written(self.high)
+        return f"{low} to {high}" if low != high else ""
+
+    def __str__(self) -> str:
+        return self.written(self.value) + (f" ({self.within})" if self.within else "")
+
+
+def estimate_of(assertion: AssertionResult) -> Estimate | None:
+    """Return an assertion's value or fidelity, if it has one."""
+    a = assertion
+    if a.fidelity is None or a.fidelity_low is None or a.fidelity_high is None:
+        return None
+    name = "Fidelity without the noise"
+    return Estimate(name, a.fidelity, a.fidelity_low, a.fidelity_high, (1, 1), is_share=True)
+
+
 def facts(assertion: AssertionResult) -> dict[str, str]:
     """Return what was found of the program, besides the raw counts, by name."""
     a, found = assertion, {}
-    if a.fidelity is not None:
-        found["Fidelity without the noise"] = share_within(
-            a.fidelity, a.fidelity_low, a.fidelity_high
-        )
+    if estimate := estimate_of(a):
+        found[estimate.name] = str(estimate)
     if a.suspect_qubits:
         found["Suspect qubits"] = some(a.suspect_qubits)
     return found
@@ -120,7 +168,7 @@ def device_words(result: Result) -> str:
     """Return how the device did, or nothing if no control circuit ran."""
     controls = plural(result.control_shots, "control shot")
     if result.device_ratio is None:
-        return f"{controls} measured its noise." if result.control_shots else ""
+        return f"{controls} measured its noise, but it states none." * bool(result.control_shots)
     return (
         f"{times(result.device_ratio)} times the errors that its calibration states "
         f"({times(result.device_ratio_low)} to {times(result.device_ratio_high)}), "

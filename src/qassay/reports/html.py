@@ -1,55 +1,73 @@
 """`report.html`: one file, with no script and nothing to fetch."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from os.path import normpath
 
-from qassay.costs import Cost
-from qassay.files import read_model, read_text, write_text
+from qassay.costs import Cost, describe
+from qassay.files import write_text
+from qassay.reports import answers, charts, plots, qubit_maps
+from qassay.reports.listing import Line, Row, list_lines
 from qassay.reports.pages import render
-from qassay.reports.plots import gauge_of
-from qassay.runs.folder import Pair, Run
-from qassay.runs.records import Includes
-from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
-from qassay.wording import percent
+from qassay.reports.sources import Quote, Sources, sources_of, suspects
+from qassay.reports.sweeps import sweep_charts
+from qassay.runs.folder import Run
+from qassay.verdicts.results import Report, Result, Verdict
 
-WHOLE_FILE_LINES = 300
-CONTEXT_LINES = 15
-MAX_ROWS_PER_LINE = 60
+MAX_CARDS_PER_RESULT = 5
+MAX_MAPPED_QUBITS = 5_000
+"""Over the page. Past it, only the first cards keep their maps."""
 
-Finding = tuple[str, AssertionResult]
-"""A backend, and its verdict on an assertion."""
+_OPEN_CARDS, _QUOTES = 3, 14
+
+_Key = tuple[str, str]
+"""A result's label and backend."""
 
 
 @dataclass(frozen=True)
-class Line:
-    """A line of source as shown.
+class Card:
+    """An assertion that did not pass, with all its evidence, at the top of the page.
 
     Attributes:
-        skipped: How many lines before it are left out.
-        verdict: The worst of the assertion that it is part of.
-        findings: On the assertions that end here; the worst, if there are too many.
-        more: How many findings are left out.
+        more: How many others of its result did not pass and have no card, if this is the last.
     """
 
     number: int
-    text: str
-    skipped: int
-    suspect: bool
-    verdict: Verdict | None
-    findings: Sequence[Finding]
+    row: Row
+    quotes: Sequence[Quote]
+    is_open: bool
     more: int
+
+    @property
+    def repaired(self) -> Quote | None:
+        """The suspect line that the likeliest repair edits."""
+        found = re.match(r"At (?:line |(.*?):)(\d+),", self.row.assertion.likeliest_repair or "")
+        place = found and (normpath(found[1] or self.row.result.program), int(found[2]))
+        return next((q for q in self.quotes if (normpath(q.file), q.number) == place), None)
+
+    @property
+    def nearest(self) -> Sequence[Quote]:
+        """The few suspect lines to show at once: those around that one, or else the last."""
+        middle = self.quotes.index(self.repaired) if self.repaired else len(self.quotes)
+        start = max(min(middle - _QUOTES // 2, len(self.quotes) - _QUOTES), 0)
+        return self.quotes[start : start + _QUOTES]
 
 
 @dataclass(frozen=True)
 class Section:
-    """One program: its result on each backend, and the lines of each of its files."""
+    """One program: its results, on each backend and at each point, and the lines of its files."""
 
     program: str
     verdict: Verdict
-    results: dict[str, Result]
+    results: Sequence[Result]
     files: dict[str, list[Line]]
+
+    @property
+    def notes(self) -> list[tuple[str, str]]:
+        """Each backend with each of its notes, which the points of a sweep may repeat."""
+        return list(dict.fromkeys((r.backend, note) for r in self.results for note in r.notes))
 
 
 def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None:
@@ -58,90 +76,113 @@ def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None
     Args:
         pending: Backends that are still working, whose results `report` lacks.
     """
-    pairs = {pair.entry.label: pair for pair in run.pairs}
-    by_program: dict[str, dict[str, Result]] = defaultdict(dict)
+    pairs = {pair.entry.program: pair for pair in run.pairs}
+    programs, devices, errors = (defaultdict[str, list[Result]](list) for _ in range(3))
     for result in report.results:
-        by_program[result.label][result.backend] = result
+        programs[result.program].append(result)
+        devices[result.backend] += [result] if result.control_shots else []
+        if result.message:
+            errors[result.message].append(result)
+    sources = {name: sources_of(pairs[name]) if name in pairs else {} for name in programs}
+    rows = {_key(result): _rows(n, result) for n, result in enumerate(report.results, 1)}
+    cards = list(_cards(report, rows, sources))
+    numbers = {card.row.anchor: card.number for card in cards}
+    sections = [_section(found, rows, numbers, sources[name]) for name, found in programs.items()]
+    lines = (line for section in sections for found in section.files.values() for line in found)
+    failed_devices = answers.failed_devices(report.results)
     page = render(
         "report.html",
         manifest=run.manifest,
         report=report,
         pending=pending,
-        backends=list(dict.fromkeys([*(result.backend for result in report.results), *pending])),
-        sections=[_section(name, found, pairs.get(name)) for name, found in by_program.items()],
-        tally=Counter(result.verdict for result in report.results),
+        backends=list(dict.fromkeys([*devices, *pending])),
+        cards=cards,
+        errors=errors,
+        failed_devices=failed_devices,
+        devices={name: results for name, results in devices.items() if results},
+        numbers=numbers,
+        cells={_key(result): result for result in report.results},
+        sections=sections,
+        section_of={name: f"program-{n}" for n, name in enumerate(programs, 1)},
+        listed={row.anchor for line in lines for row in line.rows},
+        landings=_landings(cards, errors, failed_devices),
+        mapped=_mapped([*(card.row for card in cards), *(r for rs in rows.values() for r in rs)]),
+        tally=answers.tally(report),
         cost=sum((result.cost for result in report.results), Cost()),
-        gauge_of=gauge_of,
-        percent=percent,
+        price=lambda cost: "free" if cost == Cost() else describe(cost),
+        plots=plots,
+        maps=qubit_maps,
+        inks=charts.inks,
+        sweep_charts=sweep_charts,
     )
     write_text(run.root / "report.html", page)
 
 
-def _section(label: str, results: dict[str, Result], pair: Pair | None) -> Section:
-    program = next(iter(results.values())).program
-    sources: dict[str, str] = {}
-    if pair is not None and pair.includes_path.exists():
-        included = read_model(pair.includes_path, Includes).files
-        sources = {str(Path(program).parent / name): text for name, text in included.items()}
-    findings: dict[str, list[Finding]] = {program: []}
-    for backend, result in results.items():
-        for assertion in result.assertions:
-            findings.setdefault(assertion.file, []).append((backend, assertion))
-    if pair is not None and pair.program_path.exists():
-        sources[program] = read_text(pair.program_path)
-    suspects: dict[str, set[int]] = defaultdict(set)
-    for _, assertion in [finding for found in findings.values() for finding in found]:
-        for name, lines in {program: assertion.suspect_lines, **assertion.suspect_includes}.items():
-            suspects[name].update(lines)
-    files = {
-        name: list(_lines(sources.get(name, ""), findings.get(name, []), suspects[name]))
-        for name in dict.fromkeys([*findings, *suspects])
+def _key(result: Result) -> _Key:
+    return result.label, result.backend
+
+
+def _rows(number: int, result: Result) -> list[Row]:
+    found = zip(result.assertions, answers.occasions(result), strict=True)
+    return [Row(f"row-{number}-{n}", result, *item) for n, item in enumerate(found, 1)]
+
+
+def _cards(
+    report: Report, rows: Mapping[_Key, list[Row]], sources: Mapping[str, Sources]
+) -> Iterator[Card]:
+    """Yield the failures and then what is inconclusive. An assertion is unfolded only once."""
+    chosen: list[tuple[Row, int]] = []
+    for result in report.results:
+        wrong = [row for row in rows[_key(result)] if row.assertion.verdict is not Verdict.PASS]
+        wrong.sort(key=lambda row: row.assertion.verdict is not Verdict.FAIL)
+        kept = wrong[:MAX_CARDS_PER_RESULT]
+        chosen += [(row, len(wrong) - len(kept) if row is kept[-1] else 0) for row in kept]
+    chosen.sort(key=lambda item: item[0].assertion.verdict is not Verdict.FAIL)
+    opened = set[tuple[str, int]]()
+    for number, (row, more) in enumerate(chosen, 1):
+        program, assertion = row.result.program, row.assertion
+        is_open = len(opened) < _OPEN_CARDS and (program, assertion.line) not in opened
+        is_open &= assertion.verdict is chosen[0][0].assertion.verdict
+        opened.update([(program, assertion.line)] * is_open)
+        yield Card(number, row, suspects(program, assertion, sources[program]), is_open, more)
+
+
+def _landings(
+    cards: Sequence[Card], errors: Mapping[str, list[Result]], failed_devices: Sequence[Result]
+) -> dict[_Key | str, str]:
+    """Return the anchor of the first problem of each result, and of each device, that has one."""
+    found: dict[_Key | str, str] = {
+        _key(card.row.result): f"problem-{card.number}" for card in reversed(cards)
     }
-    return Section(label, Verdict.worst(r.verdict for r in results.values()), results, files)
+    found |= {_key(r): f"error-{n}" for n, rs in enumerate(errors.values(), 1) for r in rs}
+    return found | {result.backend: f"device-{n}" for n, result in enumerate(failed_devices, 1)}
 
 
-def _lines(source: str, findings: list[Finding], suspects: set[int]) -> Iterator[Line]:
-    texts = dict(enumerate(source.removesuffix("\n").split("\n"), 1)) if source else {}
-    covering: dict[int, list[Verdict]] = defaultdict(list)
-    ending: dict[int, list[Finding]] = defaultdict(list)
-    for backend, assertion in sorted(findings, key=lambda finding: finding[1].number):
-        texts.setdefault(assertion.line, assertion.text)
-        last = _last_line(texts, assertion.line)
-        for number in range(assertion.line, last + 1):
-            covering[number].append(assertion.verdict)
-        ending[last].append((backend, assertion))
-
-    shown = set(texts)
-    if len(texts) > WHOLE_FILE_LINES:
-        anchors = {1, *ending, *(assertion.line for _, assertion in findings)}
-        shown &= {n + step for n in anchors for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
-        shown |= {max(texts), *sorted(suspects & texts.keys())[-WHOLE_FILE_LINES:]}
-    previous = 0
-    for number in sorted(shown):
-        found = ending.get(number, [])
-        if len(found) > MAX_ROWS_PER_LINE:
-            found.sort(key=lambda f: (f[1].verdict != Verdict.FAIL, f[1].verdict == Verdict.PASS))
-        yield Line(
-            number,
-            texts[number],
-            skipped=number - previous - 1,
-            suspect=number in suspects,
-            verdict=Verdict.worst(covering[number]) if number in covering else None,
-            findings=found[:MAX_ROWS_PER_LINE],
-            more=max(len(found) - MAX_ROWS_PER_LINE, 0),
-        )
-        previous = number
+def _mapped(rows: Sequence[Row]) -> set[str]:
+    """Return the anchors of the first rows, for which the page has room for a map of the qubits."""
+    found, room = set(), MAX_MAPPED_QUBITS
+    for row in rows:
+        if row.assertion.qubits and room > 0 and row.anchor not in found:
+            found.add(row.anchor)
+            room -= len(row.assertion.qubits) + 10
+    return found
 
 
-def _last_line(texts: dict[int, str], first: int) -> int:
-    """Return the line on which the braces that an assertion opens are closed."""
-    number, depth = first, 0
-    while number in texts:
-        code = texts[number].replace("//%", "").partition("//")[0]
-        if number == first:
-            code = code.rpartition("assert-")[2]
-        depth += code.count("{") - code.count("}")
-        if depth <= 0 and ("}" in code or ";" in code):
-            return number
-        number += 1
-    return first
+def _section(
+    results: Sequence[Result],
+    rows: Mapping[_Key, list[Row]],
+    numbers: Mapping[str, int],
+    sources: Sources,
+) -> Section:
+    program = results[0].program
+    by_file: dict[str, list[Row]] = {program: []}
+    marks: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for row in (row for result in results for row in rows[_key(result)]):
+        by_file.setdefault(row.assertion.file, []).append(row)
+        for quote in suspects(program, row.assertion, {}):
+            marks[quote.file][quote.number].add(numbers.get(row.anchor, 0))
+    files = {
+        name: list(list_lines(sources.get(name, []), by_file.get(name, []), marks[name]))
+        for name in dict.fromkeys([*by_file, *marks])
+    }
+    return Section(program, Verdict.worst(result.verdict for result in results), results, files)

@@ -4,7 +4,7 @@ Prefect's page neither wraps nor scrolls a wide table, so tables hold no sentenc
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
@@ -33,13 +33,6 @@ def plain_markdown(text: str) -> str:
     return re.sub(r"[!#$&*:<>@\[\\\]_`|~]|(?<=www)\.", r"\\\g<0>", one_line(printable(text), 1000))
 
 
-def tally(report: Report) -> str:
-    """Return how many results have each verdict, worst first, and which devices failed."""
-    found = Counter[str](result.verdict for result in report.results)
-    parts = [f"{found[verdict]} {verdict}" for verdict in answers.WORST_FIRST if found[verdict]]
-    return ", ".join([*parts, *answers.over_limit(report.results)])
-
-
 def verdicts(report: Report, sources: Mapping[str, Sources]) -> str:
     """Return a row for each result, worst first, and then the evidence for what did not pass.
 
@@ -48,7 +41,7 @@ def verdicts(report: Report, sources: Mapping[str, Sources]) -> str:
     """
     results = answers.worst_first(report.results)
     cost = describe(sum((result.cost for result in results), Cost()))
-    parts = [f"**{plain_markdown(tally(report))}.** Cost: {cost}."]
+    parts = [f"**{plain_markdown(answers.tally(report))}.** Cost: {cost}."]
     parts += [_device_failure(result) for result in answers.failed_devices(results)]
     heads = "Verdict", "Program", "Backend", "Lines", "Device"
     parts.append(_table(heads, map(_row, results[:MAX_ROWS])))

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from qassay.reports import answers
 from qassay.reports.text import printable
 from qassay.verdicts.results import Verdict
-from qassay.wording import percent
+from qassay.wording import at_point, percent
 
 # Each verdict has a sign too, for readers who cannot tell the colours apart.
 SIGNS: dict[str, str] = {
@@ -63,7 +63,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(signs=SIGNS, colours=COLOURS, answers=answers, percent=percent)
+    environment.globals.update(
+        signs=SIGNS, colours=COLOURS, answers=answers, percent=percent, at_point=at_point
+    )
     environment.filters.update(one_line=one_line, tail=tail, thousands="{:,}".format)
     return environment
 

@@ -25,6 +25,7 @@ REASONS = {
     "shots": "more shots would catch them",
 }
 
+_LABELS = {"unobserved": "unobserved", "noise": "hidden by noise", "shots": "short of shots"}
 _MAX_TERMINAL_LINES = 60
 _SOURCE_WIDTH = 48
 
@@ -33,7 +34,11 @@ score_percent = partial(percent, digits=1, round_down=True)
 
 @dataclass(frozen=True)
 class Line:
-    """A line of the source, with the mutants and the assertions that stand on it."""
+    """A line of the source, with the mutants and the assertions that stand on it.
+
+    Attributes:
+        number: 0 for the program's end, where gates are added that belong to no line.
+    """
 
     number: int
     text: str
@@ -42,33 +47,41 @@ class Line:
     assertions: Sequence[ScoredAssertion]
 
     @property
+    def survived(self) -> int:
+        return len(self.survivors)
+
+    @property
     def tally(self) -> str:
-        return f"{self.total - len(self.survivors)}/{self.total}" if self.total else ""
+        return f"{self.total - self.survived}/{self.total}" if self.total else ""
 
     @property
     def remark(self) -> str:
         reasons = Counter(mutant.reason for mutant in self.survivors)
-        parts = [f"{count} {reason}" for reason, count in reasons.most_common()]
+        parts = [f"{count:,} {_LABELS[str(reason)]}" for reason, count in reasons.most_common()]
         if self.assertions:
             kills = max(assertion.kills for assertion in self.assertions)
             alone = sum(assertion.kills_alone for assertion in self.assertions)
-            parts.append(f"kills {'up to ' * (len(self.assertions) > 1)}{kills:,}, {alone:,} alone")
+            most = "up to " * (len(self.assertions) > 1)
+            parts.append(f"kills {most}{kills:,}; no other kills {alone:,} of them")
         return ", ".join(parts)
 
 
 def annotate(score: Score) -> list[Line]:
-    """Return every line of the scored program."""
-    totals = Counter(mutant.line for mutant in score.mutants)
+    """Return every line of the scored program, and then its end."""
+    totals = Counter(_line_of(mutant) for mutant in score.mutants)
     survivors, assertions = defaultdict(list), defaultdict(list)
     for mutant in sorted(score.survivors, key=lambda mutant: -mutant.loss):
-        survivors[mutant.line].append(mutant)
+        survivors[_line_of(mutant)].append(mutant)
     for assertion in score.assertions:
         if assertion.file == score.program:
             assertions[assertion.line].append(assertion)
-    return [
-        Line(number, text, totals[number], survivors[number], assertions[number])
-        for number, text in enumerate(score.source.rstrip("\n").split("\n"), 1)
-    ]
+    texts = dict(enumerate(score.source.rstrip("\n").split("\n"), 1))
+    texts |= {0: "(a gate added after the last)"} if totals[0] else {}
+    return [Line(n, text, totals[n], survivors[n], assertions[n]) for n, text in texts.items()]
+
+
+def _line_of(mutant: ScoredMutant) -> int:
+    return 0 if mutant.edit.endswith(" at the end") else mutant.line
 
 
 def conditions(score: Score) -> str:
@@ -103,15 +116,17 @@ def describe_score(score: Score) -> Iterator[Text]:
     lines = shown = annotate(score)
     if len(lines) > _MAX_TERMINAL_LINES:
         marked = [line for line in lines if line.survivors or line.assertions]
-        marked.sort(key=lambda line: (not line.assertions, -len(line.survivors)))
-        shown = sorted(marked[:_MAX_TERMINAL_LINES], key=lambda line: line.number)
+        marked.sort(key=lambda line: (not line.assertions, -line.survived))
+        shown = sorted(
+            marked[:_MAX_TERMINAL_LINES], key=lambda line: (not line.number, line.number)
+        )
     yield Text("\n line   killed", "dim")
     for line in shown:
         code = printable(line.text.expandtabs(4).rstrip())
         if len(code) > _SOURCE_WIDTH + (0 if line.remark else 32):
             code = code[: _SOURCE_WIDTH + (-1 if line.remark else 31)] + "…"
         style = "red" if line.survivors else "green"
-        text = Text.assemble(f"{line.number:>5} ", (f"{line.tally:>8}", style), " | ")
+        text = Text.assemble(f"{line.number or 'end':>5} ", (f"{line.tally:>8}", style), " | ")
         text.append(f"{code:<{_SOURCE_WIDTH}}  ").append(line.remark, style)
         text.rstrip()
         yield text
@@ -131,9 +146,10 @@ def describe_survivors(score: Score) -> Iterator[Text]:
     for reason, meaning in REASONS.items():
         if found := [mutant for mutant in score.survivors if mutant.reason == reason]:
             worst = max(found, key=lambda mutant: mutant.loss)
-            yield Text.assemble((f"{len(found):,} {reason}", "bold red"), f": {meaning}.")
+            yield Text.assemble((f"{len(found):,} {_LABELS[reason]}", "bold red"), f": {meaning}.")
             detail = f" ({explain(worst)})" if reason == "shots" else ""
-            yield Text(printable(f"  Such as line {worst.line}: {worst.edit}{detail}"))
+            place = f" line {worst.line}" if _line_of(worst) else ""
+            yield Text(printable(f"  Such as{place}: {worst.edit}{detail}"))
 
 
 def write_page(path: Path, score: Score) -> None:
@@ -147,6 +163,7 @@ def write_page(path: Path, score: Score) -> None:
         warnings=warnings(score),
         reasons=[(name, reasons[name], text) for name, text in REASONS.items() if reasons[name]],
         lines=annotate(score),
+        labels=_LABELS,
         explain=explain,
     )
     write_text(path, page)

@@ -145,8 +145,9 @@ class Analysis:
         tallies = self._tallies("operator", view, "decile")
         enough = {key: tally for key, tally in tallies.items() if tally.mutants >= FEW_MUTANTS}
         sign = -1 if highest else 1
+        pool = enough if len(enough) >= 2 * TOP_TRIPLES else tallies
         ranked = sorted(
-            (enough if len(enough) >= 2 * TOP_TRIPLES else tallies).items(),
+            (item for item in pool.items() if item[1].rate != (0 if highest else 1)),
             key=lambda item: (sign * (item[1].rate or 0), -item[1].mutants, item[0]),
         )
         return [(f"{op} {gate} at {at}%", t) for (op, gate, at), t in ranked[:TOP_TRIPLES]]

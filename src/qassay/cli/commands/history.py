@@ -12,7 +12,7 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     parser = subparsers.add_parser(
         "history",
         help="show what newly fails across runs, and whether the program or a device is to blame",
-        description="Compare a campaign's runs, and plot each assertion's margin through time.",
+        description="Compare a campaign's runs, and plot each assertion and device through time.",
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="holds the run folders")
     parser.add_argument(
