@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from exact import branches, circuit_of, load_with_qiskit, random_gate
@@ -143,7 +145,7 @@ def test_an_assertion_that_never_runs_is_reported():
         ("OPENQASM 4.0;", 1, "expected OPENQASM"),
         (V3 + "qubit q;\nh q[3];", 3, "index"),
         (V3 + "qubit q;\nh q q;", 3, "unexpected"),
-        (V3 + "qubit q; bit b;\nwhile (b) { h q; }", 3, "not supported"),
+        (V3 + "qubit q; bit b = measure q;\nwhile (b) { h q; }", 3, "not supported"),
         (V3 + "qubit q; input float a;\nrx(a) q;", 2, "no value"),
         (V3 + "qubit q; gate g a { assert-sup a; }\ninv @ g q;", 3, "modifier"),
         (V3 + "qubit q; bit b;\nif (b) { b = measure q; x q; }", 3, "its own condition"),
@@ -178,7 +180,13 @@ NESTING = "gate g0 a { x a; }" + "".join(f"gate g{k + 1} a {{ g{k} a; }}" for k 
     ids=range(10),
 )
 def test_programs_past_a_limit_are_refused_before_they_are_expanded(text, monkeypatch):
-    monkeypatch.setattr("qassay.language.parser.expand", None)
+    made = itertools.count()
+
+    def counted(*parts):
+        assert next(made) <= 10_000
+        return Operation(*parts)
+
+    monkeypatch.setattr("qassay.language.state.Operation", counted)
     with pytest.raises(InputError, match=r"limit|up to"):
         parse_program(text, includes={"self.inc": 'include "self.inc";'})
 

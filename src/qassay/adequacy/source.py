@@ -14,16 +14,14 @@ from typing import NamedTuple
 from qassay.circuits.model import Condition, Location
 from qassay.circuits.qasm import is_library_definition
 from qassay.errors import InputError
+from qassay.language.forms import KEYWORDS
 from qassay.language.parser import parse_program
 from qassay.language.program import Program
 from qassay.language.scanner import Statement, scan, walk
 from qassay.language.sweeps import inputs_among
 
 _CALL = re.compile(r"((?:[^@]*@ ?)*\w+) ?(?:\((.*)\))? ?(\$?\w.*)")
-_NOT_GATES = frozenset(
-    "OPENQASM include qreg creg qubit bit const let input output gate opaque barrier measure "  # noqa: SIM905
-    "reset delay gphase".split()
-)
+_NOT_GATES = KEYWORDS | {"gphase"}
 _REST_OF_LINE = re.compile(r"[ \t]*(//(?!%).*)?(?=\n|\Z)")
 
 
@@ -76,6 +74,8 @@ def read_call(statement: Statement) -> Call | None:
     """Return the parts of a statement, if it calls a gate."""
     if statement.keyword in _NOT_GATES or statement.is_assertion or statement.body is not None:
         return None
+    if statement.head.endswith(")") or " " not in statement.head.replace(")", " "):
+        return None  # A subroutine, or a gate on no qubits.
     match = None if "=" in statement.head else _CALL.fullmatch(statement.head)
     return Call(match[1], _split(match[2] or ""), _split(match[3])) if match else None
 

@@ -1,26 +1,47 @@
-"""The values of OpenQASM 3 expressions."""
+"""Operators and functions, on numbers and on bits that may depend on measurements."""
 
+import cmath
 import math
 import operator
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from functools import partial, reduce
+from typing import Any, Literal
 
-import openqasm3
-from openqasm3 import ast
+from qassay.language.decisions import choose, combine, negate
+from qassay.language.limits import MAX_BITS
+from qassay.language.values import (
+    Bits,
+    Cells,
+    Duration,
+    Fault,
+    Qubits,
+    Signed,
+    Turns,
+    Unsized,
+    known,
+    number,
+    to_bits,
+    truth,
+    whole,
+)
 
-from qassay.errors import InputError
-from qassay.language.syntax import parse
+Division = Literal["whole", "real", "exact"]
+"""Whether 3/2 is 1, as in an index; 1.5, as in OpenQASM 2; or refused, as in a newer angle."""
 
-_CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau}
-_CONSTANTS |= {"euler": math.e, "ℇ": math.e}
-_FUNCTIONS: dict[str, Callable[..., float]] = {
+CONSTANTS: dict[str, Any] = {"pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau}
+CONSTANTS |= {"euler": math.e, "ℇ": math.e, "true": Bits([1]), "false": Bits([0])}
+
+_REAL: dict[str, Callable[..., Any]] = {
     **{name: getattr(math, name) for name in ("sin", "cos", "tan", "exp", "log", "sqrt", "floor")},
-    **{f"arc{name}": getattr(math, f"a{name}") for name in ("sin", "cos", "tan")},
+    **{a + f: getattr(math, f"a{f}") for a in ("a", "arc") for f in ("sin", "cos", "tan")},
+    "ln": math.log,
     "ceiling": math.ceil,
     "mod": operator.mod,
+    "abs": abs,
+    "real": lambda value: value.real,
+    "imag": lambda value: value.imag,
 }
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+_NUMERIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -32,100 +53,139 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "^": operator.xor,
     "<<": operator.lshift,
     ">>": operator.rshift,
+}
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
-    "&&": lambda left, right: bool(left and right),
-    "||": lambda left, right: bool(left or right),
 }
-_MAX_BITS = 4096
-
-Lookup = Callable[[str], Any]
-
-
-def real(node: Any, lookup: Lookup) -> Any:
-    """Return an angle: a float, or a Qiskit expression in the parameters that `lookup` gives."""
-    value = _value(node, lookup, whole=False)
-    return float(value) if isinstance(value, int) and value.bit_length() < 1000 else value
+_BITWISE: dict[str, Callable[[Any, Any], Any]] = {
+    "&": lambda a, b: choose(a, b, 0),
+    "|": lambda a, b: choose(a, 1, b),
+    "^": lambda a, b: choose(a, negate(b), b),
+}
+_MAX_INTEGER_BITS = 2 * MAX_BITS
 
 
-def integer(node: Any) -> int:
-    """Return an index, a size or a bound. Here alone, dividing integers rounds toward zero."""
-    value = _value(node, lambda name: None, whole=True)
-    if not (isinstance(value, int) or (isinstance(value, float) and value.is_integer())):
-        raise InputError(f"{openqasm3.dumps(node)!r:.60} is not a whole number.")
-    return int(value)
+def unary(symbol: str, value: Any) -> Any:
+    if symbol == "!":
+        return Bits([negate(truth(value))])
+    if isinstance(value, Duration):
+        return value
+    if symbol == "~" and isinstance(value, Bits) and type(value) is not Unsized:
+        return type(value)(map(negate, value))
+    return combine({"-": operator.neg, "+": operator.pos, "~": operator.inv}[symbol], number(value))
 
 
-@lru_cache(maxsize=4096)
-def constant(text: str, *, whole: bool) -> float:
-    """Return the value of an expression that has no variables.
-
-    Examples:
-        >>> constant("7/2 + 2**3 % 5", whole=True), constant("7.0/2", whole=False)
-        (6, 3.5)
-    """
-    try:
-        (statement,) = parse(f"({text});").statements
-        node = statement.expression
-    except (InputError, ValueError, AttributeError) as error:
-        raise InputError(f"{text.strip()!r:.60} is not a number.") from error
-    return integer(node) if whole else float(real(node, lambda name: None))
-
-
-def _value(node: Any, lookup: Lookup, *, whole: bool) -> Any:
-    def of(part: Any) -> Any:
-        return _value(part, lookup, whole=whole)
-
-    try:
-        match node:
-            case ast.IntegerLiteral() | ast.FloatLiteral() | ast.BitstringLiteral():
-                return node.value
-            case ast.BooleanLiteral():
-                return int(node.value)
-            case ast.Identifier(name=name):
-                if (value := _CONSTANTS.get(name, lookup(name))) is None:
-                    raise InputError(f"{name!r} is not a constant or a gate's parameter.")
-                return value
-            case ast.UnaryExpression(op=op) if op.name == "-":
-                return -of(node.expression)
-            case ast.BinaryExpression(op=op) if op.name in _OPERATORS:
-                return _combine(op.name, of(node.lhs), of(node.rhs), whole=whole)
-            case ast.Cast(type=ast.FloatType()):
-                return 1.0 * _value(node.argument, lookup, whole=False)
-            case ast.Cast(type=ast.IntType()):
-                return math.trunc(_value(node.argument, lookup, whole=True))
-            case ast.FunctionCall(name=ast.Identifier(name=name)) if name in _FUNCTIONS:
-                arguments = [of(argument) for argument in node.arguments]
-                if all(isinstance(argument, int | float) for argument in arguments):
-                    return _FUNCTIONS[name](*arguments)
-                (argument,) = arguments
-                return argument**0.5 if name == "sqrt" else getattr(argument, name)()
-    except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
-        raise InputError(f"{openqasm3.dumps(node)!r:.60} has no value: {error}.") from error
-    raise InputError(f"{openqasm3.dumps(node)!r:.60} is not supported in a number.")
-
-
-def _combine(symbol: str, left: Any, right: Any, *, whole: bool) -> Any:
-    integers = isinstance(left, int) and isinstance(right, int)
-    # Tools disagree on both of these within an angle, so neither reading is safe.
-    if symbol == "^" and not whole:
-        raise InputError("in OpenQASM 3, ^ is not a power. Write **.")
-    if symbol in ("==", "!=", "&&", "||") and not whole:
-        raise InputError(f"{symbol} cannot stand in an angle.")
-    if symbol == "/" and integers:
-        if left % right and not whole:
-            cause = f"dividing the integers {left} and {right} is ambiguous here."
-            raise InputError(f"{cause} Write one with a decimal point, or in float().")
-        return abs(left) // abs(right) * (1 if left * right > 0 else -1)
-    if integers and symbol in ("**", "<<", "*"):
-        bits = {"**": left.bit_length() * right, "<<": right, "*": left.bit_length()}[symbol]
-        if bits > _MAX_BITS:
+def binary(symbol: str, left: Any, right: Any, division: Division) -> Any:
+    if type(left) in (int, float) and type(right) in (int, float) and symbol in _NUMERIC:
+        return _calculate(symbol, division, left, right)
+    if symbol in ("&&", "||"):
+        return Bits([_BITWISE[symbol[0]](truth(left), truth(right))])
+    if symbol in _COMPARISONS:
+        return Bits([_compare(symbol, left, right)])
+    if symbol == "++":
+        if type(left) is not type(right) or not isinstance(left, Qubits | Cells | Bits | list):
+            raise Fault("++ joins two registers, or two arrays, of one kind.")
+        if len(left) + len(right) > 10 * MAX_BITS:
             raise OverflowError("it is too large")
-    value = _OPERATORS[symbol](left, right)
-    if isinstance(value, complex):
+        return type(left)([*left, *right])
+    if Duration in (type(left), type(right)):
+        if symbol == "/" and isinstance(right, Duration):
+            raise Fault("a ratio of durations is not supported: durations have no value here.")
+        return Duration()
+    if symbol in _BITWISE and (rows := _aligned(left, right)):
+        is_fixed = all(type(side) is not Unsized for side in (left, right))
+        return (Bits if is_fixed else Unsized)(map(_BITWISE[symbol], *rows))
+    if symbol in ("<<", ">>") and isinstance(left, Bits) and type(left) is not Signed:
+        return _shift(symbol, left, whole(known(right, "a shift")))
+    # On bits, ^ can only be an exclusive or.
+    division = "whole" if symbol == "^" else division
+    return combine(partial(_calculate, symbol, division), number(left), number(right))
+
+
+def _calculate(symbol: str, division: Division, left: Any, right: Any) -> Any:
+    # Tools disagree on both of these within an angle, so neither reading is safe.
+    if symbol == "^" and division == "exact":
+        raise Fault("in OpenQASM 3, ^ is not a power. Write **.")
+    if isinstance(left, int) and isinstance(right, int):
+        if symbol == "/" and division != "real":
+            if left % right and division == "exact":
+                cause = f"dividing the integers {left} and {right} is ambiguous here."
+                raise Fault(f"{cause} Write one with a decimal point, or in float().")
+            return abs(left) // abs(right) * (1 if left * right > 0 else -1)
+        if symbol in ("**", "<<", "*"):
+            size = left.bit_length() if abs(left) > 1 else 0
+            if {"**": size * right, "<<": size + right, "*": size}[symbol] > _MAX_INTEGER_BITS:
+                raise OverflowError("it is too large")
+    value = _NUMERIC[symbol](left, right)
+    if isinstance(value, complex) and complex not in (type(left), type(right)):
         raise ValueError("it is not real")
     return value
+
+
+def _aligned(left: Any, right: Any) -> tuple[Bits, Bits] | None:
+    """Return two unsigned values as rows of one length, if one of them is a row."""
+    sides = (left, right)
+    rows = [len(side) for side in sides if type(side) in (Bits, Unsized)]
+    plain = [side.bit_length() for side in sides if type(side) is int and side >= 0]
+    if not rows or len(rows + plain) < 2:
+        return None
+    return to_bits(left, max(rows + plain)), to_bits(right, max(rows + plain))
+
+
+def _compare(symbol: str, left: Any, right: Any) -> Any:
+    holds = _COMPARISONS[symbol]
+    if type(left) is int and type(right) is Signed:
+        return _compare(symbol.translate({60: 62, 62: 60}), right, left)
+    if type(left) is Signed and type(right) is int:
+        half = 2 ** (len(left) - 1)
+        if symbol in ("==", "!=") and -half <= right < 2 * half:
+            # The specification's own examples write `int[2](syndrome) == 3`.
+            left, right = Bits(left), right % (2 * half)
+        elif right >= -half:
+            left, right = Bits([*left[:-1], negate(left[-1])]), right + half
+    if not (rows := _aligned(left, right)):
+        return combine(lambda a, b: int(holds(a, b)), number(left), number(right))
+    less, result, more = (int(holds(side, 0)) for side in (-1, 0, 1))
+    for a, b in zip(*rows, strict=True):
+        result = choose(a, choose(b, result, more), choose(b, less, result))
+    return result
+
+
+def _shift(symbol: str, row: Bits, distance: int) -> Bits:
+    if not 0 <= distance <= MAX_BITS:
+        raise Fault(f"a shift must be from 0 to {MAX_BITS:,} places.")
+    if symbol == ">>":
+        return type(row)([*row, *[0] * distance][distance:])
+    moved = [*[0] * distance, *row]
+    if len(moved) > _MAX_INTEGER_BITS:
+        raise OverflowError("it is too large")
+    grows = type(row) is Unsized or (len(row) == 1 and type(row) is not Turns)
+    return Unsized(moved) if grows else type(row)(moved[: len(row)])
+
+
+def function(name: str, arguments: list[Any], division: Division) -> Any:
+    """Return the value of one of OpenQASM's own functions."""
+    match name, arguments:
+        case "pow", [base, power]:
+            return binary("**", base, power, division)
+        case "popcount", [value]:
+            return reduce(partial(combine, operator.add), to_bits(value, None), 0)
+        case (("rotl" | "rotr"), [Bits() as row, distance]) if row:
+            cut = whole(known(distance, "a rotation")) * (-1 if name == "rotl" else 1) % len(row)
+            return type(row)(row[cut:] + row[:cut])
+        case "sizeof", [list() | Qubits() | Bits() as array, *dimension] if len(dimension) < 2:
+            for _ in range(whole(known(dimension[0], "a dimension")) if dimension else 0):
+                array = array[0]
+            return len(array)
+        case (("exp" | "sqrt"), [complex() as value]):
+            return getattr(cmath, name)(value)
+    if name in _REAL:
+        return combine(_REAL[name], *map(number, arguments))
+    if name in ("pow", "popcount", "rotl", "rotr", "sizeof"):
+        raise Fault(f"{name} does not take these arguments.")
+    raise Fault(f"the function {name!r:.40} is not defined.")

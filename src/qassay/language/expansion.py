@@ -1,146 +1,231 @@
-"""Flattening Qiskit's reading of a marked program into operations and assertion calls."""
+"""Carrying out a program's statements, to get its flat operations and its assertions."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
 
-from qiskit import QuantumCircuit
-from qiskit.exceptions import QiskitError
-
-from qassay.circuits.convert import branch_cases, check_branch, read_condition
 from qassay.circuits.gates import GATES
-from qassay.circuits.model import Circuit, Condition, Location, Operation
-from qassay.errors import InputError
-from qassay.language.limits import MAX_OPERATIONS
-from qassay.language.marking import ASSERT, AT, OWN, MarkedSource, Written
-from qassay.language.reader import Marker, read
-from qassay.language.scanner import error_at
+from qassay.circuits.model import Operation
+from qassay.language import flow
+from qassay.language.assertions import check_head, reach
+from qassay.language.calls import apply_matrix, call_gate, find_gate
+from qassay.language.declarations import DEFINITIONS, carry_out, declare, define_routines
+from qassay.language.evaluation import evaluate, qubits, refer
+from qassay.language.forms import Assignment, Command, Declaration, Form, GateCall, Loop
+from qassay.language.library import LIBRARY, Standard
+from qassay.language.limits import MAX_NESTING, MAX_OPERATIONS, MAX_STEPS
+from qassay.language.scanner import Statement, error_at
+from qassay.language.state import ALWAYS, State
+from qassay.language.syntax import read_expression
+from qassay.language.values import Cells, Fault, number
 
-_ANCHOR_QUBIT = -1
-
-
-@dataclass(frozen=True)
-class Frame:
-    """The call within which a statement runs."""
-
-    qubits: Sequence[int]
-    params: Sequence[float] = ()
-    calls: tuple[Location, ...] = ()
-    conditions: tuple[Condition, ...] = ()
-
-
-@dataclass(frozen=True)
-class Reached:
-    """An assertion at one point of execution."""
-
-    written: Written
-    position: int
-    frame: Frame
-    targets: list[int] = field(default_factory=list)
+_BLOCKS = ("if", "for", "while", "switch", "case", "default", "box", "gate", "def", "")
+_NUMBER = r"-?[0-9]{1,20}(?:\.[0-9]*)?(?:e[-+]?[0-9]{1,2})?"
+_PLAIN_CALL = re.compile(rf"\w+(?:\(({_NUMBER}(?:, ?{_NUMBER})*)\))? (\w+\[[\w\[\], ]+)")
+_WIDE = re.compile(r"qreg (\w+)\[([0-9]{2,5})\]|qubit\[([0-9]{2,5})\] (\w+)")
+_PLAIN_GATES = {
+    name: gate
+    for name, gate in LIBRARY.items()
+    if isinstance(gate, Standard) and gate.name in GATES
+}
 
 
-def expand(source: MarkedSource, name: str) -> tuple[Circuit, list[Reached]]:
-    """Return the program's operations, and its assertions in order of execution."""
-    marked = read(source, name)
-    expansion = _Expansion(source)
-    frame = Frame(range(_ANCHOR_QUBIT, marked.num_qubits - 1))
-    expansion.add(marked, frame, range(marked.num_clbits))
-    circuit = Circuit(marked.num_qubits - 1, marked.num_clbits, tuple(expansion.operations))
-    return circuit, expansion.reached
+def expand(state: State, statements: Sequence[Statement]) -> None:
+    """Carry out a program, or the circuit body of an assertion."""
+    state.steps += len(flat := list(_with_includes(state, statements, 0)))
+    define_routines(state, flat)
+    for statement in flat:
+        if statement.body is not None and not statement.is_assertion:
+            _check(state, statement)
+    _refuse_broadcasts(flat)
+    run(state, flat)
 
 
-@dataclass
-class _Expansion:
-    source: MarkedSource
-    operations: list[Operation] = field(default_factory=list)
-    reached: list[Reached] = field(default_factory=list)
-
-    def add(self, circuit: QuantumCircuit, frame: Frame, clbits: Sequence[int] = ()) -> None:
-        qubit_index = dict(zip(circuit.qubits, frame.qubits, strict=True))
-        clbit_index = dict(zip(circuit.clbits, clbits, strict=True))
-        origin = frame.calls
-        for item in circuit.data:
-            qubits = tuple(qubit_index[qubit] for qubit in item.qubits)
-            bits = tuple(clbit_index[bit] for bit in item.clbits)
-            name = item.name
-            if item.is_standard_gate() and name in GATES:
-                params = _numbers(item.params, origin)
-                self.operations.append(
-                    Operation(name, qubits, params, (), frame.conditions, origin)
-                )
-            elif isinstance(marker := item.operation, Marker):
-                if name == AT:
-                    origin = (*frame.calls, self.source.locations[marker.number])
-                elif name == ASSERT:
-                    self._reach(self.source.assertions[marker.number], frame)
-                else:
-                    self.reached[-1].targets.extend(qubits)
-            elif name in ("measure", "reset"):
-                self.operations.append(Operation(name, qubits, (), bits, frame.conditions, origin))
-            elif name == "barrier":
-                real = tuple(qubit for qubit in qubits if qubit != _ANCHOR_QUBIT)
-                self.operations.append(Operation(name, real, origin=origin))
-            elif name == "if_else" and item.is_control_flow():
-                self._branch(item.operation, clbit_index, qubits, bits, frame, origin)
-            elif name == "box" and item.is_control_flow():
-                body = Frame(qubits, (), frame.calls, frame.conditions)
-                self.add(item.operation.blocks[0], body, bits)
-            else:
-                self._call(item.operation, qubits, frame, origin)
-            if len(self.operations) > MAX_OPERATIONS:
+def _refuse_broadcasts(statements: Sequence[Statement]) -> None:
+    """Refuse at once a short program that is too long for its calls on whole registers."""
+    widths, size = {}, 0
+    for statement in statements:
+        if statement.keyword in ("qreg", "qubit"):
+            if wide := _WIDE.fullmatch(statement.head):
+                widths[wide[1] or wide[4]] = int(wide[2] or wide[3])
+        elif widths and statement.keyword in _PLAIN_GATES:
+            size += widths.get(statement.head.rpartition(" ")[2], 1)
+            if size > MAX_OPERATIONS:
                 cause = f"this expands past the limit of {MAX_OPERATIONS:,} operations."
-                raise error_at(origin[0], cause)
+                raise error_at(statement.location, cause)
 
-    def _reach(self, written: Written, frame: Frame) -> None:
-        if frame.conditions:
-            cause = "an assertion cannot run under `if`. Move it after the branch."
-            raise error_at(written.statement.location, cause)
-        self.reached.append(Reached(written, len(self.operations), frame))
 
-    def _call(
-        self, gate: Any, qubits: Sequence[int], frame: Frame, origin: tuple[Location, ...]
-    ) -> None:
-        name = gate.name.removeprefix(OWN)
+def _with_includes(
+    state: State, statements: Sequence[Statement], depth: int
+) -> Iterator[Statement]:
+    for statement in statements:
+        if statement.keyword != "include":
+            yield statement
+            continue
+        included = state.include(statement)
+        state.steps += 1 + len(included)
+        if depth >= MAX_NESTING or state.steps > MAX_STEPS:
+            cause = f"includes nest deeper than the limit of {MAX_NESTING}, or in a circle."
+            raise error_at(statement.location, cause)
+        yield from _with_includes(state, included, depth + 1)
+
+
+def _check(state: State, owner: Statement) -> None:
+    """Refuse a misspelt statement in a block, even if it never runs."""
+    _form(state, owner)
+    for statement in (*(owner.body or ()), *owner.otherwise):
         try:
-            definition = gate.definition
-        except (QiskitError, ArithmeticError, ValueError) as error:
-            raise error_at(origin[-1], f"cannot expand {name}: {error}") from error
-        if definition is not None:
-            params = _numbers(gate.params, origin) if name in self.source.gates else ()
-            self.add(definition, Frame(qubits, params, origin, frame.conditions))
-        elif gate.name != "delay":
-            raise error_at(origin[-1], f"{gate.name} has no definition, so it cannot be run.")
-
-    def _branch(
-        self,
-        branch: Any,
-        clbit_index: dict[Any, int],
-        qubits: Sequence[int],
-        bits: Sequence[int],
-        frame: Frame,
-        origin: tuple[Location, ...],
-    ) -> None:
-        try:
-            condition = read_condition(branch.condition, clbit_index)
-        except InputError as error:
-            raise error_at(origin[-1], f"{error}.") from error
-        start = len(self.operations)
-        for block, case in branch_cases(branch.blocks, condition):
-            # A block of OpenQASM 2 has no marker of its own, so it keeps that of its `if`.
-            calls = origin if self.source.version == 2 else frame.calls
-            self.add(block, Frame(qubits, (), calls, (*frame.conditions, *case)), bits)
-        try:
-            check_branch(self.operations[start:], condition)
-        except InputError as error:
-            raise error_at(origin[-1], f"{error}.") from error
+            if statement.is_assertion:
+                check_head(statement)
+            elif isinstance(form := _form(state, statement), GateCall):
+                find_gate(state.scope, form.name)
+            elif statement.keyword in DEFINITIONS:
+                raise Fault("a gate or a def must be defined at the top level.")
+        except Fault as error:
+            raise error_at(statement.location, str(error)) from error
+        if statement.body is not None and not statement.is_assertion:
+            _check(state, statement)
 
 
-def _numbers(params: Sequence[Any], origin: tuple[Location, ...]) -> tuple[float, ...]:
+def _form(state: State, statement: Statement) -> Form:
+    here, keyword, head = statement.location, statement.keyword, statement.head
+    if "assert-" in head and re.search(r"\bassert-", head):
+        raise error_at(here, "a semicolon is missing before the next assertion.")
+    if statement.body is not None and (keyword not in _BLOCKS or (head and not keyword)):
+        cause = f"{keyword or head!r:.60} cannot have a block. Is a semicolon missing?"
+        raise error_at(here, cause)
     try:
-        values = tuple(map(float, params))
-    except (TypeError, RuntimeError) as error:
-        raise error_at(origin[-1], "a parameter has no value. Write a number for it.") from error
-    if not all(map(math.isfinite, values)):
-        raise error_at(origin[-1], "a parameter is not a finite number.")
-    return values
+        return state.form(statement) if head else Command("box")
+    except Fault as error:
+        raise error_at(here, str(error)) from error
+
+
+def run(state: State, statements: Sequence[Statement]) -> None:
+    """Carry out statements in the present scope, up to a jump."""
+    is_top = state.scope is state.top
+    for statement in statements:
+        if not state.guard.test:
+            return
+        if is_top and state.guard is ALWAYS and _add_plain_call(state, statement):
+            continue
+        here = statement.location
+        if here.line:
+            state.origin = (*state.calls, here)
+        try:
+            state.steps += 1
+            if state.steps > MAX_STEPS:
+                raise Fault(f"this expands past the limit of {MAX_STEPS:,} steps.")
+            _carry_out(state, statement)
+        except (Fault, ArithmeticError, LookupError, TypeError, ValueError) as error:
+            if not here.line:
+                raise
+            cause = str(error) if isinstance(error, Fault) else f"this has no value: {error}."
+            raise error_at(here, cause) from error
+        except RecursionError as error:
+            raise error_at(here, "this nests or depends on more bits than the limit.") from error
+
+
+def _add_plain_call(state: State, statement: Statement) -> bool:
+    """Add a standard gate with plain numbers on single qubits, as most of a long program is."""
+    gate = _PLAIN_GATES.get(statement.keyword)
+    if not gate or not (call := _PLAIN_CALL.fullmatch(statement.head)):
+        return False
+    numbers, operands = call.groups()
+    if (on := state.cache.get(operands)) is None:
+        on = state.cache[operands] = _single_qubits(state, operands)
+    params = tuple(map(float, numbers.split(","))) if numbers else ()
+    if (
+        len(on) != gate.qubits
+        or len(params) != gate.parameters
+        or statement.keyword in state.top.routines
+        or len(state.operations) >= MAX_OPERATIONS
+    ):
+        return False
+    state.operations.append(Operation(gate.name, on, params, (), (), (statement.location,)))
+    return True
+
+
+def _single_qubits(state: State, operands: str) -> tuple[int, ...]:
+    """Return the qubits of operands such as `q[0], q[1]`, or none if they are anything else."""
+    found = []
+    for operand in operands.split(","):
+        match = re.fullmatch(r" ?(\w+)\[([0-9]{1,9})\]", operand)
+        variable = match and state.top.names.get(match[1])
+        if not (match and variable) or variable.type.kind != "qubit":
+            return ()
+        if int(match[2]) >= len(variable.value) or variable.value[int(match[2])] in found:
+            return ()
+        found.append(variable.value[int(match[2])])
+    return tuple(found)
+
+
+def _carry_out(state: State, statement: Statement) -> None:
+    if statement.is_assertion:
+        return None if state.is_apart else reach(state, statement)
+    if statement.keyword == "OPENQASM":
+        if not re.fullmatch(r"OPENQASM [23](\.\d+)?", statement.head):
+            raise Fault("expected OPENQASM 2.0; or OPENQASM 3.0; here.")
+        return None
+    if statement.keyword == "include":
+        return run(state, list(_with_includes(state, [statement], 0)))
+    form = _form(state, statement)
+    if isinstance(form, GateCall):
+        call_gate(state, form)
+    elif isinstance(form, Assignment):
+        carry_out(state, form)
+    elif isinstance(form, Declaration):
+        declare(state, statement, form)
+    elif isinstance(form, Loop):
+        flow.for_loop(state, statement, form)
+    elif isinstance(form, Command):
+        _command(state, statement, form)
+    elif state.scope is not state.top:
+        raise Fault("a gate or a def must be defined at the top level.")
+    return None
+
+
+def _command(state: State, statement: Statement, command: Command) -> None:
+    keyword, values = command
+    if keyword in _BLOCKS and statement.body is None:
+        raise Fault(f"a block in braces must follow {keyword}.")
+    match keyword:
+        case "if":
+            flow.branch(state, statement, values[0])
+        case "while":
+            flow.while_loop(state, statement, values[0])
+        case "switch":
+            flow.switch(state, statement, values[0])
+        case "break" | "continue" | "return" | "end":
+            flow.jump(state, keyword, *values)
+        case "box":
+            state.block(statement.body or ())
+        case "measure":
+            evaluate(state, values[0])
+        case "pragma":
+            apply_matrix(state, *values)
+        case "reset":
+            if not values:
+                raise Fault("reset needs a qubit.")
+            for qubit in (qubit for operand in values for qubit in qubits(state, operand)):
+                state.emit("reset", (qubit,))
+        case "barrier":
+            # pytket lists bits in a barrier too.
+            named = [qubits(state, v) for v in values if type(refer(state, v)) is not Cells]
+            every = range(state.first_qubit, state.first_qubit + state.num_qubits)
+            on = dict.fromkeys(qubit for operand in named for qubit in operand) if values else every
+            state.emit("barrier", tuple(on))
+        case "delay" | "nop":
+            for operand in values:
+                qubits(state, operand)
+        case _:
+            raise Fault(f"{keyword} stands outside a switch.")
+
+
+def constant(text: str) -> float:
+    """Return the value of an expression that has no variables.
+
+    Examples:
+        >>> constant("7.0/2 + 2**3 % 5")
+        6.5
+    """
+    state = State(3, run, expand, lambda _: (), str)
+    return float(number(evaluate(state, read_expression(text), "exact")))

@@ -2,30 +2,31 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import count, groupby
 from pathlib import Path
-from typing import cast
 
-from qassay.circuits.model import Location, Operation
+from qassay.circuits.model import Circuit, Location
 from qassay.errors import InputError
 from qassay.files import read_text
-from qassay.language.claims import CLAIMS, check_old, claim_text, read_claim
-from qassay.language.conditions import Operand
-from qassay.language.equivalence import EQUIV, Callee, read_equivalence
-from qassay.language.expansion import Reached, expand
-from qassay.language.forall import input_qubits, read_forall
+from qassay.language.expansion import expand, run
 from qassay.language.inputs import Inputs
-from qassay.language.limits import MAX_BITS, MAX_VECTOR_TARGETS
-from qassay.language.marking import MarkedSource, substitute
-from qassay.language.numbers import read_vector
-from qassay.language.program import Assertion, Kind, Program
-from qassay.language.reader import _library
-from qassay.language.scanner import STANDARD_INCLUDES, Scanner, Statement, error_at, walk
+from qassay.language.library import INCLUDES
+from qassay.language.limits import MAX_BITS
+from qassay.language.program import Program
+from qassay.language.scanner import (
+    STANDARD_INCLUDES,
+    Scanner,
+    Statement,
+    error_at,
+    stated_version,
+    walk,
+)
+from qassay.language.state import State
+from qassay.language.syntax import TYPES
 
 _PHYSICAL = re.compile(r"\$(\d{1,9})\b")
+_NEWER = (TYPES - {"qreg", "creg"}) | {"input", "output", "const", "let", "def", "for"}
 _MAX_TEXT_LENGTH = 160
 
 
@@ -95,13 +96,15 @@ def _parse(
 ) -> Program:
     name = files.name
     statements = _name_physical_qubits(scanned := files.scanned[""])
-    source = MarkedSource(_version(statements) or _guess_version(statements), files.include)
-    source.inputs = inputs = Inputs(parameters or {})
-    source.mark(statements, {})
+    version = stated_version(statements) or _guess_version(statements)
+    inputs = Inputs(parameters or {})
+    state = State(version, run, expand, files.include, files.excerpt, inputs)
+    expand(state, statements)
     inputs.refuse_unknown(name)
-    circuit, reached = expand(source, name)
-    assertions = tuple(_assertions(reached, source, files, circuit.operations))
-    ran = {found.written.statement.location for found in reached}
+    assertions, physical = tuple(state.assertions), statements is not scanned
+    last = [place for place, before in state.foralls.items() if before == len(assertions)][-1:]
+    files.remarks += (f"{place}: no assertion follows this forall." for place in last)
+    ran = {*state.foralls, *(assertion.location for assertion in assertions)}
     written = (s.location for top in files.scanned.values() for s in walk(top) if s.is_assertion)
     unreached = tuple(dict.fromkeys(location for location in written if location not in ran))
     if require_assertions and not assertions:
@@ -117,10 +120,10 @@ def _parse(
         name=name,
         text=files.texts[name],
         includes=files.included,
-        version=source.version,
-        registers=tuple(source.registers),
-        classical_registers=tuple(source.classical_registers),
-        circuit=replace(circuit, physical=statements is not scanned),
+        version=version,
+        registers=tuple(state.registers),
+        classical_registers=tuple(state.classical_registers),
+        circuit=Circuit(state.num_qubits, state.num_clbits, tuple(state.operations), physical),
         assertions=assertions,
         unreached=unreached,
         delays=tuple(dict.fromkeys(s.location for s in walk(statements) if s.keyword == "delay")),
@@ -164,6 +167,8 @@ class _Files:
                 text = read_text(self.available / key)
             elif isinstance(self.available, Mapping) and key in self.available:
                 text = self.available[key]
+            elif posixpath.basename(key) in INCLUDES:
+                return INCLUDES[posixpath.basename(key)]
             else:
                 raise error_at(statement.location, f"cannot find the included file {key!r}.")
             name = str(self.folder / key)
@@ -179,22 +184,15 @@ class _Files:
         return text if len(text) <= _MAX_TEXT_LENGTH else text[: _MAX_TEXT_LENGTH - 6] + " ... }"
 
 
-def _version(statements: Sequence[Statement]) -> int | None:
-    for statement in statements:
-        if statement.keyword == "OPENQASM":
-            return 3 if statement.head.startswith("OPENQASM 3") else 2
-    return None
-
-
 def _guess_version(statements: Sequence[Statement]) -> int:
-    newer = any(
-        s.keyword in ("qubit", "bit", "input") or "stdgates.inc" in s.head for s in statements
-    )
-    return 3 if newer else 2
+    """Return the version of a program that states none, by words that only the newer one has."""
+    own = {re.split(r"\W+", s.head + " ")[1] for s in statements if s.keyword == "gate"}
+    newer = (_NEWER - own).intersection(s.keyword for s in statements)
+    return 3 if newer or any("stdgates.inc" in s.head for s in statements) else 2
 
 
 def _name_physical_qubits(statements: Sequence[Statement]) -> Sequence[Statement]:
-    """Turn `$0`, `$1`, ... into a register, since markers cannot stand beside physical qubits."""
+    """Turn `$0`, `$1`, ... into a register, as wide as the highest needs."""
     used = [
         (int(n), s) for s in walk(statements) if "$" in s.head for n in _PHYSICAL.findall(s.head)
     ]
@@ -215,159 +213,3 @@ def _name_physical_qubits(statements: Sequence[Statement]) -> Sequence[Statement
     highest, statement = max(used, key=lambda use: use[0])
     size = min(highest, MAX_BITS) + 1
     return (Statement("qreg", f"qreg physical[{size}]", statement.location), *rename(statements))
-
-
-def _assertions(
-    reached: Sequence[Reached], source: MarkedSource, files: _Files, ops: Sequence[Operation]
-) -> Iterator[Assertion]:
-    """Yield the assertions in order of execution, each with the inputs of the foralls before it."""
-    inputs: tuple[Operand, ...] = ()
-    numbers = count(1)
-    for found in reached:
-        here = found.written.statement.location
-        if found.written.kind == "forall":
-            registers = zip(found.written.words, _runs(found), strict=True)
-            inputs = read_forall(here, registers, inputs, ops[: found.position])
-            if found is reached[-1]:
-                files.remarks.append(f"{here}: no assertion follows this forall.")
-            continue
-        assertion = _assertion(next(numbers), found, source, files, ops)
-        if assertion.targets or assertion.condition is not None:  # Else no input can affect it.
-            assertion = replace(assertion, inputs=inputs)
-        check_old(assertion, input_qubits(assertion))
-        yield assertion
-
-
-def _runs(found: Reached) -> list[list[int]]:
-    """Return the qubits of each of a statement's `words`."""
-    runs = [[*run] for real, run in groupby(found.targets, lambda qubit: qubit >= 0) if real]
-    runs = [[qubit] for qubit in found.targets] if found.written.gate else runs
-    if len(runs) < len(found.written.words):
-        raise error_at(found.written.statement.location, "a register here has no qubits.")
-    return runs
-
-
-def _assertion(
-    number: int, found: Reached, source: MarkedSource, files: _Files, ops: Sequence[Operation]
-) -> Assertion:
-    written, targets = found.written, tuple(found.targets)
-    statement, here = written.statement, written.statement.location
-    is_claim = statement.keyword in CLAIMS
-    if len(set(targets)) < len(targets) and not is_claim:
-        raise error_at(here, "a qubit is listed twice among the targets.")
-    if len(targets) < {"ent": 2, "equiv": 0}.get(written.kind, 1) and not is_claim:
-        raise error_at(here, f"assert-{written.kind} needs more than {len(targets)} target(s).")
-    assertion = Assertion(
-        number=number,
-        kind=cast(Kind, written.kind),
-        location=here,
-        text=files.excerpt(here),
-        position=found.position,
-        targets=targets,
-        calls=found.frame.calls,
-        similarity=written.similarity,
-    )
-    values = dict(written.values)
-    if written.gate:
-        bound = zip(written.gate.parameters, found.frame.params, strict=True)
-        values |= {name: f"({value:.16e})" for name, value in bound}
-    if statement.keyword == EQUIV:
-        return read_equivalence(assertion, statement, partial(_callee, found, source, files))
-    if is_claim:
-        qubits = dict(zip(written.words, _runs(found), strict=True))
-        text = substitute(claim_text(statement), values)
-        return read_claim(assertion, text, qubits, source.classical_registers, ops)
-    if statement.body is not None:
-        return replace(assertion, preparation=_preparation(found, values, source.version, files))
-    if statement.amplitudes is None:
-        return assertion
-    if len(targets) > MAX_VECTOR_TARGETS:
-        cause = f"a vector may cover up to {MAX_VECTOR_TARGETS} qubits. Write a circuit instead."
-        raise error_at(here, cause)
-    # In a vector, i and j are always the imaginary unit.
-    if clash := {"i", "j"} & values.keys() & set(re.findall(r"\b\w+", statement.amplitudes)):
-        cause = f"{clash.pop()} may be the variable or the imaginary unit. Write 1i, or rename it."
-        raise error_at(here, cause)
-    try:
-        vector, rounding = read_vector(substitute(statement.amplitudes, values), len(targets))
-    except InputError as error:
-        raise error_at(here, str(error)) from error
-    # A stated similarity is the whole allowance, and coarse digits add nothing to it.
-    return replace(assertion, vector=vector, rounding=rounding if written.similarity == 1 else 0.0)
-
-
-def _callee(found: Reached, source: MarkedSource, files: _Files, name: str) -> Callee | None:
-    """Return a gate that is known where an assertion stands."""
-    here, own = found.written.statement.location, source.gates.get(name)
-    if own and own.statement not in found.written.context:
-        return None
-    if not own and name not in (library := _library(MarkedSource(source.version, files.include))):
-        return None
-    width = len(own.operands) if own else library[name][2]
-
-    def call(values: Sequence[float]) -> Sequence[Operation]:
-        given = f"({','.join(map(repr, values))})" if values else ""
-        text = f"{name}{given} {','.join(f'qassay_q[{k}]' for k in range(width))}"
-        body = [Statement("qreg", f"qreg qassay_q[{width}]", here), Statement(name, text, here)]
-        alone = MarkedSource(source.version, files.include)
-        alone.mark([*_needed_gates(found.written.context, body), *body], found.written.values)
-        return expand(alone, str(here))[0].operations
-
-    return Callee(own.parameters, own.operands, call) if own else Callee(*library[name][1:], call)
-
-
-def _preparation(
-    found: Reached, values: Mapping[str, str], version: int, files: _Files
-) -> tuple[Operation, ...]:
-    """Return the gates of a circuit body, on qubit k for the k-th target."""
-    written, targets = found.written, found.targets
-    here, body = written.statement.location, written.statement.body or ()
-    for statement in walk(body):
-        if statement.is_assertion:
-            raise error_at(statement.location, "an assertion cannot stand inside another.")
-    declares_qubits = any(statement.keyword in ("qreg", "qubit") for statement in body)
-    context = _needed_gates(written.context, body)
-    if declares_qubits:
-        program_qubits: Sequence[int] = targets
-    elif written.gate:
-        names = written.gate.operands
-        context += [Statement("qreg", f"qreg {name}[1]", here) for name in names]
-        program_qubits = found.frame.qubits
-    else:
-        context += [s for s in written.context if s.keyword not in ("gate", "opaque")]
-        program_qubits = range(MAX_BITS)
-    source = MarkedSource(_version(body) or version, files.include)
-    source.mark([*context, *body], values)
-    circuit, _ = expand(source, str(here))
-    if declares_qubits and circuit.num_qubits != len(targets):
-        cause = f"the body declares {circuit.num_qubits} qubit(s) for {len(targets)} target(s)."
-        raise error_at(here, cause)
-    place = {qubit: index for index, qubit in enumerate(targets)}
-    gates = []
-    for op in circuit.operations:
-        if not op.is_unitary:
-            raise error_at(op.origin[0], "a circuit body cannot measure, reset or branch.")
-        if op.name == "barrier":
-            continue
-        if any(program_qubits[qubit] not in place for qubit in op.qubits):
-            raise error_at(op.origin[0], "the body acts on a qubit that is not a target.")
-        gates.append(replace(op, qubits=tuple(place[program_qubits[q]] for q in op.qubits)))
-    return tuple(gates)
-
-
-def _needed_gates(context: Sequence[Statement], body: Sequence[Statement]) -> list[Statement]:
-    """Return the program's gate definitions that a body calls, directly or not."""
-
-    def name(definition: Statement) -> str:
-        return str(re.split(r"\W+", definition.head)[1])
-
-    def calls(block: Sequence[Statement]) -> set[str]:
-        return {word for s in walk(block) for word in re.findall(r"(?:^|@ ?)(\w+)", s.head)}
-
-    shadowed = {name(statement) for statement in body if statement.keyword == "gate"}
-    wanted, needed = calls(body) - shadowed, []
-    for statement in reversed(context):
-        if statement.keyword in ("gate", "opaque") and name(statement) in wanted:
-            needed.append(statement)
-            wanted |= calls(statement.body or ())
-    return needed[::-1]

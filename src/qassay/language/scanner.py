@@ -1,4 +1,4 @@
-"""Cutting OpenQASM into statements that know their place. Qiskit reads what is inside them."""
+"""Cutting OpenQASM into statements that know their place."""
 
 import bisect
 import re
@@ -19,11 +19,18 @@ _START = re.compile(r"[^\s;]")
 _WORD = re.compile(r"assert-\w*|\w*")
 _PUNCTUATION = re.compile(r'"[^"\n]*"|[;{}()\[\]]')
 _LINE_STATEMENT = re.compile(r"(#?pragma\b|@)[^\n]*")
-_ACTIVE_PRAGMA = re.compile(r"#?pragma\s+braket\s+(?!result|verbatim)(\w+)")
-_LOOP_HEAD = re.compile(r"for\b[^;{}]*?\bin\s*(\[[^\]]*\]|\{[^}]*\})")
+_ACTIVE_PRAGMA = re.compile(r"#?pragma\s+braket\s+(?!result|verbatim|unitary)(\w+)")
+_UNITARY = re.compile(r"#?pragma\s+braket\s+unitary\b")
+_BRACKETS = r"\[(?:[^\[\];]|\[[^\[\];]*\])*+\]"
+_LOOP_HEAD = re.compile(rf"for\b[^;{{}}]*?\bin\b\s*(\{{[^}}]*\}}|\w+(?:{_BRACKETS})*|{_BRACKETS})")
+_ARRAY = re.compile(r"(const\s+)?array\b|\w+\s*[\[=]")
+_PULSES = re.compile(r"(defcal|cal)\b[^;{}]*\{|(defcalgrammar)\s*[\"']")
 _EXPORTED = re.compile(r"gate\s+(gate_)?assert_(eq|sup|ent)(?![a-z])")
 _ELSE = re.compile(r"\s*else\b")
 _PLAIN = re.compile(r'[^;{}()\["]*(?:(?:\[[^;{}()\[\]"]*\]|\([^;{}()"]*\))[^;{}()\["]*)*+;')
+_ONE_LINE = re.compile(
+    r"\s*+((?!(?:if|for|while|assert|forall|pragma|defcalgrammar)\b)(\w++)[\w.,()\[\] */+-]*+);"
+)
 
 
 def error_at(location: Location, cause: str) -> InputError:
@@ -62,7 +69,14 @@ def walk(statements: Iterable[Statement]) -> Iterable[Statement]:
     """Yield `statements` and all that stand inside them."""
     for statement in statements:
         yield statement
-        yield from walk((*(statement.body or ()), *statement.otherwise))
+        if statement.body is not None:
+            yield from walk((*statement.body, *statement.otherwise))
+
+
+def stated_version(statements: Iterable[Statement]) -> int | None:
+    """Return the version that an `OPENQASM` line states."""
+    heads = (statement.head for statement in statements if statement.keyword == "OPENQASM")
+    return next((3 if head.startswith("OPENQASM 3") else 2 for head in heads), None)
 
 
 def _outer_assertions(statements: Iterable[Statement]) -> Iterator[Location]:
@@ -190,7 +204,7 @@ class Scanner:
 
     def block(self, depth: int, opened: Location | None) -> tuple[Statement, ...]:
         statements: list[Statement] = []
-        while found := _START.search(self.text, self.at):
+        while found := _START.search(self.text, self.plain_statements(statements)):
             self.at = found.start()
             if found[0] == "}":
                 if opened is None:
@@ -198,15 +212,26 @@ class Scanner:
                 self.at += 1
                 return tuple(statements)
             if directive := _LINE_STATEMENT.match(self.text, self.at):
-                self.skip(directive)
+                statements += self.directive(directive)
             else:
                 statements.append(self.statement(depth))
         if opened is not None:
             raise error_at(opened, "the { of this statement is never closed.")
         return tuple(statements)
 
-    def skip(self, directive: re.Match[str]) -> None:
-        """Pass over a pragma or an annotation, up to any assertion in a comment after it."""
+    def plain_statements(self, statements: list[Statement]) -> int:
+        """Add the simple statements that come next, as `statement` would, and return the offset."""
+        while found := _ONE_LINE.match(self.text, self.at):
+            start, end = found.start(1), found.end()
+            line = bisect.bisect_left(self.line_ends, start) + 1
+            if line in self.markers:
+                break
+            here, self.at = Location(self.file, line, start, end), end
+            statements.append(Statement(found[2], " ".join(found[1].split()), here))
+        return self.at
+
+    def directive(self, directive: re.Match[str]) -> list[Statement]:
+        """Read a pragma or an annotation, up to any assertion in a comment after it."""
         here = self.locate(self.at)
         end = self.markers.get(here.line, -1)
         self.at = end if end > self.at else directive.end()
@@ -218,6 +243,13 @@ class Scanner:
         if KEYWORD.search(self.text, here.start, self.at):
             cause = "a pragma or an annotation is ignored, so an assertion in it is not checked."
             self.doubts.append(Doubt(here.start, cause, False))
+        if not _UNITARY.match(directive[0]):
+            return []
+        if self.is_marked(here.start) and not self.inside_assertion:
+            raise error_at(here, _ONLY_ASSERTIONS)
+        text = self.text[here.start : self.at].rstrip()
+        head = " ".join(text.lstrip("#").rstrip(";").split())
+        return [Statement("pragma", head, self.locate(here.start, here.start + len(text)))]
 
     def governed(self, depth: int, owner: Location) -> tuple[Statement, ...]:
         """Read the block, or the single statement, that follows a head."""
@@ -248,6 +280,10 @@ class Scanner:
                 raise error_at(here, cause)
             raise error_at(here, _ONLY_ASSERTIONS)
 
+        if pulses := _PULSES.match(self.text, start):
+            cause = f"{pulses[1] or pulses[2]} is for pulses, and only gates can be run."
+            raise error_at(here, cause)
+
         body, amplitudes = None, None
         otherwise: tuple[Statement, ...] = ()
         loop = _LOOP_HEAD.match(self.text, start) if keyword == "for" else None
@@ -277,6 +313,16 @@ class Scanner:
         end = re.compile(r"[;{}]").search(self.text, self.at + 1)
         return self.text[self.at + 1 : end.start()] if end and end[0] == "}" else None
 
+    def before(self, offset: int) -> str:
+        """Return the last few characters before an offset, without spaces."""
+        return "".join(self.text[max(offset - 200, 0) : offset].split())
+
+    def end_of_literal(self, here: Location, start: int) -> int:
+        """Return the end of a statement that has an array's values in braces."""
+        if (end := self.text.find(";", start)) < 0:
+            raise error_at(here, "this statement does not end with a semicolon.")
+        return end
+
     def end_of_head(self, here: Location, is_condition: bool) -> int:
         if not is_condition and (plain := _PLAIN.match(self.text, here.start)):
             return plain.end() - 1
@@ -291,6 +337,11 @@ class Scanner:
                 brackets -= 1
                 if is_condition and brackets == 0:
                     return match.end()
+            elif mark == "{" and (before := self.before(match.start())).endswith("durationof("):
+                cause = "durationof is not supported: durations are known only on a device."
+                raise error_at(here, cause)
+            elif mark == "{" and before.endswith("=") and _ARRAY.match(self.text, here.start):
+                return self.end_of_literal(here, match.start())
             elif mark == ";" or (mark == "{" and brackets == 0):
                 return match.start()
             elif mark == "}" and brackets == 0:

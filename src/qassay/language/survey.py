@@ -9,6 +9,7 @@ from typing import NamedTuple
 from qassay.errors import InputError
 from qassay.files import reading
 from qassay.language.comments import KEYWORD
+from qassay.language.library import INCLUDES
 from qassay.language.scanner import STANDARD_INCLUDES, Scanner, walk
 
 _INCLUDE = re.compile(r"""\binclude\s*["']([^"'\n]+)["']""")
@@ -16,7 +17,7 @@ _STRING = re.compile(r'"[^"\n]*"')
 _MISSPELT = re.compile(
     rf"{KEYWORD.pattern}|\bassert|(?:^|[;{{}}])[ \t]*\w+[-_](?:eq|sup|ent)[ \t]+[\w$]", re.I | re.M
 )
-_LIBRARY_WORDS = ("OPENQASM", "include", "gate", "opaque", "const")
+_LIBRARY_WORDS = ("OPENQASM", "include", "gate", "opaque", "const", "def", "extern")
 
 
 class Survey(NamedTuple):
@@ -92,13 +93,14 @@ def _texts(path: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
             text = path.read_text(encoding="utf-8-sig", errors="ignore").replace("\0", "")
         yield path, text
         for name in _INCLUDE.findall(without_comments(text)):
-            if Path(name).name not in STANDARD_INCLUDES:
+            is_built_in = Path(name).name in INCLUDES and not (path.parent / name).is_file()
+            if Path(name).name not in STANDARD_INCLUDES and not is_built_in:
                 yield from _texts(path.parent / name, seen)
 
 
 def _loads(path: Path) -> bool:
     """Return whether a word that looks like an assertion's is a name that the program defines."""
-    from qassay.language.parser import load_program  # Loads Qiskit.
+    from qassay.language.parser import load_program  # Slow to load.
 
     try:
         load_program(path, require_assertions=False)

@@ -154,9 +154,9 @@ def _number(name: str, given: Any) -> float:
     value = {"true": 1, "false": 0}.get(given.strip(), given) if isinstance(given, str) else given
     try:
         if isinstance(value, str):
-            from qassay.language.arithmetic import constant  # Its parser is slow to load.
+            from qassay.language.expansion import constant  # Slow to load.
 
-            value = constant(_WHOLE.sub(r"\g<0>.0", value), whole=False)  # So 1/2 is a half.
+            value = constant(_WHOLE.sub(r"\g<0>.0", value))  # So 1/2 is a half.
         if isinstance(value, Real) and math.isfinite(value):
             return float(value) + 0.0  # Not -0.0, which would name the same point differently.
     except (InputError, ArithmeticError, ValueError, TypeError):

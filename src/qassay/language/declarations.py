@@ -1,0 +1,181 @@
+"""Declarations of registers, variables, gates and subroutines."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qassay.circuits.model import Register
+from qassay.circuits.qasm import is_library_definition
+from qassay.language.arithmetic import binary
+from qassay.language.calls import extent_of
+from qassay.language.evaluation import (
+    assign,
+    changeable,
+    evaluate,
+    evaluate_as,
+    measure,
+    new_variable,
+    read_type,
+    refer,
+    root,
+)
+from qassay.language.forms import Assignment, Declaration, Header, read_form
+from qassay.language.library import HARDWARE_GATES
+from qassay.language.scanner import Statement, error_at
+from qassay.language.state import Routine, Scope, State
+from qassay.language.values import (
+    Cell,
+    Cells,
+    Duration,
+    Fault,
+    Qubits,
+    Type,
+    Variable,
+    convert,
+    known,
+    whole,
+)
+
+DEFINITIONS = ("gate", "opaque", "def", "extern")
+
+
+def define_routines(state: State, statements: Sequence[Statement]) -> None:
+    """Take in the top-level gates and subroutines, so that any may be called before it stands."""
+    own: dict[str, Routine] = {}
+    for statement in statements:
+        if statement.keyword not in DEFINITIONS or _is_spare(state, statement):
+            continue
+        try:
+            header = _header(state, statement)
+        except Fault as error:
+            raise error_at(statement.location, str(error)) from error
+        is_opaque = statement.keyword == "opaque"
+        if is_opaque and (header.name in HARDWARE_GATES or header.name == "delay"):
+            continue
+        earlier = own.get(header.name)
+        if earlier and earlier.statement.location.line and statement.location.line:
+            raise error_at(statement.location, f"{header.name} is already defined.")
+        if not earlier or statement.location.line:
+            own[header.name] = Routine(statement, header, state.top)
+    if own:
+        state.top.routines = state.top.routines | own
+    for routine in own.values():
+        extent_of(state, routine)
+
+
+def _is_spare(state: State, statement: Statement) -> bool:
+    """Return whether a definition is a standard gate's, or in OpenQASM 2 a call of a gate `def`."""
+    if statement.body is None:
+        return state.version == 2 and statement.keyword in ("def", "extern")
+    return is_library_definition(statement.head, [inner.head for inner in statement.body])
+
+
+def _header(state: State, statement: Statement) -> Header:
+    header = read_form(statement.head, statement.keyword, caret=False)
+    assert isinstance(header, Header)
+    if (statement.body is None) != (statement.keyword in ("opaque", "extern")):
+        raise Fault(f"cannot read this {statement.keyword} definition. Are its braces right?")
+    names = [*(parameter.name for parameter in header.parameters), *header.operands]
+    if len(set(names)) < len(names):
+        raise Fault(f"a name stands twice in the definition of {header.name}.")
+    return header
+
+
+def declare(state: State, statement: Statement, declared: Declaration) -> None:
+    """Carry out the declaration of a register, a variable or an alias."""
+    role, written, name, value = declared
+    scope = state.scope
+    of = read_type(state, written) if written else None
+    if role == "input":
+        _, given = state.inputs.declare(statement)
+        assert of
+        variable = Variable(of, convert(given, of) if of.kind == "bool" else given, True)
+    elif role in ("let", "const"):
+        variable = _fixed(state, declared, of)
+    else:
+        assert of
+        variable = _register(state, name, of) or _variable(state, of, value is None)
+    if earlier := scope.names.get(name):
+        if not (role == "const" and earlier.is_constant):
+            raise Fault(f"{name} is already defined.")
+        _keep_for_routines(state, statement, name, earlier)
+    if role in ("", "output") and value is not None:
+        assert of
+        if value[0] == "measure" and type(variable.value) is Cells:
+            measure(state, value[1], variable.value)
+        elif type(variable.value) is Qubits:
+            raise Fault("a qubit cannot be given a value. For another name, write let.")
+        else:
+            fresh = new_variable(state, of, evaluate_as(state, value, of))
+            if type(variable.value) is Cells:
+                for cell, bit in zip(variable.value, fresh.value, strict=False):
+                    cell.value = bit.value
+            else:
+                variable = fresh
+    scope.names[name] = variable
+
+
+def _keep_for_routines(state: State, statement: Statement, name: str, earlier: Variable) -> None:
+    """Let the gates above a constant's second declaration keep its first value."""
+    for routine in state.top.routines.values() if state.scope is state.top else ():
+        is_above = routine.statement.location.start < statement.location.start
+        if is_above and routine.scope.find(name) is earlier:
+            routine.scope = Scope(routine.scope, routine.scope.routines, {name: earlier})
+
+
+def _fixed(state: State, declared: Declaration, of: Type | None) -> Variable:
+    if declared.value is None:
+        raise Fault(f"{declared.name} needs a value.")
+    if declared.role == "let":
+        if type(value := refer(state, declared.value)) not in (Qubits, Cells):
+            raise Fault("let names qubits or bits. For a number, declare a variable.")
+        source = declared.value[1] if declared.value[0] == "chain" else declared.value
+        kind = "qubit" if type(value) is Qubits else "bit"
+        return Variable(Type(kind, len(value)), value, not state.scope.may_change(root(source)))
+    value = evaluate_as(state, declared.value, of or Type("float"))
+    if of and (of.shape or of.kind not in ("int", "uint", "float", "angle")):
+        return Variable(of, state.keep(convert(value, of)), True)
+    # A constant keeps the number as it is written, whatever the width of its type.
+    value = known(value, "a constant")
+    if of:
+        value = whole(value) if of.kind.endswith("int") else float(value)
+    return Variable(of or Type("float"), value, True)
+
+
+def _register(state: State, name: str, of: Type) -> Variable | None:
+    """Return a new register of the circuit, if that is what this declares."""
+    is_top = state.scope is state.top
+    if of.kind == "qubit" and not is_top:
+        raise Fault("qubits must be declared at the top level, outside every block.")
+    if of.shape or of.kind not in ("qubit", "bit") or not is_top:
+        return None
+    register = Register(name, 1 if of.width is None else of.width, of.width is None)
+    indices = state.add_bits(register, quantum=of.kind == "qubit")
+    if of.kind == "qubit":
+        return Variable(of, Qubits(indices))
+    return Variable(of, Cells(Cell(None, bit, place) for place, bit in enumerate(indices)))
+
+
+def _variable(state: State, of: Type, is_blank: bool) -> Variable:
+    """Return a variable that holds zero. A lone real number has no value until it is given one."""
+    if not of.shape and (of.kind in ("float", "complex") or of == Type("angle")):
+        return Variable(of, None)
+    if of.shape and not is_blank:
+        return Variable(of, None)
+    zero: Any = Duration() if of.kind == "duration" else 0
+    for size in reversed(of.shape):
+        zero = [zero] * (size or 0)
+    return new_variable(state, of, zero)
+
+
+def carry_out(state: State, assignment: Assignment) -> None:
+    target, operator, value = assignment
+    if value[0] == "measure":
+        refer(state, ("name", root(value[1])))  # An unknown qubit is named before an unknown bit.
+    variable = changeable(state, target)
+    if value[0] == "measure" and not operator and type(variable.value) is Cells:
+        return measure(state, value[1], refer(state, target))
+    if not operator:
+        return assign(state, target, evaluate_as(state, value, variable.type))
+    division = state.angles if variable.type.kind in ("float", "angle", "complex") else "whole"
+    old, operand = evaluate(state, target), evaluate(state, value, division)
+    return assign(state, target, binary(operator, old, operand, division))

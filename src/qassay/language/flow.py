@@ -1,0 +1,210 @@
+"""Branches, loops and jumps. Loops are unrolled, and what is known before the run is decided."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from qassay.circuits.model import Condition
+from qassay.language.arithmetic import binary
+from qassay.language.decisions import Decision, choose, measured_bit, negate
+from qassay.language.evaluation import (
+    evaluate,
+    evaluate_as,
+    integer,
+    new_variable,
+    read_type,
+    refer,
+    root,
+)
+from qassay.language.forms import Command, Loop
+from qassay.language.limits import MAX_ASSERTIONS, MAX_STEPS, MAX_WHILE_TURNS
+from qassay.language.scanner import Statement, error_at, walk
+from qassay.language.state import Guard, State
+from qassay.language.syntax import Node, has_form
+from qassay.language.values import (
+    Bits,
+    Cells,
+    Fault,
+    Type,
+    Variable,
+    convert,
+    merge,
+    number,
+    truth,
+)
+
+Block = Sequence[Statement]
+
+
+def branch(state: State, statement: Statement, condition: Node) -> None:
+    """Carry out an `if`."""
+    blocks = [statement.body or (), statement.otherwise]
+    if plain := _plain_condition(state, condition):
+        bits, value, equal = plain
+        _plain_branch(state, Condition(bits, value), *blocks[:: 1 if equal else -1])
+    else:
+        test = truth(evaluate(state, condition))
+        _branches(state, list(zip([test, negate(test)], blocks, strict=True)))
+
+
+def _plain_condition(state: State, node: Node) -> tuple[tuple[int, ...], int, bool] | None:
+    """Return the bits, the value and the sense, if this compares measured bits with a constant."""
+
+    def is_bits(part: Node) -> bool:
+        variable = state.scope.find(root(part))
+        return variable is not None and type(variable.value) is Cells
+
+    compared: Node | None = None
+    match node:
+        case ("chain", left, ((("==" | "!=") as sign, right),)):
+            subject, compared = (left, right) if is_bits(left) else (right, left)
+        case ("unary", "!" | "~", subject):
+            sign = "!"
+        case subject:
+            sign = ""
+    # Whatever is not plain is evaluated again, so it must not do anything.
+    acts = has_form(node, "measure") or has_form(node, "call", state.scope.routines.__contains__)
+    if acts or not is_bits(subject) or has_form(compared, "name", lambda n: is_bits(("name", n))):
+        return None
+    cells = refer(state, subject)
+    bits = [cell.home if cell.value is None else measured_bit(cell.value) for cell in cells]
+    if None in bits or len(set(bits)) < len(bits) or (compared is None and len(bits) != 1):
+        return None
+    value = int(sign != "!") if compared is None else number(evaluate(state, compared))
+    if type(value) is not int:
+        return None
+    if value not in (0, 1) and _is_one_bit(state, subject):
+        raise Fault(f"a condition must compare one bit with 0 or 1, not with {value}.")
+    return tuple(bit for bit in bits if bit is not None), value, sign != "!="
+
+
+def _is_one_bit(state: State, node: Node) -> bool:
+    if node[0] == "index":
+        return node[2][0][0] not in ("range", "set")
+    variable = state.scope.find(node[1])
+    return state.version == 3 and variable is not None and variable.type.width is None
+
+
+def _plain_branch(state: State, condition: Condition, then: Block, otherwise: Block) -> None:
+    if not 0 <= condition.value < 2 ** len(condition.clbits):
+        return state.block(otherwise)
+    bits, value, outer = condition.clbits, condition.value, state.guard
+    opposite = Condition(bits, 1 - value) if len(bits) == 1 else Condition(bits, value, False)
+    for case, block in ((condition, then), (opposite, otherwise)):
+        state.guard = Guard((*outer.plain, case), outer.test)
+        state.block(block)
+    if state.spent:
+        state.spent.intersection_update(bit for case in outer.plain for bit in case.clbits)
+    return state.resume(outer)
+
+
+def _branches(state: State, choices: Sequence[tuple[Any, Block]]) -> None:
+    """Carry out blocks, each where its test holds. No two tests hold at once."""
+    outer = state.guard
+    with state.holding([test for test, _ in choices]):
+        for test, block in choices:
+            if block and test:
+                state.guard = Guard(outer.plain, choose(test, outer.test, 0))
+                state.block(block)
+    state.resume(outer)
+
+
+def switch(state: State, statement: Statement, subject: Node) -> None:
+    value, unmatched = evaluate(state, subject), 1
+    choices: list[tuple[Any, Block]] = []
+    for case in statement.body or ():
+        is_last = case is (statement.body or ())[-1]
+        if case.body is None or case.keyword not in ("case", "default" if is_last else "case"):
+            raise error_at(case.location, "a switch holds cases in braces, and then one default.")
+        form = state.form(case)
+        assert isinstance(form, Command)
+        matches = int(case.keyword == "default")
+        for label in form.values:
+            matches = choose(binary("==", value, integer(state, label), "whole")[0], 1, matches)
+        choices.append((choose(matches, unmatched, 0), case.body))
+        unmatched = choose(matches, 0, unmatched)
+    _branches(state, choices)
+
+
+def jump(state: State, keyword: str, *values: Node) -> None:
+    """Carry out `break`, `continue`, `return` or `end`."""
+    if keyword not in state.escaped:
+        owner = {"return": "a def", "end": "the program"}.get(keyword, "a loop")
+        raise Fault(f"{keyword} stands outside {owner}.")
+    if values:
+        returns, earlier = state.result
+        if returns is None:
+            raise Fault("this def declares no result. Write its type after ->.")
+        value = state.keep(convert(evaluate_as(state, values[0], returns), returns))
+        state.result = returns, value if earlier is None else merge(state.holds(), value, earlier)
+    state.escaped[keyword] = choose(state.keep(state.holds()), 1, state.escaped[keyword])
+    state.guard = Guard(state.guard.plain, 0)
+
+
+def for_loop(state: State, statement: Statement, loop: Loop) -> None:
+    of = read_type(state, loop.type) if loop.type else None
+    values: Sequence[Any]
+    if loop.over[0] == "range":
+        start, step, end = (1 if part is None else integer(state, part) for part in loop.over[1:])
+        if not step:
+            raise Fault("a loop cannot take steps of 0.")
+        if (end - start) // step > MAX_STEPS:
+            raise Fault(f"this expands past the limit of {MAX_STEPS:,} steps.")
+        values = range(start, end + (1 if step > 0 else -1), step)
+    elif isinstance(values := evaluate_as(state, loop.over, of or Type("int")), Bits):
+        values = [Bits([bit]) for bit in state.keep(values)]
+    elif not isinstance(state.keep(values), list):
+        raise Fault("a loop must run over a range, a set, an array or a row of bits.")
+
+    def variable(value: Any) -> Variable:
+        if of and (of.kind not in ("int", "uint") or not isinstance(value, int)):
+            return new_variable(state, of, value)
+        return Variable(Type("float" if isinstance(value, float) else "int"), value)
+
+    # The first turn tells the size of the rest, unless the turns may differ.
+    is_even = not any(inner.keyword in ("if", "switch") for inner in walk(statement.body or ()))
+    turns = ({loop.name: variable(value)} for value in values)
+    _repeat(state, statement, turns, len(values) * is_even)
+
+
+def while_loop(state: State, statement: Statement, condition: Node) -> None:
+    def turns() -> Iterable[dict[str, Variable]]:
+        entry = state.guard
+        for _ in range(MAX_WHILE_TURNS):
+            if not (test := truth(evaluate(state, condition))):
+                return
+            if type(test) is Decision or state.guard != entry:
+                raise Fault(
+                    "a while loop that measurements end is not supported, since it has no bound. "
+                    "Write a for loop that breaks."
+                )
+            yield {}
+        raise Fault(f"this while loop has not ended at the limit of {MAX_WHILE_TURNS:,} turns.")
+
+    _repeat(state, statement, turns(), 0)
+
+
+def _repeat(
+    state: State, statement: Statement, turns: Iterable[dict[str, Variable]], count: int
+) -> None:
+    """Carry out a loop's body for each turn. `count` is how many are like the first."""
+    entry, outer = state.guard, state.escaped
+    state.escaped = outer | {"break": 0, "continue": 0}
+    operations, assertions, steps = len(state.operations), len(state.assertions), state.steps
+    for names in turns:
+        scope = state.scope.inner()
+        scope.names = names
+        state.steps += 1
+        state.block(statement.body or (), scope)
+        state.escaped["continue"] = 0
+        state.resume(entry)
+        if not state.guard.test:
+            break
+        if count:
+            state.make_room((len(state.operations) - operations) * (count - 1))
+            if (len(state.assertions) - assertions) * count > MAX_ASSERTIONS:
+                raise Fault(f"this expands past the limit of {MAX_ASSERTIONS:,} assertions.")
+            steps, count = steps + (state.steps - steps) * count, 0
+        if max(steps, state.steps) > MAX_STEPS:
+            raise Fault(f"this expands past the limit of {MAX_STEPS:,} steps.")
+    state.escaped = outer | {k: state.escaped[k] for k in outer.keys() - {"break", "continue"}}
+    state.resume(entry)

@@ -1,0 +1,280 @@
+"""A program part of the way through: its names, its operations so far, and what they wait for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from qassay.circuits.model import Condition, Location, Operation, Register
+from qassay.language import decisions
+from qassay.language.arithmetic import Division
+from qassay.language.conditions import Operand
+from qassay.language.decisions import Decision, Table, choose, negate
+from qassay.language.forms import Form, Header, read_form
+from qassay.language.inputs import Inputs
+from qassay.language.limits import MAX_BITS, MAX_NESTING, MAX_OPERATIONS
+from qassay.language.program import Assertion
+from qassay.language.scanner import Statement
+from qassay.language.values import Bits, Cell, Fault, Type, Variable
+
+PARAMETER = Type("parameter")
+"""The type of a gate's parameter."""
+
+_SELF_INVERSE = frozenset(["x", "y", "z", "h", "cx", "cy", "cz", "ch", "swap", "ccx", "cswap"])
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    """The names of a block. Gates and subroutines have names of their own.
+
+    Attributes:
+        is_sealed: Whether the variables of the scopes around it are for reading only.
+    """
+
+    parent: "Scope | None" = None
+    routines: dict[str, "Routine"] = field(default_factory=dict)
+    names: dict[str, Variable] = field(default_factory=dict)
+    is_sealed: bool = False
+
+    def inner(self, *, is_sealed: bool = False) -> "Scope":
+        return Scope(self, self.routines, {}, is_sealed)
+
+    def find(self, name: str) -> Variable | None:
+        scope: Scope | None = self
+        while scope and name not in scope.names:
+            scope = scope.parent
+        return scope.names[name] if scope else None
+
+    def may_change(self, name: str) -> bool:
+        if name in self.names:
+            return not self.names[name].is_constant
+        return not self.is_sealed and self.parent is not None and self.parent.may_change(name)
+
+
+class Extent(NamedTuple):
+    """What one call of a gate expands to."""
+
+    operations: int = 1
+    assertions: int = 0
+    depth: int = 0
+
+
+@dataclass(eq=False, slots=True)
+class Routine:
+    """A gate or a subroutine, with the scope that it is defined in."""
+
+    statement: Statement
+    header: Header
+    scope: Scope
+    extent: Extent | None = None
+
+
+class Guard(NamedTuple):
+    """When a statement runs: where all of `plain` hold, and `test` is 1."""
+
+    plain: tuple[Condition, ...] = ()
+    test: Any = 1
+
+
+ALWAYS = Guard()
+
+
+@dataclass(eq=False)
+class State:
+    """What the statements so far have done.
+
+    Attributes:
+        run: Carries out a block of statements.
+        expand: The same for a whole program, which may define gates.
+        include: Returns the statements of the file that an `include` names.
+        excerpt: Returns a statement's text for a report.
+        is_apart: Whether this only reads gates for an assertion.
+        every_input: The registers of each `forall` so far.
+        foralls: For each of those, how many assertions came before it.
+        origin: The statement being carried out, after the `calls` that led to it.
+        escaped: For each of `break`, `continue`, `return` and `end`, where it has happened.
+        collected: While a modifier's gate is read, the Qiskit circuit that takes its body.
+        readings: The value of each classical bit that has been measured into.
+        kept: Bits that a variable depends on, which no measurement may overwrite.
+        held: The same for the conditions around this statement.
+        spent: Bits of the plain conditions around it that have been overwritten.
+    """
+
+    version: int
+    run: Callable[["State", Sequence[Statement]], None]
+    expand: Callable[["State", Sequence[Statement]], None]
+    include: Callable[[Statement], Sequence[Statement]]
+    excerpt: Callable[[Location], str]
+    inputs: Inputs = field(default_factory=Inputs)
+    top: Scope = field(default_factory=Scope)
+    first_qubit: int = 0
+    is_apart: bool = False
+
+    registers: list[Register] = field(default_factory=list)
+    classical_registers: list[Register] = field(default_factory=list)
+    num_qubits: int = 0
+    num_clbits: int = 0
+    operations: list[Operation] = field(default_factory=list)
+    assertions: list[Assertion] = field(default_factory=list)
+    every_input: tuple[Operand, ...] = ()
+    foralls: dict[Location, int] = field(default_factory=dict)
+
+    calls: tuple[Location, ...] = ()
+    origin: tuple[Location, ...] = ()
+    guard: Guard = ALWAYS
+    escaped: dict[str, Any] = field(default_factory=lambda: {"end": 0})
+    result: Any = None
+    collected: Any = None
+    steps: int = 0
+    writes: int = 0
+
+    table: Table = field(default_factory=Table)
+    readings: dict[int, Decision] = field(default_factory=dict)
+    kept: set[int] = field(default_factory=set)
+    held: frozenset[int] = frozenset()
+    spent: set[int] = field(default_factory=set)
+    feedback: dict[float, Cell] = field(default_factory=dict)
+    cache: dict[Any, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.scope = self.top
+        self.angles: Division = "real" if self.version == 2 else "exact"
+
+    def form(self, statement: Statement, scope: Scope | None = None) -> Form:
+        """Return a statement's parts. A keyword that the program has redefined is a name."""
+        keyword = statement.keyword
+        key = (statement.head, "" if keyword in (scope or self.scope).routines else keyword)
+        form: Form | None = self.cache.get(key)
+        if form is None:
+            form = self.cache[key] = read_form(*key, caret=self.version == 2)
+        return form
+
+    def block(self, statements: Sequence[Statement], scope: Scope | None = None) -> None:
+        """Carry out statements in a scope of their own."""
+        outer, origin = self.scope, self.origin
+        self.scope = scope or outer.inner()
+        self.run(self, statements)
+        self.scope, self.origin = outer, origin
+
+    def call(self, routine: Routine, names: dict[str, Variable]) -> None:
+        """Carry out the body of a gate or a subroutine."""
+        if len(self.origin) > MAX_NESTING + 1:
+            raise Fault(f"calls nest past the limit of {MAX_NESTING}.")
+        calls, self.calls = self.calls, self.origin
+        scope = routine.scope
+        self.block(routine.statement.body or (), Scope(scope, scope.routines, names, True))
+        self.calls = calls
+
+    def add_bits(self, register: Register, *, quantum: bool) -> range:
+        """Return the indices of a new register."""
+        start = self.num_qubits if quantum else self.num_clbits
+        if not 0 <= register.size <= MAX_BITS - start:
+            kind = "qubits" if quantum else "bits"
+            raise Fault(f"a program may declare up to {MAX_BITS:,} {kind}.")
+        (self.registers if quantum else self.classical_registers).append(register)
+        if quantum:
+            self.num_qubits += register.size
+            start += self.first_qubit
+        else:
+            self.num_clbits += register.size
+        return range(start, start + register.size)
+
+    def make_room(self, operations: int) -> None:
+        if len(self.operations) + operations > MAX_OPERATIONS:
+            raise Fault(f"this expands past the limit of {MAX_OPERATIONS:,} operations.")
+
+    def emit(
+        self,
+        name: str,
+        qubits: tuple[int, ...],
+        params: tuple[float, ...] = (),
+        clbits: tuple[int, ...] = (),
+    ) -> None:
+        """Add an operation, once for each case in which this statement runs."""
+        if self.collected is not None:
+            if name != "barrier":
+                raise Fault(f"a gate that holds a {name} cannot take a modifier.")
+            return
+        plain, test = ALWAYS if name == "barrier" else self.guard
+        cases = [plain]
+        if type(test) is Decision:
+            if (key := (test, name in _SELF_INVERSE)) not in self.cache:
+                self.cache[key] = decisions.cases(choose(test, 1, None), parity=key[1])
+            cases = [plain + case for case, _ in self.cache[key]]
+        self.make_room(len(cases))
+        for case in cases:
+            self._refuse_spent()
+            self.operations.append(Operation(name, qubits, params, clbits, case, self.origin))
+            if clbits and any(clbits[0] in condition.clbits for condition in plain):
+                self.spent.add(clbits[0])
+
+    def _refuse_spent(self) -> None:
+        if self.spent:
+            raise Fault(
+                "this branch goes on after overwriting a bit of its own condition. "
+                "Measure into another bit."
+            )
+
+    def measure(self, qubit: int, cell: Cell) -> None:
+        """Measure into a cell. A bit whose old value is still needed is left, for a new one."""
+        if cell.home is None or cell.home in self.kept or cell.home in self.held:
+            spare = Register(f"qassay_bit{self.num_clbits}", 1, scalar=True)
+            (cell.home,) = self.add_bits(spare, quantum=False)
+        reading = self.table.decision((-cell.place, cell.home))
+        # Where the measurement does not happen, the bit keeps its value, and so must the cell.
+        old = cell.value or 0
+        is_home = old == self.readings.get(cell.home, 0)
+        value = reading if is_home else choose(self.holds(), reading, old)
+        cell.value = value if value is reading else self.keep(value)
+        self.emit("measure", (qubit,), (), (cell.home,))
+        self.readings[cell.home] = reading
+
+    def keep(self, value: Any) -> Any:
+        """Return a value that is being stored, having protected the bits that it depends on."""
+        if type(value) is Decision:
+            self.kept |= decisions.bits_of(value)
+        elif self.readings and isinstance(value, Bits | list):
+            for item in value:
+                self.keep(item)
+        return value
+
+    @contextmanager
+    def holding(self, tests: Sequence[Any]) -> Iterator[None]:
+        """Protect the bits that some conditions depend on, while their branches run."""
+        held = self.held
+        self.held = held.union(*map(decisions.bits_of, tests))
+        yield
+        self.held = held
+
+    def holds(self, guard: Guard | None = None) -> Any:
+        """Return 1 where a guard, by default this statement's, lets a statement run."""
+        plain, result = guard or self.guard
+        self._refuse_spent()
+        for condition in plain:
+            matches = 1
+            for place, bit in enumerate(condition.clbits):
+                sides = (matches, 0) if condition.value >> place & 1 else (0, matches)
+                matches = choose(self.readings.get(bit, 0), *sides)
+            result = choose(matches if condition.equal else negate(matches), result, 0)
+        return result
+
+    def resume(self, guard: Guard) -> None:
+        """Go on under `guard`, except where a jump has left."""
+        self.guard = guard
+        for where in self.escaped.values():
+            if where:
+                self.guard = Guard(guard.plain, choose(where, 0, self.guard.test))
+        if self.guard is not guard and not self.holds():
+            self.guard = Guard(guard.plain, 0)
+
+    def narrowed(self, value: Any) -> Any:
+        """Return a value as a plain one, if it has only one wherever this statement runs."""
+        if self.guard == ALWAYS:
+            return value
+        if isinstance(value, Bits):
+            return type(value)(map(self.narrowed, value))
+        if type(value) is not Decision:
+            return value
+        possible = decisions.parts(choose(self.holds(), value, ...))
+        leaves = [part for part in possible if type(part) is not Decision and part is not ...]
+        return leaves[0] if len(leaves) == 1 else value

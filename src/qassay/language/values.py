@@ -1,0 +1,262 @@
+"""What names stand for, and how a value of one type becomes one of another."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from qassay.language.decisions import Decision, choose, combine
+from qassay.language.decisions import Fault as Fault
+
+_DEFAULT_WIDTH = 64
+
+
+class Qubits(tuple[int, ...]):
+    """One qubit or several."""
+
+
+class Bits(tuple[Any, ...]):
+    """A fixed number of bits, least significant first. Each is 0, 1 or a `Decision`."""
+
+
+class Unsized(Bits):
+    """A whole number that is not negative, and grows when it is shifted."""
+
+
+class Signed(Bits):
+    """A whole number in two's complement."""
+
+
+class Turns(Bits):
+    """An angle, as a fraction of a turn."""
+
+
+class Duration:
+    """A length of time. Slices leave delays out, so it needs no value."""
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    """One bit of a `bit` variable.
+
+    Attributes:
+        home: The circuit's classical bit that a measurement into it writes, if it has one yet.
+        place: Its index in its register.
+    """
+
+    value: Any
+    home: int | None
+    place: int
+
+
+class Cells(tuple[Cell, ...]):
+    """A `bit` variable, or a part of one, which an alias shares."""
+
+
+class Type(NamedTuple):
+    """A type. An array has the `kind` and `width` of its elements, and a `shape`."""
+
+    kind: str
+    width: int | None = None
+    shape: tuple[int | None, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Variable:
+    type: Type
+    value: Any
+    is_constant: bool = False
+
+
+def describe(value: Any) -> str:
+    """Return what to call a value in a message."""
+    kinds = {Qubits: "a qubit", list: "an array", Duration: "a duration"}
+    kinds |= {type(None): "something without a value", Decision: "a measured value"}
+    return "a row of bits" if isinstance(value, Bits) else kinds.get(type(value), f"{value!r:.40}")
+
+
+def number(value: Any) -> Any:
+    """Return a value as a Python number, or as a decision between such."""
+    if isinstance(value, int | float | complex | Decision):
+        return value
+    if not isinstance(value, Bits):
+        raise Fault(f"{describe(value)} stands where a number should.")
+    total = 0
+    for place, bit in enumerate(value):
+        weight = -(1 << place) if type(value) is Signed and place == len(value) - 1 else 1 << place
+        if bit:
+            total = choose(bit, combine(weight.__add__, total), total)
+    if type(value) is Turns:
+        return combine(lambda steps: steps / 2 ** len(value) * math.tau, total)
+    return total
+
+
+def known(value: Any, what: str) -> Any:
+    """Return a value as a Python number."""
+    if type(value := number(value)) is Decision:
+        raise Fault(f"{what} must be known before the run, but depends on a measurement.")
+    return value
+
+
+def whole(value: Any) -> int:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, int):
+        raise Fault(f"{describe(value)} is not a whole number.")
+    return value
+
+
+def truth(value: Any) -> Any:
+    """Return 1 where a value is not zero, and else 0."""
+    if not isinstance(value, Bits):
+        return combine(lambda leaf: int(leaf != 0), number(value))
+    result = 0
+    for bit in value:
+        result = choose(bit, 1, result)
+    return result
+
+
+def to_bits(value: Any, width: int | None) -> Bits:
+    """Return the lowest bits of a whole number, or of a row of bits."""
+    if isinstance(value, Bits):
+        width = len(value) if width is None else width
+        fill = value[-1] if type(value) is Signed else 0
+        return Bits((*value[:width], *[fill] * (width - len(value))))
+    places = range(_DEFAULT_WIDTH if width is None else width)
+    if type(value := number(value)) is Decision:
+        return Bits(combine(lambda leaf, k: whole(leaf) >> k & 1, value, k) for k in places)
+    return Bits(whole(value) >> k & 1 for k in places)
+
+
+def convert(value: Any, to: Type, *, is_cast: bool = False) -> Any:
+    """Return what a variable of a type holds once it is given `value`."""
+    kind, width, shape = to
+    if shape:
+        if not isinstance(value, list) or shape[0] not in (None, len(value)):
+            raise Fault(f"this array needs {shape[0] or 'several'} values.")
+        is_open = shape == (None,) and bool(value) and isinstance(value[0], list)
+        return [convert(item, Type(kind, width, shape if is_open else shape[1:])) for item in value]
+    if kind in ("qubit", "duration"):
+        if not isinstance(value, Qubits if kind == "qubit" else Duration):
+            raise Fault(f"{describe(value)} stands where a {kind} should.")
+        if isinstance(value, Qubits) and len(value) != (width or 1):
+            raise Fault(f"this needs {width or 1} qubit(s), not {len(value)}.")
+        return value
+    if kind == "bool" or (kind == "bit" and width is None and not isinstance(value, Bits)):
+        return Bits([truth(value)])
+    if kind == "bit":
+        if type(value) is Bits and len(value) > (width or 1) and not is_cast:
+            raise Fault(f"{len(value)} bits do not fit into {width or 1}.")
+        return to_bits(value, width or 1)
+    if kind in ("int", "uint"):
+        return _integer(value, to, is_cast)
+    if kind == "angle" and width:
+        if type(value) in (Bits, Turns) and len(value) == width:
+            return Turns(value)
+        steps = combine(lambda leaf: round(leaf / math.tau * 2**width), number(value))
+        return Turns(to_bits(steps, width))
+    if kind == "angle":
+        return combine(lambda leaf: float(leaf) % math.tau, number(value))
+    return combine(complex if kind == "complex" else float, number(value))
+
+
+def _integer(value: Any, to: Type, is_cast: bool) -> Any:
+    kind, width, _ = to
+    if isinstance(value, Bits) and type(value) is not Turns:
+        if width is None:
+            return value if type(value) is Signed else Unsized(value)
+        bits = to_bits(value, width)
+        return bits if kind == "uint" else Signed(bits)
+    result = combine(math.trunc if is_cast else whole, number(value))
+    if kind == "uint":
+        return combine(lambda leaf: leaf % 2 ** (width or _DEFAULT_WIDTH), result)
+    if width is None or is_cast:
+        return result
+    half = 2 ** (width - 1)
+    return combine(lambda leaf: (leaf + half) % (2 * half) - half, result)
+
+
+def merge(test: Any, new: Any, old: Any) -> Any:
+    """Return `new` where `test` holds, and elsewhere `old`, which has the same type."""
+    if type(test) is not Decision:
+        return new if test else old
+    if isinstance(new, list) and isinstance(old, list):
+        return [merge(test, *pair) for pair in zip(new, old, strict=True)]
+    if isinstance(new, Bits) and type(new) is type(old) and len(new) == len(old):
+        return type(new)(choose(test, *pair) for pair in zip(new, old, strict=True))
+    if isinstance(new, Duration):
+        return new
+    return choose(test, number(new), old if old is None else number(old))
+
+
+def place(index: int, size: int) -> int:
+    if abs(index) >= 2**63:
+        raise Fault("this index is too large.")
+    if not -size <= index < size:
+        raise Fault(f"index {index} is out of range for a size of {size}.")
+    return index % size
+
+
+def places(index: list[int] | slice, size: int) -> Sequence[int]:
+    """Return what a set or a range selects. A range includes its end.
+
+    Examples:
+        >>> list(places(slice(1, -1), 4)), list(places(slice(None, None, -2), 4))
+        ([1, 2, 3], [3, 1])
+    """
+    if isinstance(index, list):
+        chosen: Sequence[int] = [place(item, size) for item in index]
+    else:
+        step = 1 if index.step is None else index.step
+        first, last = (0, size - 1)[:: 1 if step > 0 else -1]
+        first = first if index.start is None else place(index.start, size)
+        last = last if index.stop is None else place(index.stop, size)
+        chosen = range(first, last + (1 if step > 0 else -1), step) if step else ()
+    if not chosen:
+        raise Fault("this range selects nothing.")
+    return chosen
+
+
+def select(value: Any, indices: Sequence[Any], width: int | None = None) -> Any:
+    """Return the part of an array, a register or a number of `width` bits that indices name."""
+    if not indices:
+        return value
+    index, *rest = indices
+    if isinstance(value, list):
+        if isinstance(index, int):
+            return select(value[place(index, len(value))], rest, width)
+        return [select(value[k], rest, width) for k in places(index, len(value))]
+    if rest:
+        raise Fault("a register takes one index.")
+    row = value if isinstance(value, Qubits | Cells) else to_bits(value, _width(value, width))
+    if isinstance(index, int):
+        return type(row)([row[place(index, len(row))]])
+    return type(row)(row[k] for k in places(index, len(row)))
+
+
+def replaced(value: Any, indices: Sequence[Any], new: Any, of: Type) -> Any:
+    """Return `value` with `new` for the part that `select` would return."""
+    if not indices:
+        size = (len(value), *of.shape[1:]) if isinstance(value, list) else ()
+        return convert(new, of._replace(shape=size))
+    index, *rest = indices
+    row = [*value] if isinstance(value, list) else [*to_bits(value, _width(value, of.width))]
+    chosen = [place(index, len(row))] if isinstance(index, int) else places(index, len(row))
+    if not isinstance(value, list):
+        if rest:
+            raise Fault("a register takes one index.")
+        for k, bit in zip(chosen, convert(new, Type("bit", len(chosen))), strict=True):
+            row[k] = bit
+        return convert(Signed(row) if of.kind == "int" else Bits(row), of)
+    items = [new] if isinstance(index, int) else new
+    if not isinstance(items, list) or len(items) != len(chosen):
+        raise Fault(f"this part of the array needs {len(chosen)} values.")
+    inner = of._replace(shape=of.shape[1:] or (None,) * isinstance(row[0], list))
+    for k, item in zip(chosen, items, strict=True):
+        row[k] = replaced(row[k], rest, item, inner)
+    return row
+
+
+def _width(value: Any, declared: int | None) -> int:
+    is_fixed = isinstance(value, Bits) and type(value) is not Unsized
+    return len(value) if is_fixed else declared or _DEFAULT_WIDTH
