@@ -1,5 +1,6 @@
 """Writing flat circuits as OpenQASM that any conforming reader loads."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -29,6 +30,8 @@ _LACKING = {
     2: _DEFINITIONS.keys() - {"cu1", "cu3"},
     3: {"u", "sxdg", "csx", "rxx", "rzz", "rccx", "cu1", "cu3"},
 }
+# Qiskit reads no &&, so a condition on a few bits is written as nested ones.
+_MAX_NESTED_BITS = 32
 _RESERVED = re.compile(
     r"[xyzhstpu]|id|u[0-3]|[st]dg|sx(dg)?|r[xyz]|rxx|rzz|c?swap|c[xyzhpu]|cr[xyz]|cu[13]|csx|r?ccx"
     r"|rc3x|c[34]x|c3sqrtx|c?phase|gphase|pi|tau|euler|sin|cos|tan|exp|ln|sqrt|a(rc)?(sin|cos|tan)"
@@ -136,6 +139,12 @@ def _under(
     if condition.clbits in whole:
         test = f"if ({whole[condition.clbits]} == {condition.value})"
         return f"{test} {{ {text} }}" if condition.equal else f"{test} {{ }} else {{ {text} }}"
+    if len(condition.clbits) > _MAX_NESTED_BITS:
+        signs = ("" if condition.value >> place & 1 else "!" for place in itertools.count())
+        test = " && ".join(
+            sign + clbits[b] for sign, b in zip(signs, condition.clbits, strict=False)
+        )
+        return f"if ({test if condition.equal else f'!({test})'}) {{ {text} }}"
     # Bit by bit: all must match, or the first that differs decides.
     nested = text if condition.equal else ""
     for place, bit in reversed(list(enumerate(condition.clbits))):
