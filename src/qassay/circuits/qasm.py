@@ -1,6 +1,5 @@
 """Writing flat circuits as OpenQASM that any conforming reader loads."""
 
-import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -140,10 +139,8 @@ def _under(
         test = f"if ({whole[condition.clbits]} == {condition.value})"
         return f"{test} {{ {text} }}" if condition.equal else f"{test} {{ }} else {{ {text} }}"
     if len(condition.clbits) > _MAX_NESTED_BITS:
-        signs = ("" if condition.value >> place & 1 else "!" for place in itertools.count())
-        test = " && ".join(
-            sign + clbits[b] for sign, b in zip(signs, condition.clbits, strict=False)
-        )
+        bits = enumerate(condition.clbits)
+        test = " && ".join(("" if condition.value >> k & 1 else "!") + clbits[b] for k, b in bits)
         return f"if ({test if condition.equal else f'!({test})'}) {{ {text} }}"
     # Bit by bit: all must match, or the first that differs decides.
     nested = text if condition.equal else ""
