@@ -1,6 +1,7 @@
 """Whether the program is right and how the device did, kept apart in every form of report."""
 
 import json
+import math
 import re
 from xml.etree import ElementTree
 
@@ -11,7 +12,8 @@ from running import NOISY
 import qassay as library
 from qassay.providers import registry
 from qassay.reports import markdown
-from qassay.reports.answers import brief, occasions
+from qassay.reports.answers import brief, facts, occasions
+from qassay.reports.plots import gauge_of
 from qassay.verdicts.results import Report
 
 BUGGY = SOURCE.replace("cx q[0], q[1];", "cx q[0], q[1];\nz q[1];")
@@ -106,3 +108,39 @@ def test_markdown_names_every_failing_line_and_quotes_each_ones_suspects():
     assert "````\n   1 | h q; // ```\n````" in one
     assert r"Likeliest repair: Remove \*it\*." in one
     assert re.findall(r"\d \| (.*)", two) == ["gate g a {}", "x q;"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "value", "bound"),
+    [
+        ("assert-prob (q == 0) >= 0.9;", math.cos(0.5) ** 2, "at least 0.9"),
+        ("assert-expect 20*Z(q[0]) - 300 == -290 +- 3;", 20 * math.cos(1) - 300, "-293 to -287"),
+        ("assert-expect X(q[0]) <= 0.5;", math.sin(1), "at most 0.5"),
+        ("assert q == 0;", math.cos(0.5) ** 2, None),
+    ],
+)
+@pytest.mark.parametrize("backend", ["aer", "aer:exact"])
+def test_a_value_is_drawn_on_its_side_of_the_bound(claim, value, bound, backend):
+    program = library.parse_program(f"qreg q[1]; ry(1) q[0]; {claim}")
+    (found,) = library.verify(program, backend=backend, seed=1).assertions
+    said, gauge = facts(found), gauge_of(found)
+    assert float(said["Value without the noise"].split()[0]) == pytest.approx(value, rel=0.05)
+    assert bound is None or said["Bound"] == bound
+    assert (gauge.correct[0] <= gauge.observed <= gauge.correct[1]) == (found.verdict == "pass")
+    (_, first), _, (_, last) = gauge.ticks
+    drawn = float(first) + gauge.observed * (float(last) - float(first))
+    assert drawn == pytest.approx(found.value)
+
+
+def test_a_contract_gives_its_counterexample_and_its_inputs_in_every_form(qassay, tmp_path):
+    lines = ["qreg a[2]; qreg b[2]; forall a, b; cx a[0], b[0];", "assert b == (old(a) ^ old(b));"]
+    (tmp_path / "p.qasm").write_text("\n".join([*lines, "assert a == old(a);"]))
+    qassay("run", "p.qasm", "--backend", "aer:exact", "--direct", "--out", "r", "--junit", "j.xml")
+    qassay("history", "r")
+    for name in "r/report.html", "r/history.html", "j.xml":
+        text = (tmp_path / name).read_text()
+        assert "Counterexample: a = 2, b = 0" in text
+        assert "Inputs tried: 16 of 16" in text
+    wrong, right = json.loads(qassay("history", "r", "--json")[1])["assertions"]
+    assert wrong["backends"]["aer:exact"][0]["counterexample"] == {"a": 2, "b": 0}
+    assert right["backends"]["aer:exact"][0]["inputs_tried"] == 16

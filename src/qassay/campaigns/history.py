@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from statistics import median
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -45,6 +45,12 @@ class Point(_Value):
     fidelity: float | None = None
     fidelity_low: float | None = None
     fidelity_high: float | None = None
+    value: float | None = None
+    value_low: float | None = None
+    value_high: float | None = None
+    counterexample: dict[str, Any] | None = None
+    inputs_tried: int | None = None
+    inputs_possible: int | None = None
     assertion: AssertionResult = Field(exclude=True, repr=False)
 
 

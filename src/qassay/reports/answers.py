@@ -3,10 +3,13 @@
 Every form of report takes its wording from here, and goes by the fields that a result has.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from qassay.language.bounds import Bound
+from qassay.language.forall import spelt
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 from qassay.wording import percent, plural
 
@@ -15,6 +18,9 @@ DEVICE = "device"
 
 WORST_FIRST = [Verdict.FAIL, DEVICE, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.PASS]
 
+FIDELITY, VALUE = "Fidelity without the noise", "Value without the noise"
+
+_BOUND, _EXAMPLE, _TRIED = "Bound", "Counterexample", "Inputs tried"
 _MAX_NAMES = 8
 
 
@@ -108,22 +114,33 @@ class Estimate:
 
     Attributes:
         allowed: The figures of a correct program. Either end may be infinite.
-        is_share: Whether it runs from 0 to 1, and is written in per cent.
+        possible: The least and the most that it can be at all.
     """
 
     name: str
     value: float
     low: float
     high: float
-    allowed: tuple[float, float]
-    is_share: bool
+    allowed: tuple[float, float] = (1, 1)
+    possible: tuple[float, float] = (0, 1)
+
+    @property
+    def is_share(self) -> bool:
+        """Whether it is written in per cent. A value is written as its assertion writes it."""
+        return self.name == FIDELITY
 
     def written(self, figure: float) -> str:
-        return percent(figure) if self.is_share else f"{figure:.4g}"
+        """Return a figure with digits enough to tell it from its interval's ends and its bound."""
+        if self.is_share:
+            return percent(figure)
+        apart = (
+            self.high - self.low or min(abs(self.value - end) or 1 for end in self.allowed) / 100
+        )
+        return f"{round(figure, max(1 - math.floor(math.log10(min(apart, 1))), 2)) + 0.0:.12g}"
 
     def tick(self, figure: float) -> str:
         """Return a round figure as short as it can be, for an axis."""
-        return f"{100 * figure:.4g}%" if self.is_share else f"{figure:.4g}"
+        return f"{100 * figure:.4g}%" if self.is_share else f"{figure:.6g}"
 
     @property
     def within(self) -> str:
@@ -138,10 +155,13 @@ class Estimate:
 def estimate_of(assertion: AssertionResult) -> Estimate | None:
     """Return an assertion's value or fidelity, if it has one."""
     a = assertion
-    if a.fidelity is None or a.fidelity_low is None or a.fidelity_high is None:
-        return None
-    name = "Fidelity without the noise"
-    return Estimate(name, a.fidelity, a.fidelity_low, a.fidelity_high, (1, 1), is_share=True)
+    if a.value is not None and a.value_low is not None and a.value_high is not None:
+        low, high = a.value_bound or (1, None)  # What states no bound must always hold.
+        allowed = -math.inf if low is None else low, math.inf if high is None else high
+        return Estimate(VALUE, a.value, a.value_low, a.value_high, allowed, a.value_range or (0, 1))
+    if a.fidelity is not None and a.fidelity_low is not None and a.fidelity_high is not None:
+        return Estimate(FIDELITY, a.fidelity, a.fidelity_low, a.fidelity_high)
+    return None
 
 
 def facts(assertion: AssertionResult) -> dict[str, str]:
@@ -149,9 +169,32 @@ def facts(assertion: AssertionResult) -> dict[str, str]:
     a, found = assertion, {}
     if estimate := estimate_of(a):
         found[estimate.name] = str(estimate)
+    if a.value_bound and estimate:
+        found[_BOUND] = str(Bound(*estimate.allowed))
+    if a.counterexample:
+        found[_EXAMPLE] = some([_given(*item) for item in a.counterexample.items()], 16)
+    if a.inputs_tried:
+        possible = f" of {_count(a.inputs_possible)}" if a.inputs_possible else ""
+        found[_TRIED] = _count(a.inputs_tried) + possible
     if a.suspect_qubits:
         found["Suspect qubits"] = some(a.suspect_qubits)
     return found
+
+
+def further_facts(assertion: AssertionResult) -> dict[str, str]:
+    """Return the facts that `expected`, `seen` and `reason` do not already give."""
+    said = {VALUE, _BOUND, _EXAMPLE, _TRIED}
+    return {name: fact for name, fact in facts(assertion).items() if name not in said}
+
+
+def _given(name: str, value: float | str) -> str:
+    if isinstance(value, int):
+        return spelt({name: value})
+    return f"{name} = |{value}>" if isinstance(value, str) else f"{name} = {value:.6g}"
+
+
+def _count(inputs: int) -> str:
+    return f"{inputs:,}" if inputs < 2**40 else f"2^{inputs.bit_length() - 1}"
 
 
 def times(ratio: float | None) -> str:

@@ -75,7 +75,7 @@ def chart(
         lines = {k: [replace(d, y=d.y - shifts[k]) for d in dots] for k, dots in lines.items()}
     else:
         ys = [y for dots in lines.values() for d in dots for y in (d.y, *(d.interval or ()))]
-        steps = _steps(min(*ys, *limits, math.inf), max(*ys, *limits, -math.inf))
+        steps = round_steps(min(*ys, *limits, math.inf), max(*ys, *limits, -math.inf))
         ticks, low, high = [(y, written(y)) for y in steps], steps[0], steps[-1]
 
     def right(x: float) -> float:
@@ -101,11 +101,11 @@ def chart(
     )
 
 
-def _steps(low: float, high: float) -> list[float]:
+def round_steps(low: float, high: float) -> list[float]:
     """Return two to five round numbers, evenly apart, that reach from `low` to `high`.
 
     Examples:
-        >>> _steps(-0.65, 0.05)
+        >>> round_steps(-0.65, 0.05)
         [-0.75, -0.5, -0.25, 0.0, 0.25]
     """
     low -= max(abs(low) / 20, 0.05) if high - low < 1e-6 * max(abs(low), 1) else 0

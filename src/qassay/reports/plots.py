@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qassay.methods.table import methods_for
-from qassay.reports.answers import DEVICE, WORST_FIRST, estimate_of, times
+from qassay.reports.answers import DEVICE, WORST_FIRST, Estimate, estimate_of, times
+from qassay.reports.charts import round_steps
 from qassay.reports.pages import render
 from qassay.verdicts.results import AssertionResult, Result
 
@@ -36,16 +37,22 @@ def _clipped(position: float) -> float:
     return min(max(position, 0.0), 1.0)
 
 
+def _window(found: Estimate, limits: Sequence[float]) -> tuple[float, float]:
+    """Return round ends for a scale: 0 and 1, or close enough to a value and its bound to see."""
+    if found.possible == (0, 1):
+        return 0, 1
+    low, high = min([found.low, *limits]), max([found.high, *limits])
+    room = (high - low) / 10 or 0.5
+    steps = round_steps(low - room, high + room)
+    return steps[0], steps[-1]
+
+
 def gauge_of(assertion: AssertionResult) -> Gauge | None:
     """Return the gauge of an assertion, or None if nothing was measured for it."""
     a = assertion
     if found := estimate_of(a):
-        start, end = 0.0, 1.0
         limits = [limit for limit in found.allowed if math.isfinite(limit)]
-        if not found.is_share:
-            start, end = min(found.low, *limits), max(found.high, *limits)
-            room = (end - start) / 4 or 0.5
-            start, end = start - room, end + room
+        start, end = _window(found, limits)
 
         def at(value: float) -> float:
             return _clipped((value - start) / (end - start))

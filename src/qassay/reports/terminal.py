@@ -6,7 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from qassay.reports.answers import DEVICE, brief, device_words, facts, over_limit, placed, why
+from qassay.reports.answers import (
+    DEVICE,
+    brief,
+    device_words,
+    further_facts,
+    over_limit,
+    placed,
+    why,
+)
 from qassay.reports.text import printable
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 from qassay.wording import percent, plural
@@ -82,7 +90,7 @@ def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
         yield f"A loss of {percent(assertion.detectable_loss)} of fidelity would have been caught."
     else:
         yield why(assertion)
-    yield from (f"{name}: {fact}." for name, fact in facts(assertion).items())
+    yield from (f"{name}: {fact}." for name, fact in further_facts(assertion).items())
     yield from _suspects(assertion, lines)
     for file, numbers in assertion.suspect_includes.items():
         yield f"And in {file}: line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"

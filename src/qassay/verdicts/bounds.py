@@ -50,6 +50,8 @@ def judge_bound(claim: Claim, found: Value, shots: int) -> Finding:
         value=value,
         value_low=low,
         value_high=high,
+        value_bound=(claim.low, claim.high),
+        value_range=(claim.possible(-math.inf), claim.possible(math.inf)),
         wants_shots=wants_shots,
     )
 

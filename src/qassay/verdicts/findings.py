@@ -35,6 +35,8 @@ class Finding:
     value: float | None = None
     value_low: float | None = None
     value_high: float | None = None
+    value_bound: tuple[float | None, float | None] | None = None
+    value_range: tuple[float, float] | None = None
     suspects: tuple[int, ...] = ()
     wants_shots: bool = False
     wanting_parts: tuple[int, ...] = ()

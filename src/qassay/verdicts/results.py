@@ -67,6 +67,8 @@ class AssertionResult(BaseModel):
             lies between `fidelity_low` and `fidelity_high`.
         value: For a condition, its probability, and for an observable, its expectation value,
             both without noise. It lies between `value_low` and `value_high`.
+        value_bound: The least and the most that the assertion allows it to be. An end may be open.
+        value_range: The least and the most that it can be at all.
         qubits: With measured noise: what was found of each qubit that the test reads.
         suspect_qubits: For a failure, the qubits that read wrongly, worst first.
         phases_checked: For `eq`, whether relative phases were tested.
@@ -107,6 +109,8 @@ class AssertionResult(BaseModel):
     value: float | None = None
     value_low: float | None = None
     value_high: float | None = None
+    value_bound: tuple[float | None, float | None] | None = None
+    value_range: tuple[float, float] | None = None
     qubits: tuple[QubitResult, ...] = ()
     suspect_qubits: tuple[str, ...] = ()
     phases_checked: bool | None = None
