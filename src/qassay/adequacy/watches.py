@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from qassay.adequacy.timeline import Timeline
 from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Operation
+from qassay.errors import InputError
 from qassay.language.program import Assertion
 from qassay.methods.base import Reading
 from qassay.methods.table import methods_for
@@ -233,4 +234,7 @@ WATCHES: dict[Reading, type[Watch]] = {
 
 def watch_of(timeline: Timeline, assertion: Assertion) -> Deciding:
     """Return the reading that decides whether an assertion holds."""
-    return cast(Deciding, WATCHES[methods_for(assertion.kind)[-1].reading](timeline, assertion))
+    if (reading := methods_for(assertion.kind)[-1].reading) not in WATCHES:
+        place = f"{assertion.location.file}:{assertion.location.line}"
+        raise InputError(f"{place}: edits cannot be judged by this kind of assertion.")
+    return cast(Deciding, WATCHES[reading](timeline, assertion))
