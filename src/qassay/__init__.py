@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from qassay.api.adequacy import Diagnosis, Score, Suggestion, diagnose, score, suggest
     from qassay.api.assertions import assert_ent, assert_eq, assert_sup
+    from qassay.api.claims import assert_always, assert_expect, assert_prob
     from qassay.api.export import to_qasm
     from qassay.api.mutation import Mutation, mutate
     from qassay.api.outcome import Verification
@@ -41,8 +42,11 @@ __all__ = [
     "Thresholds",
     "Verdict",
     "Verification",
+    "assert_always",
     "assert_ent",
     "assert_eq",
+    "assert_expect",
+    "assert_prob",
     "assert_sup",
     "check",
     "diagnose",
@@ -62,6 +66,7 @@ __all__ = [
 _MODULES = {
     "api.adequacy": ("Diagnosis", "Score", "Suggestion", "diagnose", "score", "suggest"),
     "api.assertions": ("assert_ent", "assert_eq", "assert_sup"),
+    "api.claims": ("assert_always", "assert_expect", "assert_prob"),
     "api.export": ("to_qasm",),
     "api.mutation": ("Mutation", "mutate"),
     "api.outcome": ("Verification",),

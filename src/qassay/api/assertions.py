@@ -65,21 +65,21 @@ def assert_eq(
     """
     if not 0 < similarity <= 1:
         raise InputError(f"The similarity must be above 0 and at most 1 (got {similarity}).")
-    targets = _targets(circuit, qubits)
+    targets = targets_of(circuit, qubits)
     _append(circuit, "eq", targets, _expected(state, len(targets)), float(similarity))
 
 
 def assert_sup(circuit: QuantumCircuit, qubits: Targets = None) -> None:
     """Assert that measuring `qubits`, by default all, has at least two possible outcomes."""
-    _append(circuit, "sup", _targets(circuit, qubits))
+    _append(circuit, "sup", targets_of(circuit, qubits))
 
 
 def assert_ent(circuit: QuantumCircuit, qubits: Targets = None) -> None:
     """Assert that `qubits`, by default all, belong to one entangled group."""
-    _append(circuit, "ent", _targets(circuit, qubits))
+    _append(circuit, "ent", targets_of(circuit, qubits))
 
 
-def _targets(circuit: QuantumCircuit, qubits: Targets) -> list[Any]:
+def targets_of(circuit: QuantumCircuit, qubits: Targets) -> list[Any]:
     """Return single qubits only: Qiskit would repeat the assertion over anything wider."""
     if qubits is None or isinstance(qubits, slice):
         return list(circuit.qubits[qubits or slice(None)])

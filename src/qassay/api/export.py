@@ -1,6 +1,7 @@
 """From a Qiskit circuit with assertions to OpenQASM, one operation to a line."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,7 @@ from qiskit.circuit import AnnotatedOperation
 from qiskit.transpiler.passes import HighLevelSynthesis
 
 from qassay.api.assertions import AssertionGate
+from qassay.api.claims import Stated
 from qassay.circuits import qasm
 from qassay.circuits.convert import branch_cases, check_branch, read_condition
 from qassay.circuits.gates import GATES
@@ -17,7 +19,7 @@ from qassay.circuits.model import Circuit, Condition, Operation, Register
 from qassay.errors import InputError
 from qassay.language.limits import MAX_OPERATIONS
 
-_NAMES = ("assert_eq", "assert_sup", "assert_ent")
+_NAMES = ("assert_eq", "assert_sup", "assert_ent", "assert_always", "assert_prob", "assert_expect")
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,28 @@ def listing_of(circuit: QuantumCircuit) -> Listing:
         _registers(circuit.cregs, circuit.clbits),
     ).splitlines()
     first = len(lines) - len(flat.operations)
+    declared = [_declared(lines[:first], kinds) for kinds in ("qreg|qubit", "creg|bit")]
     for index, gate in flat.assertions.items():
+        if isinstance(gate, Stated):
+            op = flat.operations[index]
+            qubits = [declared[0][q] if declared[0] else f"${q}" for q in op.qubits]
+            clbits = [declared[1][bit] for bit in op.clbits]
+            lines[first + index] = "//% " + gate.statement(
+                qubits, clbits, declared[0] + declared[1]
+            )
+            continue
         targets = lines[first + index].removeprefix("barrier ").removesuffix(";")
         similarity = f"{gate.similarity!r}, " if gate.similarity < 1 else ""
         lines[first + index] = f"//% assert-{gate.kind} {similarity}{targets}{_body(gate)}"
     written_at = {first + index + 1: gate.written_at for index, gate in flat.assertions.items()}
     return Listing("\n".join(lines) + "\n", written_at, tuple(sorted(flat.notes)))
+
+
+def _declared(lines: Sequence[str], keywords: str) -> list[str]:
+    """Return the name of each qubit, or of each bit, that these lines declare."""
+    pattern = re.compile(rf"(?:{keywords})(?: (\w+))?\[(\d+)\] ?(\w*);")
+    found = filter(None, map(pattern.fullmatch, lines))
+    return [name for m in found for name in Register(m[1] or m[3], int(m[2])).bit_names()]
 
 
 def _registers(registers: Sequence[Any], bits: Sequence[Any]) -> list[Register] | None:
@@ -117,7 +135,7 @@ class _Flattening:
     """Operations, among which each assertion stands as a barrier on its targets."""
 
     operations: list[Operation] = field(default_factory=list)
-    assertions: dict[int, AssertionGate] = field(default_factory=dict)
+    assertions: dict[int, AssertionGate | Stated] = field(default_factory=dict)
     notes: set[str] = field(default_factory=set)
 
     @classmethod
@@ -147,11 +165,11 @@ class _Flattening:
                 if not all(map(math.isfinite, params)):
                     raise InputError(f"A parameter of {name} is not a finite number.")
                 self.operations.append(Operation(name, on, params, (), conditions))
-            elif isinstance(operation, AssertionGate):
+            elif isinstance(operation, AssertionGate | Stated):
                 if conditions:
                     raise InputError(f"{operation.written_at}: an assertion cannot run under `if`.")
                 self.assertions[len(self.operations)] = operation
-                self.operations.append(Operation("barrier", on))
+                self.operations.append(Operation("barrier", on, clbits=bits))
             elif name in ("measure", "reset") and operation.definition is None:
                 self.operations.append(Operation(name, on, (), bits, conditions))
             elif name == "barrier":

@@ -61,8 +61,8 @@ def _program_of(
         listing = listing_of(source)
         if require_assertions and not listing.written_at:
             raise InputError(
-                "The circuit has no assertions. Add them with assert_eq, assert_sup or "
-                "assert_ent, and do not transpile or decompose it afterwards."
+                "The circuit has no assertions. Add them with assert_eq, assert_prob or "
+                "another assert_ function, and do not transpile or decompose it afterwards."
             )
         return parse_program(listing.text, name="circuit.qasm", require_assertions=False), listing
     if isinstance(source, str) and "\n" in source:

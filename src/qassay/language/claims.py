@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from qassay.errors import InputError
-from qassay.language.bounds import split_bound
+from qassay.language.bounds import Bound, split_bound
 from qassay.language.condition_syntax import parse_condition
 from qassay.language.conditions import indices, operands
 from qassay.language.observables import parse_observable
@@ -41,8 +41,8 @@ def read_claim(assertion: Assertion, text: str, resolve: Resolve) -> Assertion:
                 raise InputError("this observable is a constant, so it says nothing of the qubits.")
             targets = sorted({qubit for term in observable.terms for qubit, _ in term.paulis})
             return replace(assertion, observable=observable, targets=tuple(targets))
-        if assertion.bound and not _is_probability(assertion.bound.low, assertion.bound.high):
-            raise InputError(f"a probability lies from 0 to 1, so it cannot be {assertion.bound}.")
+        if assertion.bound:
+            check_probability(assertion.bound)
         condition = parse_condition(text, resolve)
         if not operands(condition):
             raise InputError("this condition names no qubit and no bit.")
@@ -54,9 +54,11 @@ def read_claim(assertion: Assertion, text: str, resolve: Resolve) -> Assertion:
     )
 
 
-def _is_probability(low: float, high: float) -> bool:
-    ends = [end for end in (low, high) if abs(end) != float("inf")]
-    return -1e-9 <= sum(ends) / len(ends) <= 1 + 1e-9
+def check_probability(bound: Bound) -> None:
+    """Refuse a bound that cannot be meant for a probability, such as one in per cent."""
+    ends = [end for end in (bound.low, bound.high) if abs(end) != float("inf")]
+    if not -1e-9 <= sum(ends) / len(ends) <= 1 + 1e-9:
+        raise InputError(f"a probability lies from 0 to 1, so it cannot be {bound}.")
 
 
 def check_old(assertion: Assertion, inputs: Collection[int] = ()) -> None:

@@ -69,6 +69,8 @@ def _width(expression: Expression) -> int:
     if isinstance(expression, Apply):
         if expression.op in ("&", "|", "^"):
             return max(map(_width, expression.args))
+        if expression.op == "%" and isinstance(span := expression.args[1], int):
+            return (span.bit_length() - 1) * (span.bit_count() == 1)  # As a cast leaves it.
         if expression.op == ">>":
             return _width(expression.args[0])
         return int(expression.op in ("!", "&&", "||", "==", "!=", "<", "<=", ">", ">="))
@@ -130,3 +132,23 @@ def whole_number(text: str) -> int:
     if not defined[0]:
         raise InputError(f"{text!r:.40} is not a whole number.")
     return int(value[0])
+
+
+def places_of(word: str, size: int) -> Sequence[int]:
+    """Return the places in a register that a word such as `q`, `q[1:3]` or `q[{0, 2}]` selects."""
+
+    def place(text: str) -> int:
+        if not -size <= (index := whole_number(text)) < size:
+            raise InputError(f"{word!r:.40} is out of range for a size of {size}.")
+        return index % size
+
+    index = word.partition("[")[2][:-1].strip() if "[" in word else ":"
+    if ":" not in index:
+        return [place(part) for part in index.strip("{}").split(",")]
+    first, *stride, last = (part.strip() for part in index.split(":", 2))
+    step = whole_number(stride[0]) if stride and stride[0] else 1
+    start, end = (0, size - 1)[:: 1 if step > 0 else -1]
+    start, end = place(first) if first else start, place(last) if last else end
+    if not step or not (places := range(start, end + (1 if step > 0 else -1), step)):
+        raise InputError(f"{word!r:.40} selects nothing.")
+    return places

@@ -1,7 +1,7 @@
 """The words of a condition or an observable, and the registers that they name."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from qassay.errors import InputError
@@ -64,3 +64,13 @@ def unexpected(word: str, wanted: str) -> InputError:
     hint = f" Write {hints[word]} for it." if word in hints else ""
     found = f"{word!r:.40}" if word else "the end"
     return InputError(f"expected {wanted}, but found {found}.{hint}")
+
+
+def replace_words(text: str, new: Mapping[str, str]) -> str:
+    """Return `text` with some of its words replaced, but for the names of what it calls."""
+
+    def replaced(word: re.Match[str]) -> str:
+        is_called = text[word.end() : word.end() + 2].lstrip().startswith("(")
+        return word[0] if is_called else new.get(word[0], word[0])
+
+    return _WORD.sub(replaced, text)
