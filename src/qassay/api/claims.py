@@ -43,7 +43,7 @@ class Stated(Instruction):  # type: ignore[misc]
         self.definition = QuantumCircuit(self.num_qubits, self.num_clbits)
 
     def statement(self, qubits: Sequence[str], clbits: Sequence[str], whole: Sequence[str]) -> str:
-        """Return it as OpenQASM, given what its own qubits and bits, and all of them, are called."""
+        """Return it as OpenQASM, given the names of its own qubits and bits, and of all."""
         names = (
             [(clbits if part.source == "bits" else qubits)[k] for k in part.indices]
             for part in self.operands

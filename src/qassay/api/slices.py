@@ -1,7 +1,7 @@
 """Building slices and judging their counts, for those who run circuits in their own way."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from qiskit import QuantumCircuit
 from qassay.api.outcome import Verification
 from qassay.api.sources import PathLike, ProgramLike, program_of, takes_options
 from qassay.circuits.convert import to_qiskit
+from qassay.circuits.model import Counts
 from qassay.configs.calibration import ONE_PERCENT, Calibration
 from qassay.configs.options import RunOptions, Thresholds, options_from
 from qassay.errors import InputError
@@ -21,7 +22,7 @@ from qassay.formats.slice_files import load_slice, slice_number, write_slices
 from qassay.language.program import Program
 from qassay.language.sweeps import Parameters
 from qassay.methods.shot_plans import Estimate, estimate_shots
-from qassay.slicing.checking import check_slice
+from qassay.slicing.checking import check_slices
 from qassay.slicing.packing import USUAL_INPUTS, Slicer
 from qassay.slicing.slices import Slice
 
@@ -92,8 +93,8 @@ def prepare(
 
 @takes_options("judging")
 def check(
-    slice: PreparedSlice | PathLike,
-    results: Mapping[str, Any] | PathLike | None = None,
+    slice: PreparedSlice | PathLike | Sequence[PreparedSlice | PathLike],
+    results: Mapping[str, Any] | PathLike | Sequence[Any] | None = None,
     *,
     bit_order: BitOrder | None = None,
     **options: Any,
@@ -101,13 +102,29 @@ def check(
     """Return the verdict on one slice's assertions, from a run of it as it is written.
 
     Args:
-        slice: One that `prepare` returned, or the file of one, ours or MQT Debugger's.
-        results: Counts by bit string, or a file that `qassay check` reads.
+        slice: One that `prepare` returned, or the file of one, ours or MQT Debugger's. An
+            assertion that has several, as an observable may, needs a list of them all.
+        results: Counts by bit string, or a file that `qassay check` reads. A list, for a list.
         bit_order: Of counts that do not state it. `qiskit` has the first bit rightmost, and
             `braket` the lowest qubit leftmost.
         options: The device's `calibration`, and changes to the slice's own thresholds.
     """
     chosen = options_from(options)
+    pairs: list[tuple[Any, Any]] = [(slice, results)]
+    if isinstance(slice, list | tuple):
+        if not isinstance(results, list | tuple) or not 0 < len(slice) == len(results):
+            raise InputError("Expected one slice, or a list of them with the results of each.")
+        pairs = list(zip(slice, results, strict=True))
+    runs, names, sources = zip(*(_run_of(*pair, bit_order) for pair in pairs), strict=True)
+    result = check_slices(runs, _calibration(chosen), thresholds=_thresholds(runs[0][0], chosen))
+    changes = {"backend": ", ".join(dict.fromkeys(names)), "notes": _assumptions(chosen)}
+    return Verification(result.model_copy(update=changes), sources[0], None)
+
+
+def _run_of(
+    slice: Any, results: Any, bit_order: BitOrder | None
+) -> tuple[tuple[Slice, Counts, int | None], str, str]:
+    """Return a slice with its counts and its number, their name, and the program's text."""
     number: int | None
     if isinstance(slice, PreparedSlice):
         found, number, source = slice._slice, slice.number, slice._source
@@ -124,11 +141,7 @@ def check(
         counts = dict(counts_in(dict(results), found, bit_order=bit_order, name=name))
     else:
         raise InputError(f"Expected counts or the path of results, not a {type(results).__name__}.")
-    result = check_slice(
-        found, counts, _calibration(chosen), thresholds=_thresholds(found, chosen), number=number
-    )
-    changes = {"backend": name, "notes": _assumptions(chosen)}
-    return Verification(result.model_copy(update=changes), source, None)
+    return (found, counts, number), name, source
 
 
 def shots_needed(

@@ -156,7 +156,8 @@ class Expectation(Bounded):
         if found.verdict is Verdict.INCONCLUSIVE:
             causes = [part.finding.reason for part in parts if part.finding.reason]
             if len(parts) < first.check.parts:
-                causes = [f"This is only {len(parts)} of its {first.check.parts} circuits."]
+                some = f"{len(parts)} of its {first.check.parts} circuits"
+                causes = [f"This is only {some}. Check the results of all its slices together."]
             is_dead = any(p.finding.reason and not p.finding.wants_shots for p in parts if p.counts)
             wants_shots = found.wants_shots and not is_dead
             found = replace(found, reason=next(iter(causes), found.reason), wants_shots=wants_shots)

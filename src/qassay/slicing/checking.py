@@ -1,8 +1,11 @@
-"""Judging one slice on its own."""
+"""Judging slices that ran elsewhere."""
+
+from collections.abc import Sequence
 
 from qassay.circuits.model import Counts
 from qassay.configs.calibration import Calibration
 from qassay.configs.options import Thresholds
+from qassay.errors import InputError
 from qassay.methods.judging import conclude, judge
 from qassay.slicing.slices import Slice
 from qassay.verdicts.results import Result, Verdict
@@ -22,14 +25,32 @@ def check_slice(
         counts: Shots per outcome, whose bit i is the slice's classical bit i.
         thresholds: By default, those that the slice was cut for.
     """
-    thresholds = thresholds or found.thresholds
-    judged = judge(found.experiment(), counts, calibration, thresholds, slice_number=number)
+    return check_slices([(found, counts, number)], calibration, thresholds=thresholds)
+
+
+def check_slices(
+    runs: Sequence[tuple[Slice, Counts, int | None]],
+    calibration: Calibration,
+    *,
+    thresholds: Thresholds | None = None,
+) -> Result:
+    """Return one verdict for several slices of a cut, each with its counts and its number."""
+    first, judged = runs[0][0], []
+    thresholds = thresholds or first.thresholds
+    if len({found.content_id() for found, _, _ in runs}) < len(runs):
+        raise InputError("A slice is given twice. Add up its counts instead.")
+    cuts = {(found.program, found.assertion_count) for found, _, _ in runs}
+    checks = {(c.number, c.line, c.text) for found, _, _ in runs for c in found.checks}
+    if len(cuts) > 1 or len(checks) > len({number for number, _, _ in checks}):
+        raise InputError("These slices are not of one program, so check each by itself.")
+    for found, counts, number in runs:
+        judged += judge(found.experiment(), counts, calibration, thresholds, slice_number=number)
     assertions = tuple(item.result for item in conclude(judged))
     return Result(
-        program=found.program,
+        program=first.program,
         backend="",
         verdict=Verdict.worst(assertion.verdict for assertion in assertions),
-        slices=1,
+        slices=len(runs),
         assertions=assertions,
-        shots=sum(counts.values()),
+        shots=sum(sum(counts.values()) for _, counts, _ in runs),
     )

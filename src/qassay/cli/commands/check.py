@@ -1,4 +1,4 @@
-"""`qassay check`: judge one slice's results."""
+"""`qassay check`: judge the results of slices."""
 
 import argparse
 from pathlib import Path
@@ -8,10 +8,14 @@ from qassay.outputs import Outputs
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
-    summary = "judge the results of one slice, ours or MQT Debugger's"
+    summary = "judge the results of slices, ours or MQT Debugger's"
     parser = subparsers.add_parser("check", help=summary, description=summary)
     parser.add_argument(
-        "results", type=Path, metavar="RESULTS", help="JSON: one object per shot, or counts"
+        "results",
+        type=Path,
+        nargs="+",
+        metavar="RESULTS",
+        help="JSON: one object per shot, or counts. Several are of slice N and those after it",
     )
     parser.add_argument(
         "-d", "--dir", type=Path, default=Path(), help="the folder of slices (default: here)"
@@ -30,13 +34,16 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
 
 
 def outputs(args: argparse.Namespace) -> Outputs:
-    return Outputs(reads=[args.results], programs=[args.dir / f"slice_{args.slice}.qasm"])
+    return Outputs(reads=args.results, programs=_slices(args))
+
+
+def _slices(args: argparse.Namespace) -> list[Path]:
+    return [args.dir / f"slice_{args.slice + k}.qasm" for k in range(len(args.results))]
 
 
 def execute(args: argparse.Namespace) -> int:
     from qassay.api.slices import check
     from qassay.verdicts.results import Report
 
-    path = args.dir / f"slice_{args.slice}.qasm"
-    found = check(path, args.results, bit_order=args.bit_order, **arguments.given(args))
+    found = check(_slices(args), args.results, bit_order=args.bit_order, **arguments.given(args))
     return reporting.show_report(args, Report.of([found.result]))
