@@ -24,7 +24,7 @@ def test_the_examples_pass_with_and_without_noise(qassay):
     for flags in ([], ["--calibration", "device.json"]):
         status, out, _ = qassay("run", *examples, "--direct", "--seed", 1, *flags)
         assert status == 0
-        assert out.endswith("PASS  21 passed, 0 failed\n")
+        assert out.endswith("PASS  28 passed, 0 failed\n")
 
 
 def test_a_bad_program_stops_no_other_and_sets_the_status(qassay):

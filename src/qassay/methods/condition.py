@@ -14,11 +14,11 @@ from scipy.linalg import hadamard
 from qassay.circuits.model import Counts
 from qassay.language import conditions
 from qassay.language.bounds import Bound
-from qassay.language.conditions import Apply, Expression, Operand
+from qassay.language.conditions import Expression, Operand
 from qassay.language.program import Assertion, Kind, Program
 from qassay.methods.base import Blur, share_seen
 from qassay.methods.bounded import Bounded, ends
-from qassay.methods.exactly import by_condition
+from qassay.methods.exactly import bit_by_bit, by_condition
 from qassay.methods.probes import Block, Choices, Probe, blocks_of, check_of, resting_since
 from qassay.simulation.exact.states import States
 from qassay.verdicts.bounds import judge_exactly
@@ -65,20 +65,8 @@ def _places(condition: Expression) -> list[int]:
 def _pieces(condition: Expression) -> Iterator[Expression]:
     """Yield conditions that all hold exactly if this one does. Equalities go bit by bit."""
     for part in conditions.conjuncts(condition):
-        sides = part.args if isinstance(part, Apply) and part.op == "==" else (part,)
-        width = max(len(side.indices) if isinstance(side, Operand) else 0 for side in sides)
-        plain = not any(isinstance(s, Apply) or (isinstance(s, int) and s >> width) for s in sides)
-        if len(sides) == 2 and plain and len(_places(part)) > MAX_DIVIDED_BITS:
-            yield from (Apply("==", (_bit(sides[0], k), _bit(sides[1], k))) for k in range(width))
-        else:
-            yield part
-
-
-def _bit(side: Expression, place: int) -> Expression:
-    if isinstance(side, Operand):
-        return Operand(side.name, side.indices[place:][:1]) if side.indices[place:] else 0
-    assert isinstance(side, int)
-    return side >> place & 1
+        bits = [*bit_by_bit(part)] if len(_places(part)) > MAX_DIVIDED_BITS else []
+        yield from bits or [part]
 
 
 def _chance(condition: Expression, width: int) -> float:

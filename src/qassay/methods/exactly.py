@@ -50,7 +50,7 @@ def by_condition(condition: Expression, states: States) -> Finding:
         try:
             chances[part] = states.chance_against(part)
         except TooWideError as error:
-            pieces = [*_bit_by_bit(part)] if states.count == 1 else []
+            pieces = [*bit_by_bit(part)] if states.count == 1 else []
             parts += pieces  # The loop comes to them too.
             obstacle = obstacle if pieces else error
     broken = np.any([np.zeros(states.count), *chances.values()], axis=0)
@@ -76,7 +76,7 @@ def by_condition(condition: Expression, states: States) -> Finding:
     return replace(found, reason=reason, seen=seen or "an input that it excludes")
 
 
-def _bit_by_bit(condition: Expression) -> Iterator[Expression]:
+def bit_by_bit(condition: Expression) -> Iterator[Expression]:
     """Yield an equality of registers or numbers as one for each bit. Yield nothing for others."""
     if not isinstance(condition, Apply) or condition.op != "==":
         return

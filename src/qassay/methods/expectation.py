@@ -38,7 +38,7 @@ def _claims(assertion: Assertion, groups: Sequence[Group]) -> list[Claim]:
     )
     spreads = [math.hypot(*(term.weight for term in group.terms)) for group in groups]
     for group, share in zip(groups, np.array(spreads) / sum(spreads), strict=True):
-        place = {qubit: k for k, qubit in enumerate(sorted(group.basis))}
+        place = {qubit: k for k, qubit in enumerate(group.qubits)}
         terms = tuple((t.weight, tuple(place[qubit] for qubit, _ in t.paulis)) for t in group.terms)
         certain = extreme and len(observable.terms) == 1
         about = {"constant": constant, "reach": reach, "share": share, "certain": certain}
@@ -58,9 +58,10 @@ class Expectation(Bounded):
             raise error_at(assertion.location, cause)
         plain = check_of(program, assertion, cls.name)
         for group, claim in zip(groups, _claims(assertion, groups), strict=True):
-            qubits, check = tuple(sorted(group.basis)), plain.model_copy(update={"claim": claim})
-            blocks = blocks_of(program, assertion, qubits, group.gates())
-            probes.append(Probe(assertion, check, qubits, blocks))
+            turned = sorted({*group.qubits}.union(*(op.qubits for op in group.gates)))
+            blocks = blocks_of(program, assertion, turned, group.gates)
+            check = plain.model_copy(update={"claim": claim})
+            probes.append(Probe(assertion, check, group.qubits, blocks))
         return probes
 
     @classmethod

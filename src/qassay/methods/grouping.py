@@ -1,44 +1,108 @@
-"""Sharing circuits among the terms of an observable."""
+"""Sharing circuits among the terms of an observable.
 
-from dataclasses import dataclass, field
+Terms that agree on each qubit's basis share one at no cost. Others that commute need two-qubit
+gates, whose noise no number of shots removes, so they share only where a few are enough.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import stim
 
 from qassay.circuits.model import Operation
-from qassay.language.observables import Observable, Term
+from qassay.language.observables import Observable, Paulis, Term
+
+MAX_ENTANGLERS = 3
 
 _TO_Z = {"X": ("h",), "Y": ("sx",), "Z": ()}
+_IN_STIM = {"h": "H", "sx": "SQRT_X", "cx": "CX"}
+_MAX_MERGED_TERMS = 64
 
 
-@dataclass
+@dataclass(frozen=True)
 class Group:
-    """Terms that agree on each qubit's basis, so that one circuit measures them all."""
+    """Gates, and what some terms are after them: products of Z."""
 
-    basis: dict[int, str] = field(default_factory=dict)
-    terms: list[Term] = field(default_factory=list)
+    gates: Sequence[Operation]
+    terms: Sequence[Term]
 
-    def gates(self) -> list[Operation]:
-        """Return the gates that turn each term into a product of Z."""
-        turns = sorted(self.basis.items())
-        return [Operation(name, (qubit,)) for qubit, letter in turns for name in _TO_Z[letter]]
+    @property
+    def qubits(self) -> tuple[int, ...]:
+        """Those that must be read."""
+        return tuple(sorted({qubit for term in self.terms for qubit, _ in term.paulis}))
 
 
 def groups_of(observable: Observable) -> list[Group]:
-    """Return few groups: the heaviest terms first (Crawford et al., 2021), or else the widest."""
-    orders = (
+    """Return few groups that between them measure every term."""
+    orders = (  # The first is sorted insertion: Crawford et al., 2021.
         sorted(observable.terms, key=lambda term: -abs(term.weight)),
         sorted(observable.terms, key=lambda term: -len(term.paulis)),
         sorted(observable.terms, key=lambda term: sorted({letter for _, letter in term.paulis})),
     )
-    return min(map(_inserted, orders), key=len)
+    merged: list[list[Term]] = []
+    for terms in min(map(_by_basis, orders), key=len):
+        if host := next((other for other in merged if _can_share(other, terms)), None):
+            host += terms
+        else:
+            merged.append(terms)
+    return [_diagonal(terms) for terms in merged]
 
 
-def _inserted(terms: list[Term]) -> list[Group]:
-    groups: list[Group] = []
+def _by_basis(terms: Sequence[Term]) -> list[list[Term]]:
+    groups: list[tuple[dict[int, str], list[Term]]] = []
     for term in terms:
-        for group in groups:
-            if all(group.basis.get(qubit, letter) == letter for qubit, letter in term.paulis):
+        for basis, members in groups:  # noqa: B007
+            if all(basis.get(qubit, letter) == letter for qubit, letter in term.paulis):
                 break
         else:
-            groups.append(group := Group())
-        group.basis.update(term.paulis)
-        group.terms.append(term)
-    return groups
+            groups.append((basis := {}, members := []))
+        basis.update(term.paulis)
+        members.append(term)
+    return [members for _, members in groups]
+
+
+def _string(paulis: Paulis) -> stim.PauliString:
+    return stim.PauliString("*".join(f"{letter}{qubit}" for qubit, letter in paulis))
+
+
+def _paulis(string: stim.PauliString) -> Paulis:
+    return tuple((qubit, "_XYZ"[string[qubit]]) for qubit in string.pauli_indices())
+
+
+def _disputed(terms: Sequence[Term]) -> set[int]:
+    """Return the qubits on whose basis the terms disagree."""
+    basis = {qubit: letter for term in terms for qubit, letter in term.paulis}
+    return {qubit for term in terms for qubit, letter in term.paulis if basis[qubit] != letter}
+
+
+def _can_share(first: Sequence[Term], second: Sequence[Term]) -> bool:
+    if len(both := [*first, *second]) > _MAX_MERGED_TERMS:
+        return False
+    if len(_disputed(both)) > 2 * MAX_ENTANGLERS:
+        return False
+    if not all(_string(a.paulis).commutes(_string(b.paulis)) for a in first for b in second):
+        return False
+    return sum(op.name == "cx" for op in _diagonal(both).gates) <= MAX_ENTANGLERS
+
+
+def _turns(paulis: Paulis) -> list[Operation]:
+    return [Operation(name, (qubit,)) for qubit, letter in paulis for name in _TO_Z[letter]]
+
+
+def _diagonal(terms: Sequence[Term]) -> Group:
+    """Return the group of commuting terms. Each step turns a product of some into one Z."""
+    gates: list[Operation] = []
+    while disputed := _disputed(terms):
+        products: set[Paulis] = {()}
+        for term in terms:
+            if (part := tuple(p for p in term.paulis if p[0] in disputed)) not in products:
+                products |= {_paulis(_string(part) * _string(other)) for other in products}
+        shortest = min(products - {()}, key=lambda paulis: (len(paulis), paulis))
+        step = _turns(shortest) + [Operation("cx", (q, shortest[-1][0])) for q, _ in shortest[:-1]]
+        lines = (f"{_IN_STIM[op.name]} {' '.join(map(str, op.qubits))}" for op in step)
+        circuit, blank = stim.Circuit("\n".join(lines)), stim.PauliString(max(disputed) + 1)
+        moved = ((t.weight, (_string(t.paulis) * blank).after(circuit)) for t in terms)
+        terms = [Term(weight * string.sign.real, _paulis(string)) for weight, string in moved]
+        gates += step
+    gates += _turns(tuple(sorted({pauli for term in terms for pauli in term.paulis})))
+    return Group(gates, [Term(t.weight, tuple((q, "Z") for q, _ in t.paulis)) for t in terms])
