@@ -18,6 +18,12 @@ _OPERANDS = re.compile(
     r"(?:(?:[;{](?:.*[;{},\d])?|(?<=\])|(?<=\b\w))[^\S\n]*(?:$|//|%? ?\*/)|\n\W*\{)",
     re.M,
 )
+# A condition or an observable ends or compares, and unlike prose never has two words in a row.
+_FORMULA = re.compile(
+    r"(?:(?!\w[ \t]+\w)[^;\n])+?(?:;[^\S\n]*(?:$|//|%? ?\*/)"
+    r"|(?:[=!<>]=|[XYZ]\()(?:(?!\w[ \t]+\w)[^;\n])*$)",
+    re.M,
+)
 _GUTTER = re.compile(r"(?:[^\w\n]|[\d_])*")
 _PERCENT = re.compile("[%\uff05\ufe6a\u066a\u2030]")
 _OTHER_SIGN = re.compile("[#!@$&^]")
@@ -50,7 +56,8 @@ def near_misses(text: str, start: int, end: int) -> Iterator[Doubt]:
     for word in KEYWORD.finditer(text, start, end):
         at = word.start()
         before = text[max(start + 2, at - _REACH) : at].rpartition("\n")[2]
-        is_statement = bool(_OPERANDS.match(text, word.end(), word.end() + _REACH))
+        rest = text, word.end(), word.end() + _REACH
+        is_statement = bool(_OPERANDS.match(*rest) or _FORMULA.match(*rest))
         if _GUTTER.fullmatch(before):
             touches = at - len(before) == start + 2 and before[:1].strip() != ""
             sign = "".join(before.split())

@@ -181,7 +181,12 @@ class _Files:
         end = min(location.end, location.start + 50 * _MAX_TEXT_LENGTH)
         written = self.texts[location.file][location.start : end]
         text = " ".join(re.sub(r"//%|//[^\n]*", " ", written).split())
-        return text if len(text) <= _MAX_TEXT_LENGTH else text[: _MAX_TEXT_LENGTH - 6] + " ... }"
+        if len(text) <= _MAX_TEXT_LENGTH:
+            return text
+        if re.match("assert-(eq|sup|ent)", text):
+            return text[: _MAX_TEXT_LENGTH - 6] + " ... }"
+        ending = self.texts[location.file][location.end - 40 : location.end].rpartition("//%")[2]
+        return f"{text[: _MAX_TEXT_LENGTH - 45]} ... {' '.join(ending.split())}"
 
 
 def _guess_version(statements: Sequence[Statement]) -> int:

@@ -87,7 +87,10 @@ def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
         yield f"Expected {assertion.expected}; seen {assertion.seen}."
     if assertion.detectable_loss is not None:
         yield from [assertion.reason] if assertion.inputs_tried else []
-        yield f"A loss of {percent(assertion.detectable_loss)} of fidelity would have been caught."
+        loss = percent(assertion.detectable_loss)
+        bug = f"A loss of {loss} of fidelity"
+        bug = bug if assertion.value is None else f"A bug that breaks it in {loss} of shots"
+        yield f"{bug} would have been caught."
     else:
         yield why(assertion)
     yield from (f"{name}: {fact}." for name, fact in further_facts(assertion).items())
