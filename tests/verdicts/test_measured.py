@@ -120,6 +120,12 @@ def test_every_kind_is_decided_on_a_worse_device():
     assert [found.verdict for found in result.assertions] == ["pass", "pass", "fail"]
 
 
+def test_a_light_second_outcome_that_shows_gets_more_shots_and_no_failure():
+    program = qassay.parse_program("qreg q[1]; ry(0.2) q[0]; assert-sup q;")
+    results = [qassay.verify(program, backend="ibm:fake_fez", seed=s).result for s in range(3)]
+    assert [result.verdict for result in results] == ["pass"] * 3
+
+
 @pytest.mark.parametrize(("bug", "verdict"), [("", "pass"), ("if(b==1) x q[2];", "fail")])
 def test_a_dynamic_program_is_judged_by_traps(bug, verdict):
     text = TELEPORT.replace("ry(0.9)", "ry(0.5)").replace(bug or "\0", "")

@@ -97,7 +97,8 @@ class Superposition(Counting):
         usual = ones(counts, len(evidence.bits)) > shots / 2
         likeliest = sum(1 << bit for bit, one in enumerate(usual) if one)
         # The echo passes through other states than the slice, so a pass allows twice its noise.
-        measured = Fidelity(replace(evidence, zero=likeliest), margin=1.0)
+        evidence = replace(evidence, zero=likeliest)
+        measured = Fidelity(evidence, margin=1.0)
         bound, rate = measured.predicted, top / shots
         expected = f"the commonest outcome in under {percent(bound)} of shots"
         reason = "No basis state can give these counts."
@@ -107,10 +108,9 @@ class Superposition(Counting):
         bar = 1 - LEAST_CLIFFORD_LOSS if evidence.clifford else self.check.least_fidelity
         if measured.high(levels.passing / 10) < bar:
             return found
-        if (
-            measured.is_exact(levels.fail)
-            or measured.low(levels.fail) > 1 - self.thresholds.tolerance
-        ):
+        light = measured.low(levels.fail) > 1 - self.thresholds.tolerance
+        # A light second outcome that shows, but not yet past the allowance, is no failure.
+        if measured.is_exact(levels.fail) or (light and Fidelity(evidence).high(0.02) >= bar):
             return found.concluding(Verdict.FAIL, self._one_outcome)
         return self.unsettled(found, measured)
 
