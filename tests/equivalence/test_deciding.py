@@ -94,7 +94,7 @@ def test_random_twins_agree_with_qiskit(seed):
         assert fidelity < 0.9999
     # Wide circuits rest on each way alone, so each one's bounds must hold by themselves.
     sides = Sides.of(twins)
-    for lower, upper, *_ in swept(sides, 1e-5), Vectors(sides).distance(1e-5, 4e-5):
+    for lower, upper, *_ in swept(twins, 1e-5), Vectors(sides).distance(1e-5, 4e-5):
         assert lower <= truth + 1e-6 and truth <= upper + 0.02 * (truth > 1e-6) + 1e-9
     rotations = Rotations([*twins.first, *invert(twins.second)], twins.width)
     if rotations.error < 1e-5:

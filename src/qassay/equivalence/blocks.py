@@ -52,10 +52,13 @@ class Unrouted(NamedTuple):
     error: float
 
 
-def unrouted(operations: Iterable[Operation], width: int) -> Unrouted:
+def unrouted(operations: Iterable[Operation], width: int, slight: float = 4 * ROUNDING) -> Unrouted:
     """Return a circuit with each run of gates on two qubits merged, and freed of a swap within it.
 
     So a swap is found in whichever gates it is written, and when it is merged with its neighbours.
+
+    Args:
+        slight: A run that is this close to one-qubit gates is taken for them.
     """
     ends, error = list(range(width)), 0.0
     blocks: dict[int, Step] = {}
@@ -76,7 +79,7 @@ def unrouted(operations: Iterable[Operation], width: int) -> Unrouted:
             matrix = matrix[_EXCHANGED]
             ends[qubits[0]], ends[qubits[1]] = high, low
         upper, lower, rest = rank_one(_by_wire(matrix))
-        if (left_out := float(np.linalg.norm(rest))) < 4 * ROUNDING:
+        if (left_out := float(np.linalg.norm(rest))) < slight:
             waiting[high], waiting[low] = upper.reshape(2, 2) * 2**0.5, lower.reshape(2, 2) / 2**0.5
             error += left_out
         else:
@@ -127,8 +130,10 @@ class Sides:
     error: float = 0.0
 
     @classmethod
-    def of(cls, twins: Twins) -> "Sides":
-        first, second = (unrouted(side, twins.width) for side in (twins.first, twins.second))
+    def of(cls, twins: Twins, slight: float = 4 * ROUNDING) -> "Sides":
+        first, second = (
+            unrouted(side, twins.width, slight) for side in (twins.first, twins.second)
+        )
         clean = twins.ancillas.difference(*(step.wires for step in second.steps))
         goals, swaps = dict(zip(first.ends, second.ends, strict=True)), []
         for wire in range(twins.width):

@@ -22,7 +22,7 @@ from qassay.simulation.states import TooWideError
 _MAX_ALLOWANCE = 2e-3
 # Bounds are not tight, so an upper one passes within this many allowances.
 _LEEWAY = 4
-_NARROW = 12
+_NARROW, _SMALL = 16, 12
 # As `Chain` counts them. They are some five times as long here.
 _MAX_BOND, _CHAIN_SECONDS = 32, 1.0
 
@@ -67,24 +67,25 @@ def decide(twins: Twins) -> Decision:
 
     sides = Sides.of(twins)
     vectors, is_narrow = Vectors(sides), len(sides.wires) <= _NARROW
-    fails, passes = fails + sides.error, passes - sides.error
-
     hint: Input = {}
-    lower, upper = (0.0, math.inf) if is_narrow else swept(sides, passes)
+    lower, upper = (0.0, math.inf) if is_narrow else swept(twins, passes)
     if lower <= fails and upper > passes:
-        lower, upper, hint = vectors.distance(fails, passes)
+        lower, upper, hint = vectors.distance(fails + sides.error, passes - sides.error)
+        lower, upper = lower - sides.error, upper + sides.error
     if lower <= fails and upper <= passes:
-        return Decision(True, upper + sides.error)
-    # Once they are known to differ, a fainter sign of it will do.
-    least = sides.error + 1e-7 if lower > fails else fails
+        return Decision(True, upper)
     chains = _Chains(sides, max(lower, fails) / 1_000)
 
     def overlap(given: Input) -> tuple[complex, float] | None:
         return (None if is_narrow else chains.overlap(given)) or vectors.overlap(given)
 
-    if difference := find_difference(overlap, twins.inputs, least, hint=hint, simplify=is_narrow):
-        return _apart(difference)
-    return Decision(False, lower - sides.error) if lower > fails else Decision(None)
+    differ, is_small = lower > fails, twins.width <= _SMALL
+    # Once they are known to differ, a fainter sign of it will do.
+    least, plain = sides.error + (ROUNDING if differ else fails), 1 if is_small else lower or 1
+    difference = find_difference(
+        overlap, twins.inputs, least, hint=hint, plain=plain, simplify=is_small
+    )
+    return Decision(False, lower) if differ and not difference else _apart(difference)
 
 
 def _apart(difference: Difference | None) -> Decision:
@@ -108,14 +109,17 @@ class _Chains:
         self._sides, self._dropped, self._seconds = sides, dropped, _CHAIN_SECONDS
 
     def overlap(self, given: Input) -> tuple[complex, float] | None:
+        if self._seconds <= 0:
+            return None
         wires = self._sides.wires
-        chain = Chain(wires, _MAX_BOND, min(self._seconds, _CHAIN_SECONDS / 2), self._dropped**2)
+        chain = Chain(wires, _MAX_BOND, self._seconds, self._dropped**2)
         start = [Step((wire,), preparing(given.get(wire, "0"))) for wire in wires]
         try:
             for on, matrix in (*start, *self._sides.miter, *backwards(start)):
                 chain.apply(matrix, on[::-1])
         except TooWideError:
+            self._seconds -= _CHAIN_SECONDS / 4
             return None
         finally:
-            self._seconds -= chain.seconds
+            self._seconds -= max(chain.seconds, _CHAIN_SECONDS / 40)
         return chain.amplitude_of_zeros(), chain.error

@@ -24,7 +24,6 @@ Input = dict[int, str]
 """The state of each qubit. One that is not listed is in 0."""
 
 _BASES = (("0", "1"), ("+", "-"), ("+i", "-i"))
-_PLAIN_LOSS = 0.2
 
 
 class Difference(NamedTuple):
@@ -61,6 +60,7 @@ def find_difference(
     least: float,
     *,
     hint: Mapping[int, str] | None = None,
+    plain: float = 1.0,
     tries: int = 6,
     simplify: bool = False,
 ) -> Difference | None:
@@ -69,6 +69,7 @@ def find_difference(
     Args:
         overlap: Returns the two outputs' overlap with a bound on their error, or None if unknown.
         hint: A basis state to try first.
+        plain: A distance that some input is known to reach. Half of it ends the search.
         simplify: Whether to spend a try on each qubit, to leave as many as possible in 0.
     """
     found: list[Difference] = []
@@ -82,7 +83,7 @@ def find_difference(
         return value
 
     def is_plain() -> bool:
-        return any(item.fidelity < 1 - _PLAIN_LOSS for item in found)
+        return any(1 - item.fidelity > plain**2 / 4 for item in found)
 
     generator = random.Random(0)
     basis = [dict.fromkeys(qubits, bit) for bit in "01"]

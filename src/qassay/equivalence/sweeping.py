@@ -7,17 +7,21 @@ a time. A sweep from the start goes as far as that holds, and one from the end m
 import math
 from collections import defaultdict, deque
 
+from qassay.circuits.twins import Twins
 from qassay.equivalence.blocks import Sides, backwards
 from qassay.equivalence.factors import Factors
 from qassay.simulation.dense import Step
 
 # The most legs in a factor, from the start and from the end, in a quick try and then a long one.
-_TRIES = ((8, 12), (18, 18))
-_MAX_WORK = 2**29
+_TRIES = ((8, 12), (16, 16))
+_MAX_WORK = 2**28
+# Qiskit's transpiler leaves out such gates, and one without a partner would mislead the sweep.
+_SLIGHT = 1e-4
 
 
-def swept(sides: Sides, enough: float) -> tuple[float, float]:
+def swept(twins: Twins, enough: float) -> tuple[float, float]:
     """Return bounds on the distance between two circuits, stopping once it is clear of `enough`."""
+    sides = Sides.of(twins, _SLIGHT)
     # An ancilla that both use is taken for an input, so a difference there proves nothing.
     shared = sides.ancillas.intersection(wire for step in sides.second for wire in step.wires)
     lower, upper = 0.0, math.inf
@@ -26,7 +30,8 @@ def swept(sides: Sides, enough: float) -> tuple[float, float]:
         first, second = _sweep(start, sides.first, sides.second, forward)
         if not any(_sweep(end, backwards(first), backwards(second), backward)):
             low, high = start.distance(end)
-            lower, upper = max(lower, 0.0 if shared else low), min(upper, high)
+            lower = max(lower, 0.0 if shared else low - sides.error)
+            upper = min(upper, high + sides.error)
         if lower > enough or upper <= enough:
             break
     return lower, upper

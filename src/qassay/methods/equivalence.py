@@ -1,0 +1,159 @@
+"""`assert-equiv`: run one gate and then the other backwards, on random product inputs.
+
+Simulation goes first. A difference that it finds fails at once, on any backend, since shots could
+only miss it. Where there is no noise, what it proves passes without shots too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import cycle
+
+from qassay.circuits.convert import invert
+from qassay.circuits.model import Circuit, Operation, Register
+from qassay.circuits.twins import Twins
+from qassay.equivalence.deciding import Decision, decide
+from qassay.equivalence.inputs import PREPARATIONS, Input, random_inputs
+from qassay.language.program import Assertion, Program
+from qassay.methods.probes import Choices, Probe, blocks_of, check_of, settled
+from qassay.methods.undo import Undo
+from qassay.verdicts.findings import Finding, Judged
+from qassay.verdicts.results import Verdict
+from qassay.wording import plural
+
+# Each qubit gets each of its six states. More would add nothing to what simulation has proved.
+_INPUTS_IF_PROVED = 6
+_MAX_SPELT = 16
+
+Example = dict[str, int | float | str]
+
+
+class Miter(Undo):
+    name, kind = "miter", "equiv"
+    pins_state, stands_alone = False, True
+
+    @classmethod
+    def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
+        found = _simulated(assertion.twins)
+        proved = found.verdict is Verdict.PASS
+        is_enough = choices.exact == "all" or (proved and choices.exact != "none")
+        if is_enough or found.verdict is Verdict.FAIL:
+            return [settled(program, assertion, found)]
+        count = max(choices.inputs, len(assertion.twins))
+        inputs = random_inputs(assertion.twins[0].inputs, choices.seed)
+        probes = []
+        for twins, given, _ in zip(
+            cycle(assertion.twins), inputs, range(min(count, _INPUTS_IF_PROVED) if proved else count)
+        ):
+            own, qubits = _on_input(program, twins, given)
+            at_end = replace(assertion, position=len(own.circuit.operations))
+            details = {"found": {"counterexample": _example(twins, given)}}
+            check = check_of(program, assertion, cls.name, reason=found.reason * proved, **details)
+            probes.append(Probe(at_end, check, qubits, blocks_of(own, at_end, qubits), program=own))
+        return probes
+
+    @classmethod
+    def conclude(cls, parts: Sequence[Judged]) -> Judged:
+        worst = min(parts, key=lambda part: part.result.margin or 0)
+        worst = super().conclude([worst, *parts])
+        check, result = worst.check, worst.result
+        if not check.is_measured:
+            return worst
+        verdict, example, proof = result.verdict, result.counterexample or {}, check.reason
+        if verdict is Verdict.PASS:
+            tried = plural(len(parts), "random product input")
+            rest = proof or "A difference that only rarer inputs feel is not ruled out."
+            reason = f"They agree on {tried}. {result.reason} {rest}"
+        elif verdict is Verdict.FAIL and proof:
+            verdict = Verdict.INCONCLUSIVE
+            reason = f"{proof} But the counts differ, so suspect the device or its compiler."
+        elif verdict is Verdict.FAIL:
+            reason = f"They differ for {_spelt(example)}, by more than noise can explain."
+        else:
+            reason = f"{result.reason} {proof and proof + ' On aer:exact it passes.'}".strip()
+        losses = [part.result.detectable_loss for part in parts]
+        changes = {
+            "verdict": verdict,
+            "reason": reason,
+            "expected": result.expected.replace("the asserted state", "the same output"),
+            "counterexample": example if verdict is Verdict.FAIL else None,
+            "inputs_tried": len(parts),
+            "shots": sum(part.result.shots for part in parts),
+            "detectable_loss": None if None in losses else max(loss or 0 for loss in losses),
+            "suspect_lines": result.suspect_lines if verdict is Verdict.FAIL else (),
+        }
+        finding = replace(worst.finding, suspects=())
+        return replace(worst, result=result.model_copy(update=changes), finding=finding)
+
+
+def _simulated(cases: Sequence[Twins]) -> Finding:
+    decisions: list[Decision] = []
+    for twins in cases:
+        decisions.append(decision := decide(twins))
+        if decision.same is False:
+            return _failure(twins, decision)
+    if not all(decision.same for decision in decisions):
+        reason = (
+            "It cannot be computed exactly: the two are too wide, and too unlike to cancel. "
+            "Compare smaller parts, or use a backend that samples, to try random inputs."
+        )
+        return Finding(Verdict.INCONCLUSIVE, reason)
+    twins, distance = cases[0], max(decision.distance for decision in decisions)
+    reason = "Simulation shows the same output for every input"
+    reason += " with the ancillas in 0" * bool(twins.ancillas)
+    reason += f", at {len(cases)} seeded values of each parameter" * bool(twins.parameters)
+    reason += f", to within {distance:.1g} in amplitude" * (distance > 1e-7)
+    return Finding(Verdict.PASS, reason + ".")
+
+
+def _failure(twins: Twins, decision: Decision) -> Finding:
+    if decision.difference is None:
+        reason = (
+            f"Simulation shows that they differ, by at least {decision.distance:.2g} in amplitude "
+            "for some input. They are too entangling to find a product input that shows it."
+        )
+        return Finding(Verdict.FAIL, reason)
+    given, fidelity = decision.difference
+    example = _example(twins, given)
+    seen = f"{fidelity:.4f}" if fidelity < 0.999 else f"1 - {1 - fidelity:.2g}"
+    return Finding(
+        Verdict.FAIL,
+        f"They differ for {_spelt(example)}.",
+        expected="the same output from both",
+        seen=f"a fidelity of {seen} between them",
+        observed=min(fidelity, 1.0),
+        bound=1.0,
+        margin=fidelity - 1,
+        counterexample=example,
+    )
+
+
+def _example(twins: Twins, given: Input) -> Example:
+    states = {name: given.get(qubit, "0") for qubit, name in enumerate(twins.names)}
+    return {**dict(twins.parameters), **states}
+
+
+def _spelt(example: Example) -> str:
+    values = [f"{name} = {value}" for name, value in example.items() if not isinstance(value, str)]
+    states = {name: value for name, value in example.items() if isinstance(value, str)}
+    named = ", ".join(f"{name} = |{state}>" for name, state in states.items())
+    if len(states) > _MAX_SPELT:
+        first, *_, last = states
+        named = f"|{' '.join(states.values())}> of {first} to {last}"
+    return f"the input {named}" + (f", at {', '.join(values)}" if values else "")
+
+
+def _on_input(program: Program, twins: Twins, given: Input) -> tuple[Program, tuple[int, ...]]:
+    """Return a program that ends in all zeros if both do the same to an input, and its qubits."""
+    used = {qubit for op in (*twins.first, *twins.second) for qubit in op.qubits} or {0}
+    qubits = tuple(sorted(used))
+    start = [Operation(name, (q,)) for q in qubits for name in PREPARATIONS[given.get(q, "0")]]
+    # A compiler must not cancel one against the other. A swap only renames qubits.
+    fence, wires, gates = Operation("barrier", qubits), list(range(twins.width)), []
+    for op in (*start, *twins.first, fence, *invert(twins.second), *invert(start)):
+        if op.name == "swap":
+            wires[op.qubits[0]], wires[op.qubits[1]] = wires[op.qubits[1]], wires[op.qubits[0]]
+        else:
+            gates.append(Operation(op.name, tuple(wires[q] for q in op.qubits), op.params))
+    registers = tuple(Register(name, 1, scalar=True) for name in twins.names)
+    circuit = Circuit(twins.width, 0, tuple(gates))
+    return replace(program, registers=registers, classical_registers=(), circuit=circuit), qubits
