@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from qassay.api.adequacy import Diagnosis, Score, Suggestion, diagnose, score, suggest
     from qassay.api.assertions import assert_ent, assert_eq, assert_sup
     from qassay.api.claims import assert_always, assert_expect, assert_prob
+    from qassay.api.equivalence import verify_equivalent
     from qassay.api.export import to_qasm
     from qassay.api.mutation import Mutation, mutate
     from qassay.api.outcome import Verification
@@ -61,12 +62,14 @@ __all__ = [
     "suggest",
     "to_qasm",
     "verify",
+    "verify_equivalent",
 ]
 
 _MODULES = {
     "api.adequacy": ("Diagnosis", "Score", "Suggestion", "diagnose", "score", "suggest"),
     "api.assertions": ("assert_ent", "assert_eq", "assert_sup"),
     "api.claims": ("assert_always", "assert_expect", "assert_prob"),
+    "api.equivalence": ("verify_equivalent",),
     "api.export": ("to_qasm",),
     "api.mutation": ("Mutation", "mutate"),
     "api.outcome": ("Verification",),

@@ -238,6 +238,14 @@ def run_folder(root: Path) -> Outputs:
     return folder(root, RUN_FILES)
 
 
+def bisection_folder(root: Path) -> Outputs:
+    """Return the outputs of a bisection. Each step is a run folder within it."""
+    request = FileKind("from a bisection", _record(r'"backend": ".*", "options":'))
+    outcome = FileKind("from a bisection", _record(r'"verdict": "\w+", "program":'))
+    files = {"bisect.json": request, "bisection.json": outcome, ".lock": LOCK, "run.json": NEW}
+    return folder(root, files)
+
+
 def runs_parent(root: Path) -> Outputs:
     """Return the outputs of a campaign that makes a new run folder in `root` each time."""
     return folder(root, {".lock": LOCK})

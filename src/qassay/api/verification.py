@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.campaigns.conducting import run_directly
 from qassay.configs.options import option_fields, options_from
 from qassay.errors import BackendError, InputError
+from qassay.language.program import Program
 from qassay.language.sweeps import Parameters, points_of
 from qassay.outputs import run_folder
 from qassay.pipeline.create import create_run, new_folder, parent_of
@@ -48,6 +49,18 @@ def verify(
         BackendError: The backend failed.
     """
     points = [program_of(program, parameters=point) for point in points_of(parameters)]
+    return verify_points(points, backend, out, options, sweep=isinstance(parameters, Sequence))
+
+
+def verify_points(
+    points: Sequence[tuple[Program, Listing]],
+    backend: Any,
+    out: str | os.PathLike[str] | None,
+    options: Mapping[str, Any],
+    *,
+    sweep: bool = False,
+) -> Verification:
+    """Return the verdict on one program at one or more points, from one run."""
     chosen = options_from(options)
     may_pay = any(options.get(cap) is not None for cap in option_fields("spending"))
     kept = None if out is None else Path(out)
@@ -65,7 +78,7 @@ def verify(
             raise
     listings = {at_point("", parsed.parameters): listing for parsed, listing in points}
     found = [_outcome(r, listings[at_point("", r.parameters)], kept) for r in results]
-    return Sweep.of(found) if len(found) > 1 or isinstance(parameters, Sequence) else found[0]
+    return Sweep.of(found) if len(found) > 1 or sweep else found[0]
 
 
 def _outcome(result: Result, listing: Listing, kept: Path | None) -> Verification:

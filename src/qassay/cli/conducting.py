@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import logging
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,12 @@ from typing import TYPE_CHECKING
 from qassay.cli.reporting import show_report, tell
 
 if TYPE_CHECKING:
+    from qassay.configs.options import RunOptions
+    from qassay.language.program import Program
+    from qassay.language.sweeps import FileAt
+    from qassay.pipeline.estimates import Estimate
     from qassay.runs.folder import Run
+    from qassay.verdicts.results import Report
 
 
 class _Remarks(logging.Handler):
@@ -44,32 +49,50 @@ def attended(root: Path) -> Iterator[None]:
         logger.propagate = True
 
 
+def start(
+    args: argparse.Namespace, programs: Sequence[FileAt | Program], options: RunOptions
+) -> int:
+    """Run programs in a new folder, print the report and return its status."""
+    from qassay.pipeline.control import new_run
+
+    with new_run(programs, args.backend or ["aer"], options, args.out) as run:
+        status = conduct(args, run)
+    if args.dry_run:
+        tell(f"Slices and compiled circuits: {run.root}")
+    return status
+
+
 def conduct(args: argparse.Namespace, run: Run) -> int:
     """Finish a run that this process holds, print its report and return its status."""
-    from qassay.campaigns.conducting import run_directly
-    from qassay.providers.registry import is_installed
-
     if args.dry_run:
-        return _show_estimate(args, run)
-    with attended(run.root):
-        # Starting a server only to report a mistyped file or name would be a long wait for nothing.
-        if args.direct or all(e.error or not is_installed(e.backend) for e in run.manifest.pairs):
-            report = run_directly(run.root)
-        else:
-            from qassay.flows.runtime import run_flow
+        from qassay.campaigns.conducting import dry_run
 
-            report = run_flow("qassay.flows.verification:verify_flow", folder=str(run.root))
+        return show_estimate(args, *dry_run(run))
+    with attended(run.root):
+        report = report_of(run, direct=args.direct)
     status = show_report(args, report, run)
     tell(f"Report: {run.root / 'report.html'}")
     return status
 
 
-def _show_estimate(args: argparse.Namespace, run: Run) -> int:
+def report_of(run: Run, *, direct: bool) -> Report:
+    """Finish a run, in this process or as a Prefect flow."""
+    from qassay.campaigns.conducting import run_directly
+    from qassay.providers.registry import is_installed
+
+    # Starting a server only to report a mistyped file or name would be a long wait for nothing.
+    if direct or all(e.error or not is_installed(e.backend) for e in run.manifest.pairs):
+        return run_directly(run.root)
+    from qassay.flows.runtime import run_flow
+
+    report: Report = run_flow("qassay.flows.verification:verify_flow", folder=str(run.root))
+    return report
+
+
+def show_estimate(args: argparse.Namespace, estimate: Estimate, status: int) -> int:
     """Print what a run would still submit and cost, and return the status of that."""
-    from qassay.campaigns.conducting import dry_run
     from qassay.reports.text import printable
 
-    estimate, status = dry_run(run)
     if args.json:
         print(estimate.model_dump_json(indent=1, ensure_ascii=True))
     else:

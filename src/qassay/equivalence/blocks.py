@@ -121,13 +121,15 @@ class Sides:
     """Twins as matrices, whose wires match at both ends.
 
     Attributes:
+        ends: The wire that each qubit holds at the end.
         error: A bound on how much the distance between them has changed on the way.
     """
 
     first: list[Step]
     second: list[Step]
     ancillas: frozenset[int]
-    error: float = 0.0
+    ends: list[int]
+    error: float
 
     @classmethod
     def of(cls, twins: Twins, slight: float = 4 * ROUNDING) -> "Sides":
@@ -142,12 +144,18 @@ class Sides:
                 if not {wire, goal} <= clean or goals[goal] not in clean:
                     swaps.append(Step((wire, goal), gate_matrix("swap")))
                 goals[wire], goals[goal] = goals[goal], goal
-        return cls(first.steps + swaps, second.steps, twins.ancillas, first.error + second.error)
+        error = first.error + second.error
+        return cls(first.steps + swaps, second.steps, twins.ancillas, second.ends, error)
 
     @cached_property
     def wires(self) -> list[int]:
         """Those that something acts on."""
         return sorted({wire for step in (*self.first, *self.second) for wire in step.wires})
+
+    @cached_property
+    def clean(self) -> frozenset[int]:
+        """The ancillas that the second leaves alone."""
+        return self.ancillas.difference(*(step.wires for step in self.second))
 
     @cached_property
     def miter(self) -> list[Step]:

@@ -5,12 +5,17 @@ a time. A sweep from the start goes as far as that holds, and one from the end m
 """
 
 import math
+from cmath import phase
 from collections import defaultdict, deque
+from collections.abc import Collection, Iterator
+from itertools import combinations
 
+from qassay.circuits.model import Operation
 from qassay.circuits.twins import Twins
 from qassay.equivalence.blocks import Sides, backwards
 from qassay.equivalence.factors import Factors
 from qassay.simulation.dense import Step
+from qassay.simulation.states import Factor
 
 # The most legs in a factor, from the start and from the end, in a quick try and then a long one.
 _TRIES = ((8, 12), (16, 16))
@@ -23,10 +28,10 @@ def swept(twins: Twins, enough: float) -> tuple[float, float]:
     """Return bounds on the distance between two circuits, stopping once it is clear of `enough`."""
     sides = Sides.of(twins, _SLIGHT)
     # An ancilla that both use is taken for an input, so a difference there proves nothing.
-    shared = sides.ancillas.intersection(wire for step in sides.second for wire in step.wires)
+    shared = twins.ancillas - sides.clean
     lower, upper = 0.0, math.inf
     for forward, backward in _TRIES:
-        start, end = (Factors.identity(sides.wires, sides.ancillas - shared) for _ in range(2))
+        start, end = (Factors.identity(sides.wires, sides.clean) for _ in range(2))
         first, second = _sweep(start, sides.first, sides.second, forward)
         if not any(_sweep(end, backwards(first), backwards(second), backward)):
             low, high = start.distance(end)
@@ -35,6 +40,29 @@ def swept(twins: Twins, enough: float) -> tuple[float, float]:
         if lower > enough or upper <= enough:
             break
     return lower, upper
+
+
+def final_phases(twins: Twins, qubits: Collection[int]) -> Iterator[Operation]:
+    """Yield the phase gates on `qubits` that the first would have after the second, if that is all.
+
+    Otherwise they mean nothing, so they are a guess for the caller to check.
+    """
+    sides = Sides.of(twins, _SLIGHT)
+    state = Factors.identity(sides.wires, sides.clean)
+    if any(_sweep(state, sides.first, sides.second, _TRIES[0][1])):
+        return
+    holder = {sides.ends[qubit]: qubit for qubit in qubits}
+    for factor in state.holding(holder.keys() & sides.wires):
+
+        def entry(*ones: int, own: Factor = factor) -> complex:
+            return complex(own.tensor[tuple(int(max(leg, ~leg) in ones) for leg in own.qubits)])
+
+        wires = sorted(holder.keys() & factor.qubits)
+        for wire in wires:
+            yield Operation("p", (holder[wire],), (phase(entry(wire) * entry().conjugate()),))
+        for a, b in combinations(wires, 2):
+            angle = phase(entry(a, b) * entry() * (entry(a) * entry(b)).conjugate())
+            yield Operation("cp", (holder[a], holder[b]), (angle,))
 
 
 def _sweep(

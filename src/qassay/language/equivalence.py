@@ -14,6 +14,8 @@ from qassay.language.scanner import Statement, error_at
 from qassay.wording import plural
 
 EQUIV = "assert-equiv"
+INDEXED = "__"
+"""An operand cannot have an index, so `q__3` is shown as `q[3]`."""
 
 _HEAD = re.compile(rf"{EQUIV} (\w+) ?, ?(\w+)(?: ancillas (\w+(?: ?, ?\w+)*))?")
 # Angles repeat after 4π, and some bugs show only past π or 2π.
@@ -53,6 +55,16 @@ def read_equivalence(
     return replace(assertion, targets=(), twins=twins)
 
 
+def seeded_points(parameters: int) -> list[list[float]]:
+    """Return the values at which circuits with so many parameters are compared."""
+    generator = random.Random(0)
+    columns = [generator.sample(_RANGES, len(_RANGES)) for _ in range(parameters)]
+    return [
+        [round(generator.uniform(*column[k]), 4) for column in columns]
+        for k in range(len(_RANGES) if columns else 1)
+    ]
+
+
 def _named(given: Sequence[str] | int, stem: str) -> list[str]:
     return [f"{stem}{k}" for k in range(given)] if isinstance(given, int) else list(given)
 
@@ -83,19 +95,13 @@ def _twins(gates: list[Callee], called: Sequence[str], ancillas: list[str]) -> t
             raise InputError(f"{called[side]} measures, resets or branches, so it is no gate.")
         return tuple(replace(op, qubits=tuple(place[q] for q in op.qubits)) for op in operations)
 
-    generator = random.Random(0)
-    columns = [generator.sample(_RANGES, len(_RANGES)) for _ in parameters[0]]
-    points = [
-        [round(generator.uniform(*column[k]), 4) for column in columns]
-        for k in range(len(_RANGES) if columns else 1)
-    ]
     return tuple(
         Twins(
-            tuple(names),
+            tuple(re.sub(rf"{INDEXED}(\d+)$", r"[\1]", name) for name in names),
             placed(0, values),
             placed(1, values),
             frozenset(range(len(names))).difference(inputs),
             tuple(zip(parameters[wider], values, strict=True)),
         )
-        for values in points
+        for values in seeded_points(len(parameters[0]))
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,9 @@ from qassay.language.conditions import Expression, Operand
 from qassay.language.observables import Observable
 
 Kind = Literal["eq", "sup", "ent", "always", "prob", "expect", "equiv"]
+
+COMPARISON, NOTE = "// Two programs, compared by qassay.\n", "// Note: "
+"""How a comparison of two programs begins, and each line in it that its reader should see."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,10 @@ class Program:
         """Each qubit as the program writes it, such as `q[0]`."""
         return tuple(name for register in self.registers for name in register.bit_names())
 
+    @property
+    def is_comparison(self) -> bool:
+        return self.text.startswith(COMPARISON)
+
     def content_id(self) -> str:
         """Return an id that is the same on every machine."""
         given = [sorted(self.parameters.items())] if self.parameters else []
@@ -99,4 +107,5 @@ class Program:
             "delays are left out, so the qubits do not wait as written.": self.delays[:1],
         }
         placed = (f"{place}: {text}" for text, places in remarks.items() for place in places)
-        return (*self.remarks, *placed)
+        own = re.findall(f"^{NOTE}(.*)", self.text, re.M) if self.is_comparison else ()
+        return (*own, *self.remarks, *placed)

@@ -82,6 +82,11 @@ def _declared(texts: Iterable[str]) -> set[str]:
     return {name for text in texts if "input" in text for name in _INPUT.findall(text)}
 
 
+def inputs_of(path: Path) -> list[str]:
+    """Return the names of the inputs of the program in a file."""
+    return sorted(_declared(code_of(path)))
+
+
 def inputs_among(point: Mapping[str, float], texts: Iterable[str]) -> Point:
     """Return the values that these texts declare. A Python circuit's are bound, and so are not."""
     return _own_points([point], _declared(texts) if point else set())[0]

@@ -74,6 +74,8 @@ class Method(ABC):
     checks_phases: ClassVar[bool | None] = None
     needs_whole_program: ClassVar[bool] = False
     """Whether its slice must keep the operations outside its light cone."""
+    stands_alone: ClassVar[bool] = False
+    """Whether its circuits owe nothing to the program's, so that each has a slice to itself."""
     divides_noise: ClassVar[bool] = False
     """Whether it uses what an echo predicts, and not just the floor that controls show."""
     more_is_right: ClassVar[bool] = True

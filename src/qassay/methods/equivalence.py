@@ -42,7 +42,9 @@ class Miter(Undo):
         inputs = random_inputs(assertion.twins[0].inputs, choices.seed)
         probes = []
         for twins, given, _ in zip(
-            cycle(assertion.twins), inputs, range(min(count, _INPUTS_IF_PROVED) if proved else count)
+            cycle(assertion.twins),
+            inputs,
+            range(min(count, _INPUTS_IF_PROVED) if proved else count),
         ):
             own, qubits = _on_input(program, twins, given)
             at_end = replace(assertion, position=len(own.circuit.operations))

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from qassay.circuits.model import Operation
-from qassay.configs.options import Equality
+from qassay.configs.options import Equality, Exact
 from qassay.language.program import Assertion, Program
 from qassay.simulation.states import Factor
 from qassay.simulation.undoing import connected_groups
@@ -27,10 +27,15 @@ class Choices:
 
     Attributes:
         retrace: Whether a vector may be undone by running the program backwards.
+        exact: As `Device.exact`. Unless it is `none`, there is no noise.
+        inputs: How many to try, for a method that draws its own. `seed` chooses them.
     """
 
     equality: Equality = "undo"
     retrace: bool = True
+    exact: Exact = "none"
+    inputs: int = 6
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Probe:
     Attributes:
         measured: The qubits that it reads, least significant first.
         factors: The state that its blocks undo, where that is known.
+        program: What its blocks follow, if its method `stands_alone`.
     """
 
     assertion: Assertion
@@ -63,6 +69,7 @@ class Probe:
     measured: tuple[int, ...] = ()
     blocks: tuple[Block, ...] = ()
     factors: tuple[Factor, ...] | None = field(default=None, compare=False)
+    program: Program | None = field(default=None, compare=False)
 
     @property
     def stored(self) -> tuple[int, ...]:

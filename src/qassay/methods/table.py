@@ -7,6 +7,7 @@ from qassay.language.program import Assertion, Program
 from qassay.methods.base import Method
 from qassay.methods.condition import Always, Probability
 from qassay.methods.distribution import Distribution
+from qassay.methods.equivalence import Miter
 from qassay.methods.expectation import Expectation
 from qassay.methods.probes import Choices, Probe
 from qassay.methods.superposition import Superposition
@@ -22,6 +23,7 @@ METHODS: list[type[Method]] = [
     Always,
     Probability,
     Expectation,
+    Miter,
 ]
 """Those of a kind are tried in this order. The last is its usual one, and never steps aside."""
 

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from qassay.configs.options import RunOptions
 from qassay.errors import QassayError
 from qassay.files import reading, write_model
+from qassay.language.program import Program
 from qassay.language.sweeps import FileAt
 from qassay.pipeline.batches import forget_providers, provider_of
 from qassay.pipeline.create import create_run, new_folder, parent_of
@@ -19,6 +20,7 @@ from qassay.pipeline.prepare import remove_plan
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import NotFoundError
 from qassay.providers.retry import retrying
+from qassay.runs.bisections import step_folders
 from qassay.runs.folder import CAMPAIGN_RECORD, Pair, Run, driving
 from qassay.runs.ledger import Job, read_jobs, record
 
@@ -40,7 +42,8 @@ def stored_files(root: Path) -> list[Path]:
 def queued_notice(root: Path) -> str:
     """Return what a run still has on paid backends and what to do about it, if it has anything."""
     try:
-        remote = [(pair, job) for pair, job in open_jobs(Run.open(root)) if pair.plan().paid]
+        runs = map(Run.open, step_folders(root) or [root])
+        remote = [(pair, job) for run in runs for pair, job in open_jobs(run) if pair.plan().paid]
     except QassayError:
         return ""
     if not remote:
@@ -57,9 +60,9 @@ def queued_notice(root: Path) -> str:
 
 def cancel_run(root: Path) -> Iterator[tuple[Pair, Job, QassayError | None]]:
     """Cancel a run's open jobs, and yield each as it then stands, with any error in doing so."""
-    run = Run.open(root)
+    runs = [Run.open(folder) for folder in step_folders(root) or [root]]
     with driving(root):
-        for pair, job in open_jobs(run):
+        for pair, job in (found for run in runs for found in open_jobs(run)):
             try:
                 yield pair, _cancel_job(pair, job), None
             except QassayError as error:
@@ -170,12 +173,16 @@ def _resubmitting(pair: Pair) -> Iterator[None]:
 
 @contextmanager
 def new_run(
-    programs: Sequence[FileAt], backends: Sequence[str], options: RunOptions, out: Path | None
+    programs: Sequence[FileAt | Program],
+    backends: Sequence[str],
+    options: RunOptions,
+    out: Path | None,
 ) -> Iterator[Run]:
     """Yield a run of each program on each backend, held for this process."""
     root = out or new_folder(parent_of(options))
     with driving(root):
-        if not any(at.path.resolve().is_relative_to(root.resolve()) for at in programs):
+        paths = (at.path for at in programs if isinstance(at, FileAt))
+        if not any(path.resolve().is_relative_to(root.resolve()) for path in paths):
             _clear_unstarted(root)
         yield create_run([(at, name, options) for at in programs for name in backends], root)
 

@@ -14,7 +14,7 @@ from qassay.language.program import Assertion, Program
 from qassay.methods.distribution import Distribution
 from qassay.methods.probes import Block, Choices, Probe, check_of
 from qassay.methods.searching import decide
-from qassay.methods.table import method_of, pins_state, probes_for
+from qassay.methods.table import method_of, methods_for, pins_state, probes_for
 from qassay.noise.floor import noise_floor
 from qassay.progress import progress
 from qassay.slicing.implication import best_rival, is_restorable, known_to_hold, on_blocks_of
@@ -74,7 +74,8 @@ class Slicer:
         """
         slices: list[Slice] = []
         with progress(f"Slicing {program.name}", len(program.assertions)) as advance:
-            for _, run in groupby(program.assertions, lambda assertion: assertion.inputs):
+            own = [a for a in program.assertions if not methods_for(a.kind)[-1].stands_alone]
+            for _, run in groupby(own, lambda assertion: assertion.inputs):
                 first, *_ = assertions = list(run)
                 decided, left = self._decided(program, assertions)
                 slices += [_Packing(self, program).lay_out(decided)] if decided else []
@@ -88,6 +89,10 @@ class Slicer:
                     groups = packing.pack(probes) if self.optimize else [[p] for p in probes]
                     about = values, len(inputs), len(input_qubits(first))
                     slices += (_for_input(packing.finish(group), *about) for group in groups)
+            packing, done = _Packing(self, program), {assertion.number for assertion in own}
+            for assertion in (a for a in program.assertions if a.number not in done):
+                slices += (packing.lay_out([probe]) for probe in packing.probes(assertion))
+                advance(1)
         return slices
 
     def _decided(
@@ -125,7 +130,8 @@ class _Packing:
         self.alone: dict[tuple[int, str, int], tuple[float, set[int]]] = {}
 
     def lay_out(self, probes: Sequence[Probe]) -> Slice:
-        return lay_out(self.program, probes, self.slicer.thresholds, trim=self.slicer.optimize)
+        program = probes[0].program or self.program
+        return lay_out(program, probes, self.slicer.thresholds, trim=self.slicer.optimize)
 
     def finish(self, probes: Sequence[Probe]) -> Slice:
         found, calibration = self.lay_out(probes), self.slicer.calibration
@@ -155,7 +161,8 @@ class _Packing:
         """Return an assertion's probes, and a phase-blind one if undoing is too noisy to pass."""
         if assertion.condition is not None and not operands(assertion.condition):
             return [decide(self.program, assertion)]  # It speaks of its input alone.
-        choices = Choices(self.slicer.equality, self.slicer.retrace)
+        how = self.slicer
+        choices = Choices(how.equality, how.retrace, how.exact, how.max_inputs, how.seed)
         probe, *_ = probes = probes_for(self.program, assertion, choices)
         if not pins_state(probe.check) or len(assertion.targets) > _MAX_BACKUP_QUBITS:
             return probes

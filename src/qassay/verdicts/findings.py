@@ -42,7 +42,7 @@ class Finding:
     wanting_parts: tuple[int, ...] = ()
     estimate: Value | None = None
     case: int = 0
-    counterexample: dict[str, int] | None = None
+    counterexample: dict[str, int | float | str] | None = None
     inputs_tried: int | None = None
     inputs_possible: int | None = None
 

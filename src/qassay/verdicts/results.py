@@ -72,7 +72,8 @@ class AssertionResult(BaseModel):
         qubits: With measured noise: what was found of each qubit that the test reads.
         suspect_qubits: For a failure, the qubits that read wrongly, worst first.
         phases_checked: For `eq`, whether relative phases were tested.
-        counterexample: After a `forall`, the smallest input found to fail, by register.
+        counterexample: After a `forall`, the smallest input found to fail, by register. For
+            `equiv`, each qubit's state, such as `+i`, and each parameter's value.
         inputs_tried: After a `forall`, how many of the `inputs_possible` the verdict rests on.
         decided_by: `simulation` where no measurement was needed.
         settled_by: Number of the assertion whose pass implies this one.
@@ -114,7 +115,7 @@ class AssertionResult(BaseModel):
     qubits: tuple[QubitResult, ...] = ()
     suspect_qubits: tuple[str, ...] = ()
     phases_checked: bool | None = None
-    counterexample: dict[str, int] | None = None
+    counterexample: dict[str, int | float | str] | None = None
     inputs_tried: int | None = None
     inputs_possible: int | None = None
     decided_by: Literal["measurement", "simulation"] = "measurement"

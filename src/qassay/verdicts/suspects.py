@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 
 from qassay.circuits.cone import spreads
 from qassay.language.program import Assertion, Program
@@ -35,6 +37,8 @@ def suspects_of(
     operations, found = program.circuit.operations, set[tuple[str, int]]()
     qubits, clbits, unphased = set(wrong or failed.targets), set(failed.clbits), set[int]()
     end, held = failed.position, None
+    if failed.twins:
+        return _in_twins(program, failed)
     for earlier in (*reversed(program.assertions[: failed.number - 1]), None):
         start = earlier.position if earlier else 0
         for op in reversed(operations[start:end]):
@@ -51,5 +55,21 @@ def suspects_of(
                 break
             else:  # With nothing in between, they have missed a bug that is too mild for them.
                 qubits, unphased = set(wrong or failed.targets), set()
+    return Suspects(_by_file(found), held)
+
+
+def _in_twins(program: Program, failed: Assertion) -> Suspects:
+    """Return the lines of two gates, without those with which both begin or end."""
+    one, other = failed.twins[0].first, failed.twins[0].second
+    start = sum(takewhile(bool, map(eq, one, other)))
+    end = sum(takewhile(bool, map(eq, one[start:][::-1], other[start:][::-1])))
+    between = (op for side in (one, other) for op in side[start : len(side) - end])
+    found = {(place.file, place.line) for op in between for place in op.origin}
+    found.discard((failed.location.file, failed.location.line))
+    # The lines of a comparison of two programs are not the user's.
+    return Suspects({} if program.is_comparison else _by_file(found), None)
+
+
+def _by_file(found: Collection[tuple[str, int]]) -> dict[str, tuple[int, ...]]:
     files = sorted({file for file, _ in found})
-    return Suspects({f: tuple(sorted(n for file, n in found if file == f)) for f in files}, held)
+    return {f: tuple(sorted(n for file, n in found if file == f)) for f in files}

@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from qassay.cli import arguments, conducting, reporting
+from qassay.cli.commands import bisect
 from qassay.errors import InputError
 from qassay.files import reading
-from qassay.outputs import Outputs, run_folder, study_folder
+from qassay.outputs import Outputs, bisection_folder, run_folder, study_folder
 
 
 def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
-    summary = "finish an interrupted run, campaign or study, paying for nothing twice"
+    summary = "finish an interrupted run, campaign, bisection or study, paying for nothing twice"
     parser = subparsers.add_parser(
         "resume",
         help=summary,
@@ -33,12 +34,19 @@ def outputs(args: argparse.Namespace) -> Outputs:
 
     if _holds_study(args.folder):
         return study_folder(args.folder)
+    if _holds_bisection(args.folder):
+        return bisection_folder(args.folder)
     return run_folder(args.folder) + Outputs(reads=stored_files(args.folder))
 
 
 def _holds_study(root: Path) -> bool:
     with reading(root):
         return (root / "study.json").is_file() and not (root / "run.json").is_file()
+
+
+def _holds_bisection(root: Path) -> bool:
+    with reading(root):
+        return (root / "bisect.json").is_file()
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -50,6 +58,8 @@ def execute(args: argparse.Namespace) -> int:
         )
     if _holds_study(args.folder):
         return _resume_study(args)
+    if _holds_bisection(args.folder):
+        return bisect.resume(args)
     with reopened(
         args.folder,
         resubmit=args.resubmit,

@@ -18,6 +18,11 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
         metavar="PROGRAM",
         help="a file, or a folder to search for programs",
     )
+    add_run_options(parser)
+    return parser
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--backend",
         action="append",
@@ -35,29 +40,27 @@ def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
     arguments.add_direct(parser)
     arguments.add_options(parser)
     reporting.add_report_options(parser)
-    return parser
+
+
+def run_outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.configs.options import options_from
+    from qassay.pipeline.create import parent_of
+
+    parent = parent_of(options_from({"reuse": args.reuse}))
+    return run_folder(args.out) if args.out else folder(parent, {})
 
 
 def outputs(args: argparse.Namespace) -> Outputs:
-    from qassay.configs.options import options_from
-    from qassay.pipeline.create import parent_of
     from qassay.pipeline.finding import files_below
 
-    parent = parent_of(options_from({"reuse": args.reuse}))
-    written = run_folder(args.out) if args.out else folder(parent, {})
     below = [file for path in filter(os.path.isdir, args.programs) for file in files_below(path)]
-    return written + Outputs(programs=[*args.programs, *below])
+    return run_outputs(args) + Outputs(programs=[*args.programs, *below])
 
 
 def execute(args: argparse.Namespace) -> int:
     from qassay.language.sweeps import at_points
-    from qassay.pipeline.control import new_run
     from qassay.pipeline.finding import programs_in
 
     options = arguments.given_options(args)
     programs = at_points(programs_in(args.programs, reporting.tell), arguments.given_points(args))
-    with new_run(programs, args.backend or ["aer"], options, args.out) as run:
-        status = conducting.conduct(args, run)
-    if args.dry_run:
-        reporting.tell(f"Slices and compiled circuits: {run.root}")
-    return status
+    return conducting.start(args, programs, options)

@@ -1,0 +1,79 @@
+"""`qassay bisect`: where a program first parts from a trusted twin."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qassay.cli import arguments, conducting, reporting
+from qassay.errors import InputError
+from qassay.outputs import Outputs, bisection_folder, folder
+
+if TYPE_CHECKING:
+    from qassay.pipeline.bisecting import Search
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "find where a program first parts from a trusted twin, on any backend"
+    parser = subparsers.add_parser("bisect", help=summary, description=summary)
+    parser.add_argument("program", type=Path, metavar="PROGRAM")
+    parser.add_argument(
+        "--reference", type=Path, required=True, metavar="FILE", help="a version that works"
+    )
+    parser.add_argument(
+        "--backend", default="aer", metavar="NAME", help="as for `run` (default aer)"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="its folder (default: a new one in qassay-runs/)"
+    )
+    arguments.add_parameters(parser)
+    arguments.add_dry_run(parser)
+    arguments.add_direct(parser)
+    arguments.add_options(parser, "sampling", "judging", "measuring", "spending")
+    arguments.add_json(parser)
+    return parser
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    from qassay.pipeline.create import DEFAULT_PARENT
+
+    written = bisection_folder(args.out) if args.out else folder(DEFAULT_PARENT, {})
+    return written + Outputs(programs=[args.program, args.reference])
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.pipeline.bisecting import Search, request_of
+    from qassay.pipeline.create import new_folder
+
+    options, point = arguments.given_options(args), arguments.given_point(args)
+    request = request_of(args.program, args.reference, point, args.backend, options)
+    return _conduct(args, Search.start(request, args.out or new_folder()))
+
+
+def resume(args: argparse.Namespace) -> int:
+    from qassay.pipeline.bisecting import Search
+
+    if args.junit:
+        raise InputError(f"{args.folder} holds a bisection, which has no JUnit report.")
+    caps = {"max_cost": args.max_cost, "max_qpu_seconds": args.max_qpu_seconds}
+    return _conduct(args, Search.reopen(args.folder, **caps), resubmit=args.resubmit)
+
+
+def _conduct(args: argparse.Namespace, search: Search, *, resubmit: bool = False) -> int:
+    from qassay.campaigns.conducting import dry_run
+    from qassay.reports.bisection import describe_bisection
+    from qassay.runs.folder import driving
+    from qassay.wording import plural
+
+    if args.dry_run:
+        changed = f"{len(search.candidates):,} of {plural(len(search.layers), 'layer')} changed"
+        reporting.tell(f"{changed}, so it takes up to {plural(search.most_steps, 'step')}.")
+        return conducting.show_estimate(args, *search.estimate(dry_run))
+    with driving(search.root), conducting.attended(search.root):
+        found = search.finish(
+            lambda run: conducting.report_of(run, direct=args.direct), resubmit=resubmit
+        )
+    reporting.show(args, found, describe_bisection(found, search.request))
+    reporting.tell(f"Folder: {search.root}")
+    return found.status

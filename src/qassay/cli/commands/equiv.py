@@ -1,0 +1,49 @@
+"""`qassay equiv`: whether two programs do the same to every input."""
+
+import argparse
+from pathlib import Path
+
+from qassay.cli import arguments, conducting
+from qassay.cli.commands import run
+from qassay.errors import InputError
+from qassay.outputs import Outputs
+
+
+def add_parser(subparsers: arguments.Subparsers) -> argparse.ArgumentParser:
+    summary = "check that two programs do the same to every input, but for a global phase"
+    parser = subparsers.add_parser("equiv", help=summary, description=summary)
+    parser.add_argument("program", type=Path, metavar="PROGRAM")
+    parser.add_argument("reference", type=Path, metavar="REFERENCE")
+    parser.add_argument(
+        "--ancillas",
+        type=lambda text: text.replace(",", " ").split(),
+        action="extend",
+        default=[],
+        metavar="QUBITS",
+        help="qubits or registers of the wider one that start in 0, such as anc,q[3]",
+    )
+    for flag, when in ("--layout", "starts"), ("--final-layout", "ends"):
+        text = f"the qubit of PROGRAM on which each of the reference's {when}"
+        parser.add_argument(flag, type=qubit_numbers, default=[], metavar="3,0,1", help=text)
+    run.add_run_options(parser)
+    return parser
+
+
+def qubit_numbers(text: str) -> list[int]:
+    """Parse `3,0,1`, or a list as Python prints it."""
+    return [*map(arguments.whole_number(0, 9_999), text.strip("[]").split(","))]
+
+
+def outputs(args: argparse.Namespace) -> Outputs:
+    return run.run_outputs(args) + Outputs(programs=[args.program, args.reference])
+
+
+def execute(args: argparse.Namespace) -> int:
+    from qassay.api.equivalence import comparisons
+
+    if args.final_layout and not args.layout:
+        raise InputError("--final-layout needs --layout, which says where the qubits start.")
+    options, points = arguments.given_options(args), arguments.given_points(args)
+    layouts = (args.layout, args.final_layout) if args.layout else None
+    programs = comparisons(args.program, args.reference, points, args.ancillas, layouts)
+    return conducting.start(args, programs, options)

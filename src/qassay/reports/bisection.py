@@ -1,0 +1,48 @@
+"""A bisection, for a person at a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from qassay.costs import Cost, describe
+from qassay.runs.bisections import Bisection, BisectRequest, StoredProgram
+from qassay.verdicts.results import Verdict
+from qassay.wording import plural
+
+_WORDS = {Verdict.PASS: "same state", Verdict.FAIL: "differ", Verdict.INCONCLUSIVE: "undecided"}
+_MAX_QUOTED = 12
+
+
+def describe_bisection(found: Bisection, request: BisectRequest) -> Iterator[str]:
+    """Yield the lines that show each comparison, and then where the two part."""
+    size = f"{plural(found.layers, 'layer')}, {len(found.candidates):,} of them changed"
+    yield f"{found.program} against {found.reference} on {found.backend} ({size})"
+    yield from (f"  Note: {note}" for note in found.notes)
+    for item in found.comparisons:
+        why = f". {item.reason}" * (item.verdict is Verdict.INCONCLUSIVE)
+        yield f"  Step {item.step}, after layer {item.layer}: {_WORDS[item.verdict]}{why}"
+    effort = plural(found.rounds, "round") + f", {describe(found.cost)}" * (found.cost != Cost())
+    if found.layer is None:
+        ending = {
+            Verdict.PASS: "They end in the same state, as far as the counts show",
+            Verdict.INCONCLUSIVE: "No difference showed, but none is ruled out",
+        }[found.verdict]
+        same = not found.candidates and found.verdict is Verdict.PASS
+        yield f"{found.verdict.upper()}  " + (
+            "Every layer does the same in both." if same else f"{ending} ({effort})."
+        )
+        return
+    yield f"FAIL  They part in layer {found.layer}, on {', '.join(found.qubits)} ({effort})."
+    if found.earliest_layer != found.layer:
+        yield f"      Or earlier: from layer {found.earliest_layer} on, noise hid the answer."
+    yield from _quoted(request.program, found.lines)
+    for file, lines in found.include_lines.items():
+        yield f"  And in {file}: line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+    yield from _quoted(request.reference, found.reference_lines)
+
+
+def _quoted(program: StoredProgram, numbers: Sequence[int]) -> Iterator[str]:
+    lines = program.text.split("\n")
+    yield from [f"  {program.name}:"] if numbers else []
+    for number in numbers[:_MAX_QUOTED]:
+        yield f"  {number:>5} | {lines[number - 1].strip()[:120]}"
+    if len(numbers) > _MAX_QUOTED:
+        yield f"        ... and {len(numbers) - _MAX_QUOTED:,} more, to line {numbers[-1]}"
