@@ -48,6 +48,7 @@ class Device:
         max_gates: How many gates one executable may have.
         follows_calibration: Whether it is a simulator whose noise is exactly `calibration`.
         max_job_broadcasts: How many measured bits one job may pass to its `if`s, one at a time.
+        bulk_batch: How many slices a job may hold when there are hundreds, if more than usual.
         min_job_shots: How many shots a job of several executables must hold, over all of them.
         exact: Which assertions qassay decides from the state, without a job. Those after a
             `forall` still get slices where it cannot, unless this is `all`.
@@ -66,6 +67,7 @@ class Device:
     max_job_broadcasts: int | None = None
     min_job_shots: int = 1
     follows_calibration: bool = False
+    bulk_batch: int = 1
     exact: Exact = "none"
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from qassay.circuits.model import Circuit, Location, Operation, Register
+from qassay.circuits.strands import Strand, Strands
 from qassay.circuits.twins import Twins
 from qassay.language.bounds import Bound
 from qassay.language.conditions import Expression, Operand
@@ -93,6 +94,20 @@ class Program:
     @property
     def is_comparison(self) -> bool:
         return self.text.startswith(COMPARISON)
+
+    @cached_property
+    def strands(self) -> Strands:
+        return Strands(self.circuit.operations)
+
+    @cached_property
+    def exact_equalities(self) -> dict[Strand, list[int]]:
+        """Where in `assertions` the equalities without a similarity stand, by their strands."""
+        found: dict[Strand, list[int]] = {}
+        for index, assertion in enumerate(self.assertions):
+            if assertion.kind == "eq" and assertion.similarity == 1:
+                for strand in self.strands.of(assertion.targets):
+                    found.setdefault(strand, []).append(index)
+        return found
 
     def content_id(self) -> str:
         """Return an id that is the same on every machine."""

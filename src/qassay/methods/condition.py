@@ -19,7 +19,7 @@ from qassay.language.program import Assertion, Kind, Program
 from qassay.methods.base import Blur, share_seen
 from qassay.methods.bounded import Bounded, ends
 from qassay.methods.exactly import bit_by_bit, by_condition
-from qassay.methods.probes import Block, Choices, Probe, blocks_of, check_of, resting_since
+from qassay.methods.probes import Block, Choices, Probe, blocks_of, check_of
 from qassay.simulation.exact.states import States
 from qassay.verdicts.bounds import judge_exactly
 from qassay.verdicts.claims import Claim
@@ -102,7 +102,7 @@ class Probability(Bounded):
         # Measuring a qubit twice would make the slice dynamic, and tell nothing new.
         copies = {}
         for qubit in assertion.targets:
-            since = resting_since(operations, [qubit], assertion.position)
+            since = program.strands.resting_since([qubit], assertion.position)
             last = operations[since - 1] if since else None
             if last and last.clbits and not last.conditions and written[last.clbits[0]] == since:
                 copies[qubit] = last.clbits[0]

@@ -1,6 +1,6 @@
 """The gates and measurements that test an assertion, before they have a slice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,8 @@ from qassay.verdicts.suspects import suspects_of
 
 # A longer list points nowhere, and a part of it could leave out the bug.
 _MAX_RECENT_LINES = 200
+# For all the assertions together, since a loop can repeat a few lines without end.
+_MAX_RECENT_STEPS = 500_000
 _FINDING = TypeAdapter(Finding)
 
 
@@ -53,6 +55,13 @@ class Block:
     position: int
     stored: tuple[int, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash((self.qubits, self.position, self.stored))  # The undoing may be long.
+
+    @property
+    def wires(self) -> tuple[int, ...]:
+        return (*self.qubits, *(-1 - bit for bit in self.stored))
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -79,7 +88,10 @@ class Probe:
 
 def check_of(program: Program, assertion: Assertion, method: str, **details: Any) -> Check:
     """Return a check of `assertion` that reads no bits yet."""
-    lines = suspects_of(program, assertion, range(assertion.number)).lines.get(program.name, ())
+    steps = _MAX_RECENT_STEPS / len(program.assertions or [assertion])
+    recent = suspects_of(
+        program, assertion, range(assertion.number), max_lines=_MAX_RECENT_LINES, max_steps=steps
+    )
     return Check(
         number=assertion.number,
         file=assertion.location.file,
@@ -89,7 +101,7 @@ def check_of(program: Program, assertion: Assertion, method: str, **details: Any
         kind=assertion.kind,
         method=method,
         similarity=assertion.similarity,
-        recent_lines=lines if len(lines) <= _MAX_RECENT_LINES else (),
+        recent_lines=recent.lines.get(program.name, ()),
         **details,
     )
 
@@ -103,17 +115,6 @@ def settled(program: Program, assertion: Assertion, finding: Finding) -> Probe:
     return Probe(assertion, check_of(program, assertion, "simulated", **details))
 
 
-def resting_since(operations: Sequence[Operation], qubits: Iterable[int], position: int) -> int:
-    """Return the earliest position from which nothing acts on `qubits` until `position`."""
-    wanted = set(qubits)
-    while position and (
-        operations[position - 1].name == "barrier"
-        or wanted.isdisjoint(operations[position - 1].qubits)
-    ):
-        position -= 1
-    return position
-
-
 def blocks_of(
     program: Program, assertion: Assertion, qubits: Sequence[int], undo: Sequence[Operation] = ()
 ) -> tuple[Block, ...]:
@@ -122,7 +123,7 @@ def blocks_of(
         Block(
             tuple(group),
             tuple(op for op in undo if op.qubits[0] in group),
-            resting_since(program.circuit.operations, group, assertion.position),
+            program.strands.resting_since(group, assertion.position),
         )
         for group in connected_groups(undo, qubits)
     )

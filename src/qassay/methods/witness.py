@@ -12,6 +12,7 @@ from qassay.methods.probes import Choices, Probe, blocks_of, check_of
 from qassay.simulation.entanglement import MIXED, Settled, find_witness, rival_fidelity
 from qassay.simulation.exact.groups import apart_from_first
 from qassay.simulation.exact.states import States
+from qassay.simulation.shortcuts import leading_to
 from qassay.simulation.states import Factor
 from qassay.verdicts import binomial
 from qassay.verdicts.distribution import Vector
@@ -32,7 +33,7 @@ class Witness(Counting):
 
     @classmethod
     def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
-        before = program.circuit.operations[: assertion.position]
+        before = leading_to(program, assertion.targets, assertion.position)
         found = find_witness(before, assertion.targets, program.qubit_names)
         if isinstance(found, Settled):
             details = {"settled": found.verdict, "reason": found.reason}

@@ -1,6 +1,7 @@
 """Scoring, suggesting and diagnosing, for a backend as a run would use it. Nothing is submitted."""
 
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -36,7 +37,7 @@ def setting_of(backend: str, options: RunOptions) -> Setting:
     device = provider.device()
     return Setting(
         backend=backend,
-        slicer=slicer_for(options, device),
+        slicer=replace(slicer_for(options, device), shorten=False),
         calibration=device.calibration,
         compile=lambda circuit: provider.compile(circuit, seed=options.seed or 0).circuit,
         shots=lambda needs: shots_for(needs, options.shots, device),

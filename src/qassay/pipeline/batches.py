@@ -6,6 +6,7 @@ import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import TypeVar
 
@@ -199,7 +200,10 @@ def _plain_jobs(pair: Pair, slices: Sequence[PlannedSlice], live: Sequence[Job])
             for size, part in zip(sizes, free, strict=False):
                 groups[part, size].append(entry.number)
     for (part, shots), numbers in groups.items():
-        for batch in batches(numbers, shots, device_of(pair), partial(_broadcasts_of, pair)):
+        device = device_of(pair)
+        if len(numbers) > device.bulk_batch:  # Each job rewrites the whole ledger.
+            device = replace(device, max_batch=max(device.max_batch, device.bulk_batch))
+        for batch in batches(numbers, shots, device, partial(_broadcasts_of, pair)):
             yield Job(key="", seed=0, slices=batch, shots=shots, part=part)
 
 

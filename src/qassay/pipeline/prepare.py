@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from qassay.circuits.model import Circuit
-from qassay.configs.calibration import Calibration
+from qassay.configs.calibration import NOISELESS, Calibration
 from qassay.configs.options import Noise, RunOptions
 from qassay.controls.forecast import Need, need_of
 from qassay.controls.template import NoControlsError, Template
@@ -92,6 +92,7 @@ def slicer_for(options: RunOptions, device: Device) -> Slicer:
         optimize=options.optimize,
         equality=options.equality,
         thresholds=options.thresholds,
+        shorten=device.follows_calibration and device.calibration == NOISELESS,
         max_inputs=options.max_inputs or default_inputs(device),
         seed=0 if device.paid else options.seed or 0,
         exact=device.exact

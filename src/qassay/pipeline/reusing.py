@@ -71,13 +71,14 @@ class Shelf:
         self._pair = pair
         self._taken = Counter(item.key.partition("-")[0] for item in planned)
         ignored = {"reuse", *option_fields("spending"), *["seed"] * entry.seed_is_drawn}
-        self._setting = [
+        setting = [
             entry.backend,
             entry.options.model_dump(mode="json", exclude=ignored),
             pair.calibration().model_copy(update={"source": ""}).model_dump(mode="json"),
             sorted(without_comments(text).split() for text in program.includes.values()),
             _versions(),
         ]
+        self._setting = _digest(setting)
 
     def key(self, found: Slice, noise: Noise) -> str:
         """Return a name for all that decides the next slice's counts, and what they are tested for.
@@ -88,8 +89,7 @@ class Shelf:
             return ""
         code = [line for line in found.qasm.split("\n") if not line.startswith("// QASSAY:")]
         checks = [c.model_dump(mode="json", exclude=_PLACES) for c in found.checks if c.is_measured]
-        parts = self._setting, noise, code, found.circuit.physical, checks
-        digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+        digest = _digest([self._setting, noise, code, found.circuit.physical, checks])
         self._taken[digest] += 1
         return f"{digest}-{self._taken[digest]}"
 
@@ -107,6 +107,10 @@ class Shelf:
                 if found := _finished(pair, planned, created):
                     return found
         return None
+
+
+def _digest(parts: list[object]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 @lru_cache(maxsize=1)

@@ -11,6 +11,7 @@ from qassay.circuits.gates import CLIFFORD_GATES
 from qassay.circuits.model import Circuit, Operation
 from qassay.language.program import Assertion, Program
 from qassay.language.scanner import error_at
+from qassay.simulation.shortcuts import leading_to
 from qassay.simulation.states import (
     EXACT,
     Factor,
@@ -75,7 +76,8 @@ def undo_equality(assertion: Assertion, program: Program, *, retrace: bool = Tru
         return _undo_circuit(body_gates(assertion), assertion.targets)
     written = Factor.of(assertion.vector, assertion.targets)
     loss = max(math.sin(assertion.rounding) ** 2, EXACT if assertion.similarity == 1 else _TIDYING)
-    before = program.circuit.operations[: assertion.position] if retrace else ()
+    retrace = retrace and len(assertion.targets) > 2
+    before = leading_to(program, assertion.targets, assertion.position) if retrace else ()
     # Each simplification may spend what rounding allows, so check their sum before trusting it.
     for allowed in dict.fromkeys((loss, EXACT)):
         gates = undo_state(factorise(written, allowed), before, loss=allowed)

@@ -9,7 +9,7 @@ import numpy as np
 
 from qassay.circuits.cone import light_cone
 from qassay.language.program import Program
-from qassay.methods.probes import Probe, resting_since
+from qassay.methods.probes import Probe
 from qassay.methods.table import method_of, pins_state
 from qassay.simulation.states import Simulation, TooWideError, fidelity, join
 from qassay.simulation.undoing import body_gates
@@ -43,7 +43,7 @@ def best_rival(program: Program, strong: Probe, weak: Probe) -> float | None:
     early, late = sorted((strong.assertion.position, weak.assertion.position))
     # Entanglement with the group's other qubits can be undone without touching a target.
     watched = involved if method.needs_whole_program else targets
-    if resting_since(program.circuit.operations, watched, late) > early:
+    if program.strands.resting_since(watched, late) > early:
         return None
     return method.rival(weak, strong, factors)
 
@@ -75,8 +75,11 @@ def known_to_hold(program: Program, probes: Sequence[Probe]) -> set[int]:
                 found.add(probe.check.number)
             del left[0]
     for probe in left:
-        before = operations[: probe.assertion.position]
+        if probe.assertion.vector is not None:
+            continue
+        positions = program.strands.between(probe.measured, 0, probe.assertion.position)
+        before = [operations[position] for position in positions]
         cone = [before[index] for index in light_cone(before, qubits=probe.measured)]
-        if probe.assertion.vector is None and cone == body_gates(probe.assertion):
+        if cone == body_gates(probe.assertion):
             found.add(probe.check.number)
     return found

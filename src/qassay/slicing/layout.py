@@ -1,18 +1,23 @@
 """Laying probes out in one circuit."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import itemgetter, or_
 
 from qassay.circuits.cone import light_cone
 from qassay.circuits.convert import invert
 from qassay.circuits.model import Circuit, Operation, Register
 from qassay.circuits.qasm import free_name
+from qassay.circuits.strands import Strand, merged, wires_of
 from qassay.configs.options import Thresholds
 from qassay.language.program import Program
 from qassay.methods.probes import Block, Probe
 from qassay.methods.table import method_of
+from qassay.simulation.shortcuts import shortcut
 from qassay.slicing.implication import is_restorable
 from qassay.slicing.slices import Slice, bit_names
 
@@ -21,14 +26,36 @@ def _unique_blocks(probes: Sequence[Probe]) -> list[Block]:
     return list(dict.fromkeys(block for probe in probes for block in probe.blocks))
 
 
-def _in_order(program: Program, blocks: Sequence[Block], end: int = 0) -> Iterator[Operation | int]:
-    """Yield the program's operations up to the last block or `end`, and blocks' indices."""
+Placed = tuple[int, Operation]
+
+
+def _between(program: Program, positions: Iterable[int]) -> list[Placed]:
+    operations = program.circuit.operations
+    return [(position, operations[position]) for position in positions]
+
+
+def _in_order(operations: Sequence[Placed], blocks: Sequence[Block]) -> Iterator[Placed | int]:
+    """Yield these operations, and the index of each block where it stands among them."""
     done = 0
     for index in sorted(range(len(blocks)), key=lambda index: blocks[index].position):
-        yield from program.circuit.operations[done : blocks[index].position]
-        done = blocks[index].position
+        reached = bisect_left(operations, blocks[index].position, key=itemgetter(0))
+        yield from operations[done:reached]
+        done = reached
         yield index
-    yield from program.circuit.operations[done:end]
+    yield from operations[done:]
+
+
+def _leading_to(
+    program: Program, blocks: Sequence[Block], end: int, *, shorten: bool
+) -> list[Placed]:
+    """Return what comes before `end` on the blocks' strands. A shortcut stands at position -1."""
+    firsts: dict[Strand, int] = {}
+    for block in blocks:
+        for strand in program.strands.of(block.wires):
+            firsts[strand] = min(firsts.get(strand, end), block.position)
+    cuts = {s: shortcut(program, s, first) if shorten else (0, []) for s, first in firsts.items()}
+    rest = merged([strand.between(start, end) for strand, (start, _) in cuts.items()])
+    return [*((-1, op) for _, gates in cuts.values() for op in gates), *_between(program, rest)]
 
 
 def needs_whole_program(probe: Probe) -> bool:
@@ -38,27 +65,28 @@ def needs_whole_program(probe: Probe) -> bool:
 def disturbances(program: Program, probes: Sequence[Probe]) -> list[set[Block]]:
     """Return, for each probe, the other blocks whose measurement can reach its own."""
     blocks = _unique_blocks(probes)
-    # Bit k of a wire's mask is set once block k has affected it. Classical bits are negative.
+    positions = [block.position for block in blocks] or [0]
+    wires: Sequence[int] = [wire for block in blocks for wire in block.wires]
+    among = _between(program, program.strands.between(wires, min(positions), max(positions)))
+    # Bit k of a wire's mask is set once block k has affected it.
     masks: dict[int, int] = defaultdict(int)
     reaching = {}
-    for item in _in_order(program, blocks):
+    for item in _in_order(among, blocks):
         if isinstance(item, int):
-            block = blocks[item]
-            wires = (*block.qubits, *(-1 - bit for bit in block.stored))
-            own = 0 if block.stored else 1 << item
-        elif item.name == "barrier":
+            wires, own = blocks[item].wires, 0 if blocks[item].stored else 1 << item
+        elif item[1].name == "barrier":
             continue
         else:
-            bits = (*item.clbits, *(bit for case in item.conditions for bit in case.clbits))
-            wires, own = (*item.qubits, *(-1 - bit for bit in bits)), 0
+            wires, own = wires_of(item[1]), 0
         mask = 0
         for wire in wires:
             mask |= masks[wire]
         if isinstance(item, int):
-            reaching[blocks[item]] = {block for k, block in enumerate(blocks) if mask >> k & 1}
+            reaching[blocks[item]] = mask
         if mask | own:
             masks.update(dict.fromkeys(wires, mask | own))
-    return [set().union(*(reaching[block] for block in probe.blocks)) for probe in probes]
+    joined = (reduce(or_, map(reaching.__getitem__, probe.blocks), 0) for probe in probes)
+    return [{blocks[k] for k in range(mask.bit_length()) if mask >> k & 1} for mask in joined]
 
 
 def overwrites_stored_bits(program: Program, probes: Sequence[Probe]) -> bool:
@@ -73,12 +101,18 @@ def overwrites_stored_bits(program: Program, probes: Sequence[Probe]) -> bool:
 
 
 def lay_out(
-    program: Program, probes: Sequence[Probe], thresholds: Thresholds, *, trim: bool = True
+    program: Program,
+    probes: Sequence[Probe],
+    thresholds: Thresholds,
+    *,
+    trim: bool = True,
+    shorten: bool = False,
 ) -> Slice:
     """Return the slice that runs `probes`. Any block that disturbs another must be restorable.
 
     Args:
         trim: Leave out the operations that cannot affect a test.
+        shorten: Begin with a shortcut to the program's state, which only a noiseless run may.
     """
     blocks = _unique_blocks(probes)
     first = program.circuit.num_clbits
@@ -86,7 +120,14 @@ def lay_out(
     clbit = {reading: first + index for index, reading in enumerate(readings)}
     whole = [p for p in probes if p.blocks and (not trim or needs_whole_program(p))]
     untrimmed = max((probe.assertion.position for probe in whole), default=0)
-    restored = set().union(*disturbances(program, probes))
+    reaching = disturbances(program, probes)
+    restored = set().union(*reaching)
+    end = max([untrimmed, *(block.position for block in blocks)])
+    written = (
+        _leading_to(program, blocks, end, shorten=shorten)
+        if trim
+        else _between(program, range(end))
+    )
 
     def measurements(block: Block) -> list[Operation]:
         return [Operation("measure", (q,), clbits=(clbit[block, q],)) for q in block.qubits]
@@ -95,11 +136,11 @@ def lay_out(
     operations: list[Operation] = []
     required: set[int] = set()
     last_blocks = []
-    for item in _in_order(program, blocks, untrimmed):
+    for item in _in_order(written, blocks):
         if not isinstance(item, int):
-            if len(required) < untrimmed:
+            if untrimmed and item[0] < untrimmed:
                 required.add(len(operations))
-            operations.append(item)
+            operations.append(item[1])
         elif (block := blocks[item]) in restored or _goes_on(program, block, untrimmed):
             fence = [Operation("barrier", block.qubits)] if block.undo else []
             redo = [*invert(block.undo), *fence] if block in restored else []
@@ -118,7 +159,8 @@ def lay_out(
         for index, op in enumerate(operations)
         if index in required or id(op) in in_cone or op.name == "barrier"
     ]
-    ending = [block for block in blocks if any(block is last for _, last in last_blocks)]
+    lasts = {block for _, block in last_blocks}
+    ending = [block for block in blocks if block in lasts]
     if fenced := tuple(sorted(q for block in ending if block.undo for q in block.qubits)):
         kept.append(Operation("barrier", fenced))
     kept += [op for block in ending for op in block.undo]
@@ -132,12 +174,11 @@ def lay_out(
     circuit, own, moved = _renumber(program, kept, len(readings), taken)
     own_names = [name for register in own for name in bit_names(register)]
     checks = []
-    for probe, reached in zip(probes, disturbances(program, probes), strict=True):
+    restorable = [probe for probe in reversed(probes) if restored and is_restorable(probe)]
+    base_of = {block: probe.check for probe in restorable for block in probe.blocks}
+    for probe, reached in zip(probes, reaching, strict=True):
         block_of = {qubit: block for block in probe.blocks for qubit in block.qubits}
-        bases = {
-            next(p.check for p in probes if is_restorable(p) and block in p.blocks)
-            for block in reached
-        }
+        bases = {base_of[block].number: base_of[block] for block in reached}.values()
         # Measuring a state that is `slack` off leaves a mixture that is at most √2 times as far.
         changes = {
             "bits": (
@@ -160,8 +201,7 @@ def lay_out(
 
 
 def _goes_on(program: Program, block: Block, untrimmed: int) -> bool:
-    later = program.circuit.operations[block.position : untrimmed]
-    return any(op.name != "barrier" and not set(op.qubits).isdisjoint(block.qubits) for op in later)
+    return program.strands.resting_since(block.qubits, untrimmed) > block.position
 
 
 def _test_name(qubit_name: str) -> str:
@@ -189,7 +229,9 @@ def _renumber(
     new = {old: index for index, old in enumerate([*old_bits, *range(start, start + num_tests)])}
     active = {qubit for op in operations if op.name != "barrier" for qubit in op.qubits}
     renumbered = (
-        Operation(
+        Operation(op.name, op.qubits, op.params)
+        if not (op.clbits or op.conditions or op.name == "barrier")
+        else Operation(
             op.name,
             tuple(qubit for qubit in op.qubits if qubit in active),
             op.params,

@@ -1,8 +1,9 @@
 """Cutting a program into as few slices as keep every verdict the same."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 from qassay.circuits.model import Circuit
@@ -47,6 +48,8 @@ class Slicer:
         optimize: Otherwise each assertion gets an untrimmed slice of its own.
         retrace: Whether a vector may be undone by running the program backwards. That is never
             possible where the program has a bug, so predictions about bugs turn it off.
+        shorten: Whether a slice may begin with a shortcut to its state. That leaves out the gates
+            before it, and so is only for a simulator without noise.
         max_inputs: How many inputs of a `forall` get slices. `seed` chooses some of them.
         exact: Which assertions are decided from the state instead, as `Device.exact` says.
 
@@ -63,6 +66,7 @@ class Slicer:
     equality: Equality = "undo"
     thresholds: Thresholds = Thresholds()  # noqa: RUF009
     retrace: bool = True
+    shorten: bool = False
     max_inputs: int = USUAL_INPUTS
     seed: int = 0
     exact: Exact = "none"
@@ -130,8 +134,10 @@ class _Packing:
         self.alone: dict[tuple[int, str, int], tuple[float, set[int]]] = {}
 
     def lay_out(self, probes: Sequence[Probe]) -> Slice:
-        program = probes[0].program or self.program
-        return lay_out(program, probes, self.slicer.thresholds, trim=self.slicer.optimize)
+        slicer, program = self.slicer, probes[0].program or self.program
+        return lay_out(
+            program, probes, slicer.thresholds, trim=slicer.optimize, shorten=slicer.shorten
+        )
 
     def finish(self, probes: Sequence[Probe]) -> Slice:
         found, calibration = self.lay_out(probes), self.slicer.calibration
@@ -214,8 +220,14 @@ class _Packing:
 
     def settle(self, weak: Probe) -> bool:
         """Put `weak` beside an assertion that implies it: on its counts if they can judge it."""
+        targets, position = weak.assertion.targets, weak.assertion.position
+        since = partial(self.program.strands.resting_since, targets)
+        rests = since(position)
+        until = bisect_right(range(len(self.program.circuit.operations) + 1), position, key=since)
         for group in self.groups:
             for strong in group:
+                if not rests <= strong.assertion.position < until:
+                    continue
                 if (rival := self.rival(strong, weak)) is None:
                     continue
                 if self.join(group, weak, chain=False):

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -59,7 +59,7 @@ class Slice:
     @cached_property
     def read_qubits(self) -> tuple[str, ...]:
         """The name of the qubit that each classical bit is last read from."""
-        names = [name for register in self.registers for name in register.bit_names()]
+        names = _qubit_names(self.registers)
         read = {op.clbits[0]: op.qubits[0] for op in self.circuit.operations if op.clbits}
         return tuple(names[read[bit]] if bit in read else "" for bit in range(len(self.bits)))
 
@@ -91,6 +91,11 @@ class Slice:
         """Return the slice as it runs: as written, or as `compiled`."""
         circuit = compiled or self.circuit
         return Experiment(circuit, self.bits, self.checks, self.assertion_count, self.read_qubits)
+
+
+@lru_cache(maxsize=4)
+def _qubit_names(registers: tuple[Register, ...]) -> list[str]:
+    return [name for register in registers for name in register.bit_names()]
 
 
 def bit_names(register: Register) -> list[str]:

@@ -1,11 +1,14 @@
 """Which lines can have caused an assertion to fail."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import eq
 
 from qassay.circuits.cone import spreads
+from qassay.circuits.strands import merged
 from qassay.language.program import Assertion, Program
 
 
@@ -23,7 +26,13 @@ class Suspects:
 
 
 def suspects_of(
-    program: Program, failed: Assertion, holding: Collection[int], wrong: Collection[int] = ()
+    program: Program,
+    failed: Assertion,
+    holding: Collection[int],
+    wrong: Collection[int] = (),
+    *,
+    max_lines: float = math.inf,
+    max_steps: float = math.inf,
 ) -> Suspects:
     """Return the lines in the light cone of `failed`, back to the equalities that pin its qubits.
 
@@ -33,20 +42,25 @@ def suspects_of(
     Args:
         holding: The numbers of the assertions that hold, phases included.
         wrong: Targets whose state is known to be wrong. By default any may be.
+        max_lines: Past so many lines, or `max_steps` operations, none is returned.
     """
     operations, found = program.circuit.operations, set[tuple[str, int]]()
     qubits, clbits, unphased = set(wrong or failed.targets), set(failed.clbits), set[int]()
     end, held = failed.position, None
     if failed.twins:
         return _in_twins(program, failed)
-    for earlier in (*reversed(program.assertions[: failed.number - 1]), None):
+    wires = [*qubits, *failed.targets, *(-1 - bit for bit in clbits)]
+    equalities = merged([program.exact_equalities.get(s, []) for s in program.strands.of(wires)])
+    before = reversed(equalities[: bisect_left(equalities, failed.number - 1)])
+    for earlier in chain((program.assertions[index] for index in before), [None]):
         start = earlier.position if earlier else 0
-        for op in reversed(operations[start:end]):
-            if spreads(op, qubits, clbits, unphased):
+        for position in reversed(program.strands.between(wires, start, end)):
+            if spreads(op := operations[position], qubits, clbits, unphased):
                 found.update((place.file, place.line) for place in op.origin)
+            if len(found) > max_lines or (max_steps := max_steps - 1) < 0:
+                return Suspects({}, None)
         end = start
-        pins = earlier and earlier.kind == "eq" and earlier.similarity == 1
-        if earlier and pins and earlier.number in holding:
+        if earlier and earlier.number in holding:
             left = qubits.difference(earlier.targets)
             if left or clbits:
                 qubits, unphased = left, unphased & left

@@ -1,0 +1,84 @@
+"""An index of a circuit by wire, so that work on one assertion need not read the whole program."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from qassay.circuits.model import Operation
+
+
+def wires_of(op: Operation) -> tuple[int, ...]:
+    """Return the qubits and the bits that an operation touches. Bit k is the wire -1 - k."""
+    if not (op.clbits or op.conditions):
+        return op.qubits
+    bits = (*op.clbits, *(bit for condition in op.conditions for bit in condition.clbits))
+    return (*op.qubits, *(-1 - bit for bit in bits))
+
+
+@dataclass(eq=False)
+class Strand:
+    """Wires that some chain of operations links, and that none links to any other.
+
+    Attributes:
+        positions: Of its operations, and of the barriers that cross it, in order.
+    """
+
+    wires: list[int]
+    positions: list[int] = field(default_factory=list)
+
+    def between(self, start: int, end: int) -> list[int]:
+        return self.positions[bisect_left(self.positions, start) : bisect_left(self.positions, end)]
+
+
+class Strands:
+    """The strands of some operations.
+
+    Examples:
+        >>> ops = [Operation("h", (0,)), Operation("x", (2,)), Operation("cx", (0, 1))]
+        >>> Strands(ops).between([1], 0, 3), Strands(ops).resting_since([2], 3)
+        ([0, 2], 2)
+    """
+
+    def __init__(self, operations: Sequence[Operation]) -> None:
+        self._of: dict[int, Strand] = {}
+        self._touching: dict[int, list[int]] = defaultdict(list)
+        for position, op in enumerate(operations):
+            if op.name != "barrier":
+                for wire in (wires := wires_of(op)):
+                    self._touching[wire].append(position)
+                    self._link(wires[0], wire)
+        for position, op in enumerate(operations):
+            for strand in self.of(op.qubits if op.name == "barrier" else op.qubits[:1]):
+                strand.positions.append(position)
+
+    def _link(self, one: int, other: int) -> None:
+        if (strand := self._of.get(one)) is not None and strand is self._of.get(other):
+            return
+        *smaller, larger = sorted(self.of([one, other]), key=lambda strand: len(strand.wires))
+        for strand in smaller:
+            larger.wires += strand.wires
+            self._of.update(dict.fromkeys(strand.wires, larger))
+
+    def of(self, wires: Iterable[int]) -> list[Strand]:
+        """Return the strands that hold these wires."""
+        known = self._of
+        return list({known.get(w) or known.setdefault(w, Strand([w])): None for w in wires})
+
+    def between(self, wires: Iterable[int], start: int, end: int) -> list[int]:
+        """Return the positions, from `start` up to `end`, on the strands of these wires."""
+        return merged([strand.between(start, end) for strand in self.of(wires)])
+
+    def resting_since(self, wires: Iterable[int], position: int) -> int:
+        """Return the earliest position from which nothing acts on `wires` until `position`."""
+        since = 0
+        for wire in wires:
+            own = self._touching.get(wire, ())
+            if before := bisect_left(own, position):
+                since = max(since, own[before - 1] + 1)
+        return since
+
+
+def merged(runs: Sequence[list[int]]) -> list[int]:
+    """Return rising runs of positions as one."""
+    return runs[0] if len(runs) == 1 else sorted(set().union(*runs))
