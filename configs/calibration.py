@@ -133,6 +133,10 @@ class Calibration(_Section):
         """Return a calibration in which every instruction has this fault probability."""
         return cls(error_rate_1q=rate, error_rate_2q=rate, error_rate_measurement=rate)
 
+    @property
+    def is_noiseless(self) -> bool:
+        return self == NOISELESS
+
     def fault_rate(self, op: Operation) -> float:
         """Return the probability that `op` goes wrong, without the margin for drift."""
         if op.name == "barrier":

@@ -33,6 +33,7 @@ class AerProvider(Simulator):
             dynamic=True,
             follows_calibration=True,
             exact=self._exact,
+            bulk_batch=64,
         )
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from qassay.circuits.model import Circuit, Condition, Operation, Register
 
@@ -57,6 +58,12 @@ def free_name(wanted: str, taken: set[str]) -> str:
     return name
 
 
+@lru_cache(maxsize=4)
+def qubit_names(registers: tuple[Register, ...]) -> Sequence[str]:
+    """Return how each qubit is written. A wide program's many slices all ask."""
+    return [name for register in registers for name in register.bit_names()]
+
+
 def to_qasm(
     circuit: Circuit,
     registers: Sequence[Register] | None = None,
@@ -82,7 +89,7 @@ def to_qasm(
 
     classical = legal(classical_registers, "c", circuit.num_clbits)
     quantum = legal(registers, "q", circuit.num_qubits)
-    qubits = [name for register in quantum for name in register.bit_names()]
+    qubits = qubit_names(tuple(quantum))
     physical = circuit.num_qubits > 0 and not quantum
     qubits = qubits or [f"${qubit}" for qubit in range(circuit.num_qubits)]
     clbits: list[str] = []

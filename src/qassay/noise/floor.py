@@ -37,6 +37,10 @@ class Floors:
     calibration: Calibration
 
     @cached_property
+    def _survivals(self) -> dict[tuple[str, tuple[int, ...]], float]:
+        return {}
+
+    @cached_property
     def _layers(self) -> Sequence[int]:
         return layers(self.circuit.operations)
 
@@ -47,11 +51,14 @@ class Floors:
 
     def of(self, clbits: Iterable[int]) -> Floor:
         wanted, operations, calibration = set(clbits), self.circuit.operations, self.calibration
-        cone = light_cone(operations, clbits=wanted)
+        if calibration.is_noiseless:
+            return Floor(1.0)
+        cone, survivals = light_cone(operations, clbits=wanted), self._survivals
         total = readout = 1.0
         for index in cone:
             op = operations[index]
-            survival = 1 - calibration.fault_rate(op)
+            if (survival := survivals.get((op.name, op.qubits))) is None:
+                survival = survivals[op.name, op.qubits] = 1 - calibration.fault_rate(op)
             total *= survival
             if not wanted.isdisjoint(op.clbits):
                 readout *= survival

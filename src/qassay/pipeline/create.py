@@ -5,7 +5,9 @@ import platform
 import re
 import secrets
 import uuid
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,13 +20,16 @@ from qassay.language.parser import load_program, parse_stored_program
 from qassay.language.program import Program
 from qassay.language.sweeps import FileAt, inputs_among
 from qassay.outputs import run_folder
-from qassay.runs.folder import EARLIER, Pair, Run
+from qassay.runs.folder import EARLIER, Pair, Run, find_runs
 from qassay.runs.records import Includes, Manifest, PairEntry
 from qassay.wording import at_point
 
 DEFAULT_PARENT = Path("qassay-runs")
 
 Source = Path | FileAt | Program
+
+_parsed: deque[Program] = deque(maxlen=4)
+"""The latest programs: each step of a pair needs its own, and a long one is slow to read."""
 
 _RECORDED_PACKAGES = ("qassay", "qiskit", "qiskit-aer", "scipy", "prefect")
 
@@ -64,7 +69,7 @@ def create_run(requests: Sequence[tuple[Source, str, RunOptions]], root: Path) -
         for stale in "report.json", "report.html":
             (root / stale).unlink(missing_ok=True)
         taken = {path.name.lower() for path in root.iterdir()} | {EARLIER}
-    run_id, seed = uuid.uuid4().hex[:12], secrets.randbelow(2**31)
+    run_id, seed = uuid.uuid4().hex[:12], _drawn_seed(requests[0][2].reuse if requests else None)
     programs: dict[str, tuple[str, Program | InputError, set[str]]] = {}
     entries: dict[tuple[str, str], PairEntry] = {}
     for source, backend, options in requests:
@@ -108,12 +113,30 @@ def stored_program(pair: Pair) -> Program:
         raise InputError(pair.entry.error)
     includes = read_model(pair.includes_path, Includes).files
     text = read_text(pair.program_path)
-    point = pair.entry.parameters
+    name, point = pair.entry.program, pair.entry.parameters
+    for known in tuple(_parsed):
+        if (known.name, known.text, known.includes, known.parameters) == (
+            name,
+            text,
+            includes,
+            point,
+        ):
+            return known
     inputs = inputs_among(point, [text, *includes.values()])
-    found = parse_stored_program(
-        text, name=pair.entry.program, includes=includes, parameters=inputs
-    )
-    return replace(found, parameters=point)
+    found = parse_stored_program(text, name=name, includes=includes, parameters=inputs)
+    _parsed.append(found := replace(found, parameters=point))
+    return found
+
+
+def _drawn_seed(reuse: str | None) -> int:
+    """A run that reuses draws what the last one did, so that `forall` tries the same inputs."""
+    runs = []
+    for root in find_runs(Path(os.path.expanduser(reuse))) if reuse else ():  # noqa: PTH111
+        with suppress(InputError):
+            runs.append(Run.open(root).manifest)
+    pairs = (entry for run in sorted(runs, key=lambda run: run.created) for entry in run.pairs)
+    drawn = [entry.options.seed or 0 for entry in pairs if entry.seed_is_drawn]
+    return drawn[-1] if drawn else secrets.randbelow(2**31)
 
 
 def _settled(options: RunOptions, seed: int) -> RunOptions:
@@ -128,7 +151,8 @@ def _load(source: FileAt | Program) -> Program | InputError:
     if isinstance(source, Program):
         return source
     try:
-        return load_program(source.path, parameters=source.parameters)
+        _parsed.append(found := load_program(source.path, parameters=source.parameters))
+        return found
     except InputError as error:
         return error
 

@@ -209,8 +209,9 @@ def _fetch(pair: Pair, job: Job, lacking: dict[int, PlannedSlice], *, paid: bool
             return
         store_job(pair, job, returned)
         flush(*[path] * paid)
+    jobs = read_jobs(pair) if wanted else ()
     for planned in wanted:
-        if sum_up(pair, planned, read_jobs(pair)):
+        if sum_up(pair, planned, jobs):
             del lacking[planned.number]
             flush(*[pair.per_shot_path(planned.number), pair.counts_path(planned.number)] * paid)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from qassay.circuits.model import Circuit
-from qassay.configs.calibration import NOISELESS, Calibration
+from qassay.configs.calibration import Calibration
 from qassay.configs.options import Noise, RunOptions
 from qassay.controls.forecast import Need, need_of
 from qassay.controls.template import NoControlsError, Template
@@ -92,7 +92,7 @@ def slicer_for(options: RunOptions, device: Device) -> Slicer:
         optimize=options.optimize,
         equality=options.equality,
         thresholds=options.thresholds,
-        shorten=device.follows_calibration and device.calibration == NOISELESS,
+        shorten=device.follows_calibration and device.calibration.is_noiseless,
         max_inputs=options.max_inputs or default_inputs(device),
         seed=0 if device.paid else options.seed or 0,
         exact=device.exact
@@ -143,7 +143,7 @@ def extended(
             except InputError as error:
                 place = f"{found.checks[0].file}:{found.checks[0].line}"
                 raise InputError(f"{place}: {error}") from error
-            write_model(pair.executable_path(number), executable)
+            write_text(pair.executable_path(number), executable.compact_json())
             compiled = executable.circuit
             if len(found.checks) > 1 and compiled != found.circuit and noise == "calibrated":
                 found = with_crowding(found, compiled, calibration, floor_alone)

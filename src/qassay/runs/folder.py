@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from qassay.configs.calibration import Calibration
 from qassay.errors import InputError
-from qassay.files import read_model, reading
+from qassay.files import parse_json, read_model, read_text, reading, validate
 from qassay.runs.records import (
     Executable,
     JobCounts,
@@ -94,7 +94,7 @@ class Pair:
         return read_model(self.plan_path, Plan)
 
     def executable(self, number: int) -> Executable:
-        return read_model(self.executable_path(number), Executable, max_bytes=_MAX_RECORD_BYTES)
+        return _executable(_text(self.executable_path(number)), self.executable_path(number))
 
     def variants(self, number: int, round: int) -> tuple[Executable, ...]:
         with reading(path := self.round_path(number, round)):
@@ -102,13 +102,31 @@ class Pair:
         return _variants(path.absolute(), status.st_ino, status.st_mtime_ns).executables
 
     def job_counts(self, key: str) -> JobCounts:
-        return read_model(self.job_counts_path(key), JobCounts, max_bytes=_MAX_RECORD_BYTES)
+        return _job_counts(_text(self.job_counts_path(key)), self.job_counts_path(key))
 
     def reused_counts(self, number: int) -> JobCounts:
         return read_model(self.reused_path(number), JobCounts, max_bytes=_MAX_RECORD_BYTES)
 
     def counts(self, number: int) -> StoredCounts:
         return read_model(self.counts_path(number), StoredCounts, max_bytes=_MAX_RECORD_BYTES)
+
+
+def _text(path: Path) -> str:
+    return read_text(path, max_bytes=_MAX_RECORD_BYTES)
+
+
+@lru_cache(maxsize=2)
+def _executable(text: str, path: Path) -> Executable:
+    """Each step reads it again, and a long one is slow to check."""
+    with suppress(ValueError):
+        return Executable.model_validate_json(text)
+    return read_model(path, Executable, max_bytes=_MAX_RECORD_BYTES)  # Names what is wrong.
+
+
+@lru_cache(maxsize=2)
+def _job_counts(text: str, path: Path) -> JobCounts:
+    """Each of a job's slices needs them."""
+    return validate(JobCounts, parse_json(text, name=path), name=path)
 
 
 @lru_cache(maxsize=8)

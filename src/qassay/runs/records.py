@@ -81,6 +81,10 @@ class Executable(Record):
     circuit: Circuit
     payload: str = ""
 
+    def compact_json(self) -> str:
+        """Return it without defaults or indents, which are most of a long circuit's text."""
+        return f'{{"format":1,{self.model_dump_json(exclude_defaults=True)[1:]}\n'
+
 
 class Variants(Record):
     """`compiled/slice_N.round_R.json`: the circuits of one round, as the backend runs them."""

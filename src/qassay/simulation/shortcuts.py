@@ -15,7 +15,7 @@ from qassay.circuits.convert import invert
 from qassay.circuits.gates import CLIFFORD_GATES
 from qassay.circuits.model import Operation
 from qassay.circuits.strands import Strand, merged
-from qassay.language.program import Program
+from qassay.language.program import Assertion, Program
 from qassay.simulation.states import EXACT, Simulation, TooWideError, factorise, fidelity
 from qassay.simulation.synthesis import Gates, cost, synthesise, undone_state
 
@@ -93,6 +93,15 @@ def shortcut(program: Program, strand: Strand, position: int) -> tuple[int, Gate
         if strand not in _trails:
             _trails[strand] = _Trail(program.circuit.operations, strand)
         return _trails[strand].before(position)
+
+
+def is_all_shortcuts(program: Program, assertion: Assertion) -> bool:
+    """Return whether shortcuts lead almost all the way to an assertion."""
+    end = assertion.position
+    return len(program.assertions) > MANY_ASSERTIONS and all(
+        len(strand.between(shortcut(program, strand, end)[0], end)) <= 8 * _LEAST_STRIDE
+        for strand in program.strands.of(assertion.targets)
+    )
 
 
 def leading_to(program: Program, qubits: Iterable[int], position: int) -> list[Operation]:

@@ -18,6 +18,7 @@ from qassay.methods.searching import decide
 from qassay.methods.table import method_of, methods_for, pins_state, probes_for
 from qassay.noise.floor import noise_floor
 from qassay.progress import progress
+from qassay.simulation.shortcuts import is_all_shortcuts
 from qassay.slicing.implication import best_rival, is_restorable, known_to_hold, on_blocks_of
 from qassay.slicing.layout import disturbances, lay_out, needs_whole_program, overwrites_stored_bits
 from qassay.slicing.slices import Slice
@@ -141,7 +142,7 @@ class _Packing:
 
     def finish(self, probes: Sequence[Probe]) -> Slice:
         found, calibration = self.lay_out(probes), self.slicer.calibration
-        if len(probes) == 1:
+        if len(probes) == 1 or calibration.is_noiseless:
             return found
         own = {(p.check.number, p.check.part): p for p in probes if _can_be_crowded(p.check)}
         return with_crowding(
@@ -246,7 +247,9 @@ class _Packing:
 
     def place(self, probe: Probe) -> None:
         recent = self.groups[: -_OPEN_SLICES - 1 : -1]
-        for chain in (False, True) if self.slicer.dynamic else (False,):
+        # A chain saves gates, as a shortcut does, and is far slower to simulate.
+        has_shortcuts = self.slicer.shorten and is_all_shortcuts(self.program, probe.assertion)
+        for chain in (False, True) if self.slicer.dynamic and not has_shortcuts else (False,):
             if any(self.join(group, probe, chain=chain) for group in recent):
                 return
         self.groups.append([probe])
@@ -268,10 +271,12 @@ class _Packing:
             late = probe.assertion.position
             blocks = (b if b in shared else replace(b, position=late) for b in probe.blocks)
             probe = replace(probe, blocks=tuple(blocks))
-        *others, reached = disturbances(self.program, [*group, probe])
-        if others != disturbances(self.program, group):
+        if not chain and self.surely_disturbed(group, probe):
             return False
+        *others, reached = disturbances(self.program, [*group, probe])
         if reached and not (chain and not probe.check.auxiliary and self.harmless(reached, group)):
+            return False
+        if any(others) and others != disturbances(self.program, group):
             return False
         if reached or any(p.stored or needs_whole_program(p) for p in (*group, probe)):
             joined = self.lay_out([*group, probe])
@@ -281,6 +286,13 @@ class _Packing:
                 return False
         group.append(probe)
         return True
+
+    def surely_disturbed(self, group: Sequence[Probe], probe: Probe) -> bool:
+        """Return whether the group's last probe measures a qubit before `probe` does."""
+        read = {qubit: block.position for block in probe.blocks for qubit in block.qubits}
+        return any(
+            read.get(q, -1) > block.position for block in group[-1].blocks for q in block.qubits
+        )
 
     def keeps_stored_bits(self, group: Sequence[Probe], probe: Probe) -> bool:
         """Return whether sharing leaves stored bits as they are, and takes no test's echo away."""

@@ -2,13 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from qassay.circuits.model import Circuit, Register
-from qassay.circuits.qasm import to_qasm
+from qassay.circuits.qasm import qubit_names, to_qasm
 from qassay.configs.options import Thresholds
 from qassay.methods.judging import Experiment
 from qassay.methods.table import method_of
@@ -59,7 +59,7 @@ class Slice:
     @cached_property
     def read_qubits(self) -> tuple[str, ...]:
         """The name of the qubit that each classical bit is last read from."""
-        names = _qubit_names(self.registers)
+        names = qubit_names(self.registers)
         read = {op.clbits[0]: op.qubits[0] for op in self.circuit.operations if op.clbits}
         return tuple(names[read[bit]] if bit in read else "" for bit in range(len(self.bits)))
 
@@ -91,11 +91,6 @@ class Slice:
         """Return the slice as it runs: as written, or as `compiled`."""
         circuit = compiled or self.circuit
         return Experiment(circuit, self.bits, self.checks, self.assertion_count, self.read_qubits)
-
-
-@lru_cache(maxsize=4)
-def _qubit_names(registers: tuple[Register, ...]) -> list[str]:
-    return [name for register in registers for name in register.bit_names()]
 
 
 def bit_names(register: Register) -> list[str]:
