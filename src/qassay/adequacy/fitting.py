@@ -154,7 +154,7 @@ class Screen:
                         yield Edit(own[row], form, angles)
 
     def _note(self, sites: Sequence[Site], losses: Values) -> None:
-        for k in np.flatnonzero(losses < 0.99 * self._loss):
+        for k in np.flatnonzero(losses.clip(0) < 0.99 * self._loss):
             gain = 1 - max(float(losses[k]), 0) / self._loss
             self.gains[sites[k]] = max(gain, self.gains.get(sites[k], 0))
 
