@@ -72,6 +72,13 @@ def test_only_a_certainty_passes_without_room():
     assert "write assert" in found[2].reason
 
 
+def test_a_value_on_a_strict_bound_never_passes():
+    text = f"""{BELL} assert-prob (q == 3) > 0.5; assert-prob (q == 1) > 0;
+    assert-expect Z(q) < 1; assert-prob (q == 3) > 0; assert-expect Z(q[0]) < 1;"""
+    assert verdicts(text, backend="aer:exact") == ["fail"] * 3 + ["pass"] * 2
+    assert verdicts(text, shots=500) == ["inconclusive"] * 3 + ["pass"] * 2
+
+
 def test_an_observables_slices_are_checked_together(qassay):
     made = api.prepare(EXAMPLES / "h2_energy.qasm", out="cut")
     for found in made:

@@ -108,6 +108,9 @@ def test_arithmetic_is_exact_at_any_width(width):
         ("assert-prob (q == 5);", "a bound must follow"),
         ("assert-prob (q == 5) >= 80;", "from 0 to 1"),
         ("assert-prob (q == 5) >= 0.5 +- 0.1;", "tolerance"),
+        ("assert-prob q == 1;", "a number, not a condition"),
+        ("assert 0 < q < 3;", "do not chain"),
+        ("assert q[0] == q[1] == q[2];", "do not chain"),
         ("assert-expect X(c) == 1;", "classical"),
         ("assert-expect X(r)*Y(r) == 1;", "Hermitian"),
         ("assert-expect H(r) == 1;", "X, Y or Z"),
@@ -119,3 +122,21 @@ def test_arithmetic_is_exact_at_any_width(width):
 def test_mistakes_name_their_line_and_cause(version, text, cause):
     with pytest.raises(InputError, match=f"program.qasm:4: .*{cause}"):
         read(text, version)
+
+
+@pytest.mark.parametrize(
+    ("slip", "note", "meant"),
+    [
+        ("assert q != 101;", "q has 3 bit(s)", "assert q != 0b101 && q != 7;"),
+        ("assert 2 == c[0];", "c[0] has 1 bit(s)", "assert 2 == c[0] + c[1];"),
+        ("assert q ^ c == 0;", "binds tighter than ^", "assert (q ^ c) == 0;"),
+        ("assert-prob (q == 1) >= 0;", "checks nothing", "assert-prob (q == 1) > 0;"),
+        ("assert-prob (q == 1) == 0.5 +- 5;", "checks nothing", "assert-prob r == 0.5 +- 0.4;"),
+        ("assert-expect Z(r) + 3 <= 4;", "checks nothing", "assert-expect 2*Z(r) + 3 <= 4;"),
+    ],
+)
+def test_a_likely_slip_gets_a_note(slip, note, meant):
+    (found,) = parse_program(HEADS[2] + slip).notes()
+    assert found.startswith("program.qasm:4: ")
+    assert note in found
+    assert not parse_program(HEADS[2] + meant).notes()

@@ -13,16 +13,17 @@ _TOLERANCE = re.compile(r"\+/?-|±")
 
 @dataclass(frozen=True)
 class Bound:
-    """From `low` to `high`, both included. Either may be infinite."""
+    """From `low` to `high`, both included unless `strict`. Either may be infinite."""
 
     low: float = -math.inf
     high: float = math.inf
+    strict: bool = False
 
     def __str__(self) -> str:
         if self.high == math.inf:
-            return f"at least {self.low:.6g}"
+            return f"{'more than' if self.strict else 'at least'} {self.low:.6g}"
         if self.low == -math.inf:
-            return f"at most {self.high:.6g}"
+            return f"{'less than' if self.strict else 'at most'} {self.high:.6g}"
         return f"{self.low:.6g}" + f" to {self.high:.6g}" * (self.low != self.high)
 
 
@@ -31,7 +32,7 @@ def split_bound(text: str) -> tuple[str, Bound]:
 
     Examples:
         >>> split_bound("(c == 1) == 0.5 +- 1/4")
-        ('(c == 1) ', Bound(low=0.25, high=0.75))
+        ('(c == 1) ', Bound(low=0.25, high=0.75, strict=False))
     """
     depth, last = 0, None
     for mark in _MARK.finditer(text):
@@ -47,7 +48,7 @@ def split_bound(text: str) -> tuple[str, Bound]:
         raise InputError("a tolerance follows == alone, and is not negative.")
     low = -math.inf if last[0][0] == "<" else value - sum(within)
     high = math.inf if last[0][0] == ">" else value + sum(within)
-    return text[: last.start()], Bound(low, high)
+    return text[: last.start()], Bound(low, high, strict=last[0] in ("<", ">"))
 
 
 def _real(text: str) -> float:

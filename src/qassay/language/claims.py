@@ -6,7 +6,7 @@ from dataclasses import replace
 from qassay.errors import InputError
 from qassay.language.bounds import Bound, split_bound
 from qassay.language.condition_syntax import parse_condition
-from qassay.language.conditions import indices, operands
+from qassay.language.conditions import Operand, indices, operands
 from qassay.language.observables import parse_observable
 from qassay.language.program import Assertion, Kind
 from qassay.language.scanner import Statement, error_at
@@ -46,6 +46,11 @@ def read_claim(assertion: Assertion, text: str, resolve: Resolve) -> Assertion:
         condition = parse_condition(text, resolve)
         if not operands(condition):
             raise InputError("this condition names no qubit and no bit.")
+        if assertion.bound and isinstance(condition, Operand) and len(condition.indices) > 1:
+            raise InputError(
+                f"{condition.name} is a number, not a condition. "
+                f"Write a condition and then a bound, such as ({condition.name} == 1) >= 0.8."
+            )
         clbits = indices(condition, "bits")
     except InputError as error:
         raise error_at(assertion.location, str(error)) from error

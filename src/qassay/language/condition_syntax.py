@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from qassay.errors import InputError
-from qassay.language.conditions import Apply, Expression, Operand, evaluate, largest, operands
+from qassay.language.conditions import (
+    COMPARING,
+    Apply,
+    Expression,
+    Operand,
+    evaluate,
+    largest,
+    operands,
+)
 from qassay.language.limits import MAX_BITS, MAX_NESTING
 from qassay.language.tokens import Resolve, Tokens, is_name, unexpected
 
@@ -42,6 +50,12 @@ def _binary(tokens: Tokens, loosest: int) -> Expression:
             run.append(_binary(tokens, _LEVELS[op] + 1))
         if op in ("/", "%") and run[1] == 0:
             raise InputError("this condition divides by zero.")
+        if op in COMPARING and _LEVELS.get(tokens.next) == _LEVELS[op]:
+            then = tokens.next
+            raise InputError(
+                f"comparisons do not chain: a {op} b {then} c would compare c with 0 or 1. "
+                f"Write a {op} b && b {then} c, or use parentheses."
+            )
         left = joined(op, run)
     return left
 
@@ -73,7 +87,7 @@ def _width(expression: Expression) -> int:
             return (span.bit_length() - 1) * (span.bit_count() == 1)  # As a cast leaves it.
         if expression.op == ">>":
             return _width(expression.args[0])
-        return int(expression.op in ("!", "&&", "||", "==", "!=", "<", "<=", ">", ">="))
+        return int(expression.op in ("!", "&&", "||", *COMPARING))
     return len(expression.indices) if isinstance(expression, Operand) else 0
 
 

@@ -38,6 +38,8 @@ class Apply:
 
 Expression = int | Operand | Apply
 
+COMPARING = ("==", "!=", "<", "<=", ">", ">=")
+
 _COMPARISONS: dict[str, Callable[..., Any]] = {
     "==": operator.eq,
     "!=": operator.ne,

@@ -14,6 +14,7 @@ from qassay.circuits.twins import Twins
 from qassay.language.bounds import Bound
 from qassay.language.conditions import Expression, Operand
 from qassay.language.observables import Observable
+from qassay.language.slips import slips_of
 
 Kind = Literal["eq", "sup", "ent", "always", "prob", "expect", "equiv"]
 
@@ -123,4 +124,9 @@ class Program:
         }
         placed = (f"{place}: {text}" for text, places in remarks.items() for place in places)
         own = re.findall(f"^{NOTE}(.*)", self.text, re.M) if self.is_comparison else ()
-        return (*own, *self.remarks, *placed)
+        slips = (
+            f"{a.location}: {slip}"
+            for a in self.assertions
+            for slip in slips_of(a.condition, a.observable, a.bound)
+        )
+        return (*own, *self.remarks, *placed, *dict.fromkeys(slips))

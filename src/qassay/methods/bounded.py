@@ -27,7 +27,7 @@ from qassay.verdicts.values import Value
 
 def ends(bound: Bound) -> dict[str, Any]:
     """Return a bound as the fields of a `Claim`."""
-    return {name: end for name, end in vars(bound).items() if math.isfinite(end)}
+    return {name: value for name, value in vars(bound).items() if math.isfinite(value)}
 
 
 class Bounded(Method):

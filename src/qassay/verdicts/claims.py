@@ -28,6 +28,7 @@ class Claim(BaseModel):
         constant: The middle of the values that are possible at all.
         reach: How far from `constant` they go, with the terms of every circuit.
         share: This circuit's part of the assertion's shots.
+        strict: Whether `low` or `high` itself is outside.
         certain: Whether it says that every shot agrees, so that it passes as an equality does.
     """
 
@@ -41,6 +42,7 @@ class Claim(BaseModel):
     share: Annotated[float, Field(gt=0, le=1)] = 1.0
     low: float | None = None
     high: float | None = None
+    strict: bool = False
     certain: bool = False
 
     @model_validator(mode="after")
@@ -72,7 +74,7 @@ class Claim(BaseModel):
     @property
     def bound(self) -> Bound:
         low = -math.inf if self.low is None else self.low
-        return Bound(low, math.inf if self.high is None else self.high)
+        return Bound(low, math.inf if self.high is None else self.high, self.strict)
 
     @property
     def middle(self) -> float:
@@ -91,6 +93,7 @@ class Claim(BaseModel):
     def shares(self) -> tuple[float, float]:
         """The bound in those terms. An end that nothing can break is infinite."""
         low, high = self.share_of(self.bound.low), self.share_of(self.bound.high)
+        low, high = low + 2 * ROUNDING * self.strict, high - 2 * ROUNDING * self.strict
         return low if low > ROUNDING else -math.inf, high if high < 1 - ROUNDING else math.inf
 
     def room(self, low: Any, high: Any) -> Any:
