@@ -33,7 +33,8 @@ def test_docstring_examples(name):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    prose = re.sub(r"`[^`\n]+`", "", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
@@ -42,15 +43,32 @@ def test_the_assertions_page_holds_valid_programs():
     assert qassay.verify(qassay.parse_program(whole), seed=1)
     assert qassay.verify(qassay.parse_program(f"qreg q[1]; {gate} tilt(0.7) q;"), seed=1)
     for part in parts:
-        assert len(qassay.parse_program(f"qreg q[2]; {part}").assertions) == 2
+        assert (
+            len(qassay.parse_program(f"qreg q[2]; creg c[2]; measure q -> c; {part}").assertions)
+            == 2
+        )
+
+
+def examples_under(*heads):
+    text = (ROOT / "docs/assertions.md").read_text(encoding="utf-8")
+    tables = (re.search(rf"(?s)\| {head} \| Example.*?\n\n", text)[0] for head in heads)
+    return [re.findall("`(.*?)`", table) for table in tables]
+
+
+def test_the_mistakes_in_a_condition_are_refused_or_noted():
+    refused, noted = examples_under("Refused", "Doubted")
+    start = "qreg q[2]; creg c[2];\n"
+    assert refused
+    assert noted
+    for line in refused:
+        with pytest.raises(qassay.InputError, match=r"^program.qasm:2: "):
+            qassay.parse_program(start + line)
+    for line in noted:
+        assert qassay.parse_program(start + line).notes()[0].startswith("program.qasm:2: ")
 
 
 def test_the_mistakes_with_the_marker_are_refused_or_noted():
-    text = (ROOT / "docs/assertions.md").read_text(encoding="utf-8")
-    refused, noted = (
-        re.findall("`(.*?)`", re.search(rf"(?s)\| {head} \| Example.*?\n\n", text)[0])
-        for head in ("Mistake", "Noted")
-    )
+    refused, noted = examples_under("Mistake", "Noted")
     start = "qreg q[1]; h q; assert-sup q;\n"
     assert (len(refused), len(noted)) == (7, 4)
     for line in refused:
