@@ -12,9 +12,9 @@ from running import BELL, EXAMPLES, NOISY, run_on_aer
 
 from qassay import Calibration, InputError, load_program, parse_program
 from qassay.adequacy import engine
+from qassay.adequacy.readings import watch_of
 from qassay.adequacy.scoring import FailingProgramError, Mutants
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import watch_of
 from qassay.circuits.convert import to_qiskit
 from qassay.circuits.model import Circuit
 from qassay.circuits.qasm import to_qasm
@@ -175,7 +175,7 @@ def test_a_failing_program_gets_no_score():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("qreg q[21]; h q;", "21 qubits, but the limit"),
+        ("qreg q[1001]; h q;", "1,001 qubits, but the limit"),
         ("qreg q[1];" + "h q;" * 5_001, "5,001 operations, but the limit"),
         ("qreg q[2];", "no gates"),
     ],

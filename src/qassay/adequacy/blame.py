@@ -1,13 +1,17 @@
 """Which operations can have made the failing qubits read wrongly."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qassay.adequacy.edits import Focus
 from qassay.adequacy.faults import Measured
+from qassay.adequacy.readings import Undone
+from qassay.adequacy.simulators import read_original
 from qassay.adequacy.timeline import MAX_WIRES, Timeline
-from qassay.circuits.cone import spreads
+from qassay.circuits.cone import light_cone, spreads
+from qassay.circuits.convert import invert
 from qassay.circuits.model import Operation
 from qassay.errors import InputError
 from qassay.language.program import Assertion, Program
@@ -15,7 +19,7 @@ from qassay.methods.probes import Choices
 from qassay.methods.table import probes_for
 from qassay.simulation.undoing import body_gates
 
-_MAX_FOCUS, _MAX_CONES = 8, 400
+_MAX_FOCUS, _MAX_LINKS, _MAX_CONES = 8, 100, 400
 # What a qubit that reads rightly counts against an operation that can reach it.
 _SPARED = 0.3
 
@@ -37,15 +41,17 @@ class Blame:
 
     def focus(self, timeline: Timeline) -> Focus | None:
         """Return where to look for gates on several qubits, if a program has too many to try."""
-        if len(timeline.qubits) <= MAX_WIRES:
+        if len(timeline.qubits) <= (MAX_WIRES if timeline.is_dense else _MAX_FOCUS):
             return None
         own, asserted = (
-            Counter(tuple(sorted(op.qubits)) for op in ops if op.name != "barrier")
+            Counter(tuple(sorted(op.qubits)) for op in ops if len(op.qubits) in (2, 3))
             for ops in (timeline.operations, [op for a in self.failed for op in body_gates(a)])
         )
-        near = frozenset(self.qubits[:_MAX_FOCUS])
-        links = {*(asserted - own), *(link for link in own if not near.isdisjoint(link))}
-        return Focus(near, frozenset(sorted(links)[: 4 * _MAX_FOCUS]) | {*list(asserted - own)[:8]})
+        rank = {qubit: k for k, qubit in enumerate(self.qubits)}
+        pairs = {pair for link in own for pair in itertools.combinations(link, 2)}
+        used = sorted({*own, *pairs}, key=lambda on: (sum(rank.get(q, len(rank)) for q in on), on))
+        links = [*(asserted - own)][:_MAX_LINKS] + used[:_MAX_LINKS]
+        return Focus(frozenset(self.qubits[:_MAX_FOCUS]), frozenset(links))
 
 
 def blame_of(
@@ -63,6 +69,8 @@ def blame_of(
         wrong, undo = (seen.wrong if seen and fails else ()), []
         if wrong and assertion.kind == "eq":
             undo = _undo(program, assertion)
+        elif fails and not wrong and assertion.kind == "eq" and timeline and not timeline.is_dense:
+            wrong, undo = _simulated_wrong(timeline, assertion), invert(body_gates(assertion))
         wrong_qubits += wrong
         if wrong:
             cones += [(q in wrong, assertion, undo, {q}) for q in {*assertion.targets, *wrong}]
@@ -85,6 +93,23 @@ def blame_of(
     failed = [program.assertions[number - 1] for number in failing]
     is_measured = any(measured[number].wrong for number in failing if number in measured)
     return Blame(scores, list(dict.fromkeys(likeliest)), failed, is_measured)
+
+
+def _simulated_wrong(timeline: Timeline, assertion: Assertion) -> tuple[int, ...]:
+    """Return the targets that do not read 0 once the asserted circuit is undone, worst first."""
+    if assertion.preparation is None:
+        return ()
+    undo = invert(body_gates(assertion))
+    cones = ([undo[k] for k in light_cone(undo, qubits=[qubit])] for qubit in assertion.targets)
+    watches = [
+        Undone(timeline, assertion, qubit, gates)
+        for qubit, gates in zip(assertion.targets, cones, strict=True)
+    ]
+    try:
+        right = dict(zip(assertion.targets, read_original(timeline, watches), strict=True))
+    except InputError:
+        return ()
+    return tuple(sorted((q for q in right if right[q][0] < 0.999), key=lambda q: right[q][0]))
 
 
 def _undo(program: Program, assertion: Assertion) -> list[Operation]:

@@ -7,12 +7,13 @@ from pydantic import BaseModel, ConfigDict
 
 from qassay.adequacy.blame import Blame, blame_of
 from qassay.adequacy.edits import Edits
-from qassay.adequacy.engine import read_original
 from qassay.adequacy.faults import Fault, Measured, likely_faults
 from qassay.adequacy.places import Suspect, blamed_places, merged
+from qassay.adequacy.readings import timeline_with_counterexamples, unread, watch_of
 from qassay.adequacy.searching import Repair, Search
+from qassay.adequacy.simulators import read_original
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import Deciding, Fidelity, doubt_about, watch_of
+from qassay.adequacy.watches import Fidelity, Watch, doubt_about
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.verdicts.results import Verdict
@@ -82,7 +83,7 @@ def diagnose_program(
     """Return the `limit` best places and repairs, given what a run measured of each assertion."""
     measured = measured or {}
     try:
-        return _diagnosed(Timeline(program), measured, limit)
+        return _diagnosed(timeline_with_counterexamples(program), measured, limit)
     except InputError as error:
         seen = [number for number, found in measured.items() if found.verdict is Verdict.FAIL]
         if not seen:
@@ -115,7 +116,7 @@ def _failure(
 def _diagnosed(timeline: Timeline, measured: Mapping[int, Measured], limit: int) -> Diagnosis:
     program = timeline.program
     watches = [watch_of(timeline, assertion) for assertion in program.assertions]
-    failures, notes = [], program.notes()
+    failures, notes = [], (*program.notes(), *unread(timeline))
     for watch, values in zip(watches, read_original(timeline, watches), strict=True):
         number, simulated = watch.assertion.number, bool(watch.shortfall(values)[0])
         if cause := doubt_about(watch, values):
@@ -141,7 +142,7 @@ def _diagnosed(timeline: Timeline, measured: Mapping[int, Measured], limit: int)
 
 def _searched(
     timeline: Timeline,
-    watches: Sequence[Deciding],
+    watches: Sequence[Watch],
     failures: Sequence[Failure],
     blame: Blame,
     limit: int,
@@ -180,7 +181,7 @@ def likeliest_repair(program: Program) -> tuple[Repair, list[int]] | None:
         return None
     try:
         timeline = Timeline(program)
-        if timeline.width > _QUICK_WIRES:
+        if timeline.width > _QUICK_WIRES or (timeline.inputs[1:] and timeline.width > 10):
             return None
         watches = [watch_of(timeline, assertion) for assertion in program.assertions]
         readings = zip(watches, read_original(timeline, watches), strict=True)

@@ -167,7 +167,7 @@ class Edits:
         self.focus = focus or Focus(frozenset(timeline.qubits))
         sources = [Source(self.program, key) for key in ("", *self.program.includes)]
         self.sources = {source.name: source for source in sources}
-        self._top = sources[0].top_gaps()
+        self._top = [gap for gap in sources[0].top_gaps() if gap.visits[0].index <= timeline.end]
         self._top_ids = {id(gap) for gap in self._top}
         self._nested = [gap for source in sources for gap in source.nested_gaps()]
         self.gap_before = {id(gap.following): gap for gap in (*self._top, *self._nested)}
@@ -323,7 +323,8 @@ class Edits:
                 else min(qubits, len(self.timeline.qubits)) ** -len(form.order)
             )
         elif form.kind == "operands" and max(form.order) == len(form.order):
-            weight = 1 / len(self.timeline.qubits)
+            gap = self.gap_before.get(id(edit.site.statement))
+            weight = 1 / min(len(gap.operands) if gap else math.inf, len(self.timeline.qubits))
         if (
             form.name,
             tuple(edit.site.visits[0].qubits[k] for k in form.order if edit.site.gaps),
@@ -344,7 +345,7 @@ class Edits:
         gates = (gate for gate in (form, form.then) if gate and gate.name)
         weight = math.prod(self._usage(gate.name) * qubits ** -len(gate.order) for gate in gates)
         is_single = len(site.dropped) == 1 and not form.then
-        return weight * _angles_weight(edit.angles) * (1 if is_single else _SECOND_EDIT)
+        return weight * _angles_weight(edit.angles) * (0.5 if is_single else _SECOND_EDIT)
 
     def write(self, edit: Edit, gap: Gap | None = None) -> tuple[list[Splice], str]:
         """Return an edit's changes to its file, and the edit in words. An addition needs a gap."""

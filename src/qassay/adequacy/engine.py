@@ -1,4 +1,4 @@
-"""Reading the assertions of many edited programs at once.
+"""Reading the assertions of many edited programs at once, on full state vectors.
 
 Every edit is a small unitary inserted into the timeline. An assertion that needs only a few
 overlaps is walked backward once, and meets every edit with one inner product. For the others, the
@@ -151,12 +151,23 @@ def work_of(timeline: Timeline, families: Sequence[Family], watches: Sequence[Wa
     back = _walked_back(timeline, families, watches)
     work = len(families) * ((2 + sum(w.size for w in back)) * 2.0**timeline.width + _PASS_OVERHEAD)
     if ahead := [watch.moment[0] for watch in watches if watch not in back]:
+        terms = sum(len(watch.weights) for watch in watches if watch.weights is not None)
         for family in families:
             later = [position for position in ahead if position >= family.places[0].index]
             gates = max(later, default=0) - family.places[0].index
             passes = max(gates, 0) / _GATES_PER_PASS + 2 * len(later) + 4 * len(family.places)
+            passes += 3 * terms
             work += passes * (family.size * 2**timeline.width + _PASS_OVERHEAD)
     return work
+
+
+def require_feasible(timeline: Timeline, work: float, advice: str) -> None:
+    """Raise an `InputError`, with `advice`, if this much work would take too long."""
+    if work > MAX_WORK:
+        raise InputError(
+            f"{timeline.program.name}: simulating these edits is {work / MAX_WORK:.1f} times the "
+            f"limit of about ten minutes' work. {advice}".strip()
+        )
 
 
 def read(
@@ -167,11 +178,7 @@ def read(
     Raises:
         InputError: With `advice`, if that would take too long.
     """
-    if (work := work_of(timeline, families, watches)) > MAX_WORK:
-        raise InputError(
-            f"{timeline.program.name}: simulating these edits is {work / MAX_WORK:.1f} times the "
-            f"limit of about ten minutes' work. {advice}".strip()
-        )
+    require_feasible(timeline, work_of(timeline, families, watches), advice)
     starts = np.cumsum([0, *(family.size for family in families)])
     originals = read_original(timeline, watches)
     if starts[-1] * sum(values.size for values in originals) > _MAX_READINGS:

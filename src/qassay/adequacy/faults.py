@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from qassay.adequacy.engine import Family, Place, read, read_original, work_of
+from qassay.adequacy.engine import Family, Place
+from qassay.adequacy.simulators import read, read_original, work_of
 from qassay.adequacy.timeline import Timeline
 from qassay.adequacy.watches import Outcomes, Values
 from qassay.adequacy.writing import write_gate, written_at
@@ -59,6 +60,8 @@ def likely_faults(
     timeline: Timeline, measured: Mapping[int, Measured], limit: int
 ) -> tuple[Fault, ...]:
     """Return the lost gates and stray rotations that make the counts likeliest, one a line."""
+    if not timeline.is_dense:
+        return ()
     program = timeline.program
     watches, seen = [], []
     for number, found in measured.items():

@@ -7,15 +7,17 @@ general one-qubit gate. So a few trial values give the best angles exactly.
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
 
 from qassay.adequacy.edits import Edit, Form, Site
-from qassay.adequacy.engine import Family, Place, read, read_original, work_of
+from qassay.adequacy.engine import Family, Place
+from qassay.adequacy.readings import Bounded
+from qassay.adequacy.simulators import read, read_original, work_of
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import Deciding, Fidelity, Sketch, Values
+from qassay.adequacy.watches import Fidelity, Share, Sketch, Values, Watch
 from qassay.circuits.gates import gate_matrix
 from qassay.simulation.dense import Amplitudes, Step, product
 
@@ -96,25 +98,38 @@ def _trials(
 
 
 class Screen:
-    """A quick test of edits against some `assert-eq`s, which lets every repair through.
+    """A quick test of edits against some assertions, which lets every repair through.
 
     Attributes:
         gains: For the sites where an edit comes nearer, the share of the loss that it mends.
     """
 
-    def __init__(self, timeline: Timeline, watches: Sequence[Deciding]) -> None:
-        """Screen by the first few equalities among `watches`."""
-        self.timeline = timeline
-        most = min(_MAX_SCREENS, _MAX_SCREENED_AMPLITUDES >> timeline.width)
-        exact = [watch for watch in watches if isinstance(watch, Fidelity)][:most]
-        self.watches = [w if w.size <= 4 else Sketch(timeline, w.assertion) for w in exact]
-        self._allowed = np.array([watch.allowed_loss for watch in exact])
+    def __init__(self, timeline: Timeline, watches: Sequence[Watch]) -> None:
+        """Screen by the first few of `watches` that must hold exactly, or else by a bound."""
+        self.timeline, self._aims = timeline, False
+        most = min(_MAX_SCREENS, _MAX_SCREENED_AMPLITUDES >> timeline.width * timeline.is_dense)
+        exact = [watch for watch in watches if isinstance(watch, Share)][:most]
+        self.watches: list[Watch] = [
+            Sketch(timeline, watch.assertion)
+            if timeline.is_dense and isinstance(watch, Fidelity) and watch.size > 4
+            else watch
+            for watch in exact
+        ]
+        self._losses = [watch.loss for watch in exact]
         # An angle is rounded off wherever that loses no more than the written digits explain.
-        digits = np.array([math.sin(watch.assertion.rounding) ** 2 + 1e-9 for watch in exact])
-        self._slack = float((digits / self._allowed).sum())
-        readings = np.reshape(read_original(timeline, self.watches), -1)
-        self._loss = float(((1 - readings) / self._allowed).sum())
+        digits = ((math.sin(w.assertion.rounding) ** 2 + 1e-9) / w.allowed_loss for w in exact)
+        self._slack = float(sum(digits))
+        if isinstance(bounded := watches[0], Bounded) and not isinstance(bounded, Share):
+            (value,) = read_original(timeline, [bounded])
+            self.watches, self._losses = [bounded], [bounded.loss_from(float(value[0]))]
+            self._slack, self._aims = 0.5, bounded.is_two_sided
+        self._loss = float(self._scaled(read_original(timeline, self.watches), 1).sum())
         self.gains: dict[Site, float] = {}
+
+    def _scaled(self, readings: Sequence[Values], count: int) -> Values:
+        """Return losses in units of what each assertion allows, so that a loose one gives way."""
+        losses = [loss(values) for loss, values in zip(self._losses, readings, strict=True)]
+        return np.reshape(losses, (-1, count))
 
     def _batches(self, sites: Sequence[Site]) -> Iterator[tuple[list[Site], list[Family]]]:
         """Yield sites that run once apart from the others, since only they can be walked back."""
@@ -136,9 +151,7 @@ class Screen:
         """Yield the edits that get through, with their best angles."""
         for chosen, families in self._batches(sites):
             starts = np.cumsum([0, *(family.size for family in families)])
-            readings = np.reshape(read(self.timeline, families, self.watches), (-1, starts[-1]))
-            # In units of what each assertion allows, so that a loose one gives way to a tight one.
-            losses = (1 - readings) / self._allowed[:, None]
+            losses = self._scaled(read(self.timeline, families, self.watches), starts[-1])
             alike = defaultdict(list)
             least = np.minimum.reduceat(losses.sum(axis=0), starts[:-1])
             self._note(chosen, least)
@@ -168,7 +181,7 @@ class Screen:
         """
         total, limit = losses.sum(axis=0), _SKETCH_MARGIN * len(losses)
         if period:
-            angles, least = _best_angles(total, period, self._slack)
+            angles, least = _best_angles(total, period, self._slack, self._aims)
             self._note(sites, least)
             # A rotation by nothing is a removal, which is tried under its own name.
             hopeful = (least <= limit) & ((angles != 0) | several)
@@ -205,10 +218,13 @@ def _tidy(angle: float) -> float:
     return near if abs(near - angle) < 1e-5 else round(angle, 6)
 
 
-def _best_angles(samples: Values, period: float, slack: float) -> tuple[Values, Values]:
+def _best_angles(samples: Values, period: float, slack: float, aims: bool) -> tuple[Values, Values]:
     """Return where each row's Fourier series is least, and its value there.
 
     The roundest angle that comes within `slack` of the least value is taken.
+
+    Args:
+        aims: Whether to look for where it is nearest to 0 instead.
     """
     terms = np.fft.rfft(samples) / samples.shape[1]
     terms[:, 1:] *= 2
@@ -220,14 +236,21 @@ def _best_angles(samples: Values, period: float, slack: float) -> tuple[Values, 
         )
 
     grid = np.linspace(-period / 2, period / 2, 16 * terms.shape[1], endpoint=False)
-    best = grid[(terms @ np.exp(np.outer(rates, grid))).real.argmin(axis=1)]
+    values = (terms @ np.exp(np.outer(rates, grid))).real
+    crosses = aims & (values.min(axis=1) < 0)
+    size: Callable[[Values], Values] = np.abs if aims else np.asarray
+    best = grid[size(values).argmin(axis=1)]
     for _ in range(4):
-        best = best - (series(best, 1) / np.maximum(series(best, 2), 1e-12)).clip(-0.1, 0.1)
-    least, chosen = series(best), best.round(6)
+        slope = series(best, 1)
+        to_root = series(best) * slope / np.maximum(slope**2, 1e-12)
+        step = np.where(crosses, to_root, slope / np.maximum(series(best, 2), 1e-12))
+        best = best - step.clip(-0.1, 0.1)
+    least, chosen = size(series(best)), best.round(6)
     rounder = [
         (best * parts / math.pi).round() * math.pi / parts for parts in (1024, 64, 12, 8, 4, 2)
     ]
+    rounder.insert(1, best.round(2))
     # Where the equalities do not care, a quarter turn does most for the other assertions.
     for angles in *rounder, np.full(len(best), math.pi / 2):
-        chosen = np.where(series(angles) <= least + slack, angles, chosen)
+        chosen = np.where(size(series(angles)) <= least + slack, angles, chosen)
     return np.where(np.isclose(chosen, -period / 2), period / 2, chosen), least

@@ -10,25 +10,30 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from qassay.adequacy.engine import Family, Place, overlaps_with_original, read_original
+from qassay.adequacy.engine import Family, Place
+from qassay.adequacy.readings import unread, watch_of
+from qassay.adequacy.simulators import overlaps_with_original, read_original
 from qassay.adequacy.timeline import Timeline
 from qassay.adequacy.trials import Forecast, Setting
-from qassay.adequacy.watches import Values, doubt_about, watch_of
+from qassay.adequacy.watches import Values, doubt_about
 from qassay.adequacy.writing import write_gate, written_at
 from qassay.circuits.gates import GATES
 from qassay.circuits.model import Circuit, Operation
 from qassay.configs.options import MAX_SHOTS
 from qassay.errors import ExitStatus, InputError, QassayError
+from qassay.language.forall import inputs_possible, inputs_to_try
 from qassay.language.program import Program
 from qassay.mutation.mutants import Mutant, Operator, end_index, generate_mutants
 from qassay.simulation.dense import Step
 from qassay.verdicts.checks import NUMERICAL_LOSS
+from qassay.wording import plural
 
 Reason = Literal["unobserved", "noise", "shots"]
 
 CAUGHT = 0.5
 """A mutant counts as killed if a run is at least this likely to fail it."""
 
+_MOST_INPUTS = 128
 _SHOT_COUNTS = [n * 10**k for k in range(8) for n in (1, 2, 5) if n * 10**k <= MAX_SHOTS]
 
 
@@ -99,6 +104,8 @@ class Score(BaseModel):
         score: `killed` over `total`.
         expected_score: The mean chance that a run fails a mutant.
         total: The mutants that change the state. The `equivalent` ones do not, and are left out.
+        inputs: How many were tried: the one that the program prepares, or some of a `forall`.
+            An `equivalent` mutant may well change what another input gives.
         shots: Over the slices of one run.
         two_qubit_gates: Over those slices, as they run. A wider gate counts as one.
         mutants: Killed and surviving. Like `source`, they are left out of the JSON.
@@ -115,6 +122,7 @@ class Score(BaseModel):
     killed: int
     total: int
     equivalent: int
+    inputs: int = 1
     slices: int
     shots: int
     two_qubit_gates: int
@@ -156,7 +164,7 @@ class Mutants:
             ]
         members, families = _grouped(timeline, found)
         losses = 1 - overlaps_with_original(timeline, families) ** 2
-        changes = losses > 2 * NUMERICAL_LOSS
+        changes = losses > (2 if timeline.is_dense else 200) * NUMERICAL_LOSS
         parts = np.split(changes, np.cumsum([family.size for family in families])[:-1])
         kept = [
             Family(family.places, [family.matrices[0][part]])
@@ -198,11 +206,40 @@ def require_holding(timeline: Timeline) -> None:
             )
 
 
+def timeline_for(program: Program, setting: Setting) -> Timeline:
+    """Return the timeline with the inputs that a run would try, and some more."""
+    slicer = setting.slicer
+    contracts = {a.inputs: a for a in program.assertions if a.inputs}.values()
+    tried = [v for a in contracts for v in inputs_to_try(a, slicer.max_inputs, seed=slicer.seed)]
+    return Timeline(program, tried, _MOST_INPUTS)
+
+
+def _caveats(forecast: Forecast, timeline: Timeline, setting: Setting) -> Iterator[str]:
+    """Yield what this score does not cover."""
+    program = timeline.program
+    yield from unread(timeline)
+    contracts = [t.check for t in forecast.trials if program.assertions[t.check.number - 1].inputs]
+    if on_device := [check.inputs for check in contracts if check.input]:
+        yield f"a run tries {plural(max(on_device), 'input')} of the forall (--max-inputs)."
+    elif len(timeline.inputs) < max(map(inputs_possible, program.assertions), default=1):
+        yield (
+            f"mutants were tried on {len(timeline.inputs):,} inputs. A run tries more, so it may "
+            "also catch one that is wrong only for a rare input."
+        )
+    undecided = any(not trial.can_pass for trial in forecast.trials)
+    if setting.is_noisy and setting.measures in ("always", *["if undecided"] * undecided):
+        when = "" if setting.measures == "always" else " where the calibration leaves it undecided"
+        yield (
+            "this forecasts a run with --noise calibrated. By default a run here measures the "
+            f"noise{when}, and then usually catches more."
+        )
+
+
 def score_program(
     program: Program, setting: Setting, *, seed: int = 0, sample: int | None = None
 ) -> Score:
     """Return the score of a program's assertions in a setting."""
-    timeline = Timeline(program)
+    timeline = timeline_for(program, setting)
     require_holding(timeline)
     mutants = Mutants.of(timeline, seed=seed, sample=sample)
     forecast = Forecast(timeline, mutants.families, setting)
@@ -246,7 +283,7 @@ def score_program(
         t.check.number for t in forecast.trials if not t.can_pass and not t.check.auxiliary
     }
     alone = killers & (killers.sum(axis=0) == 1)
-    notes = program.notes()
+    notes = (*program.notes(), *_caveats(forecast, timeline, setting))
     if sample is not None and sample == len(everyone) + mutants.equivalent:
         notes += (f"the score is that of a random sample of {sample:,} mutants.",)
     return Score(
@@ -258,6 +295,7 @@ def score_program(
         killed=len(everyone) - len(survivors),
         total=len(everyone),
         equivalent=mutants.equivalent,
+        inputs=len(timeline.inputs),
         slices=len(slices),
         shots=sum(trial.shots for trial in slices.values()),
         two_qubit_gates=sum(trial.two_qubit_gates for trial in slices.values()),

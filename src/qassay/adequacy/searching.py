@@ -1,7 +1,7 @@
 """The search for edits under which assertions hold, and their ranking."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -13,12 +13,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from qassay.adequacy.blame import Blame
 from qassay.adequacy.doubles import doubles, replacements
 from qassay.adequacy.edits import Edit, Edits, Kind, Site
-from qassay.adequacy.engine import read, read_original, work_of
 from qassay.adequacy.fitting import Screen, family_of
 from qassay.adequacy.places import Inputs, Suspect
+from qassay.adequacy.readings import timeline_with_counterexamples, watch_of
+from qassay.adequacy.simulators import read, read_original, work_of
 from qassay.adequacy.source import Gap, Source
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import Deciding, Values, watch_of
+from qassay.adequacy.watches import Values, Watch
 from qassay.errors import InputError
 from qassay.wording import percent
 
@@ -90,7 +91,7 @@ class Search:
     quick: bool = False
     notes: dict[str, None] = field(default_factory=dict)
 
-    def run(self, watches: Sequence[Deciding], failing: Sequence[int]) -> Found:
+    def run(self, watches: Sequence[Watch], failing: Sequence[int]) -> Found:
         """Return the best edits under which all of `watches` hold, as `failing` do not yet."""
         edits, first = self.edits, failing[0]
         ordered = sorted(
@@ -125,7 +126,7 @@ class Search:
         return Found(repairs, self._places(found), () if found else self._nearer(screen))
 
     def _simulated(
-        self, sites: Sequence[Site], screen: Screen, watches: Sequence[Deciding], what: str
+        self, sites: Sequence[Site], screen: Screen, watches: Sequence[Watch], what: str
     ) -> Weighted:
         """Return the edits at `sites` that work, with their weights."""
         timeline, work = self.edits.timeline, screen.work(sites)
@@ -156,7 +157,7 @@ class Search:
             self.notes[f"{what} were not all tried: the program is too large."] = None
         return found
 
-    def _reparsed(self, sites: Sequence[Site], watches: Sequence[Deciding]) -> Weighted:
+    def _reparsed(self, sites: Sequence[Site], watches: Sequence[Watch]) -> Weighted:
         """Return the edits that work among those that only the parser can expand."""
         edits = sorted(
             (Edit(s, form) for s in sites for form in s.forms), key=self.edits.weight, reverse=True
@@ -176,8 +177,14 @@ class Search:
                     found.append((edit, self.edits.weight(edit) * merit))
         return found
 
-    def _outcome(self, source: Source, text: str) -> list[tuple[Deciding, Values]]:
-        """Return an edited text's readings, or none unless it is valid and asserts the same."""
+    def _outcome(
+        self, source: Source, text: str, *, sure: bool = False
+    ) -> list[tuple[Watch, Values]]:
+        """Return an edited text's readings, or none unless it is valid and asserts the same.
+
+        Args:
+            sure: Whether to search all inputs of a `forall`, and not just a sample.
+        """
         try:
             program = source.parse(text)
             old, new = (
@@ -186,7 +193,7 @@ class Search:
             )
             if old != new:
                 return []
-            timeline = Timeline(program)
+            timeline = timeline_with_counterexamples(program) if sure else Timeline(program)
             watches = [watch_of(timeline, assertion) for assertion in program.assertions]
             return list(zip(watches, read_original(timeline, watches), strict=True))
         except InputError:
@@ -208,7 +215,9 @@ class Search:
     def _inputs(self) -> Inputs:
         return Inputs(self.edits.program)
 
-    def _ranked(self, found: Weighted) -> Iterator[_Option]:
+    def _ranked(
+        self, found: Weighted, order: Callable[[list[_Option]], Iterator[_Option]]
+    ) -> Iterator[_Option]:
         """Yield the likeliest repair first, and those that change the test's input last."""
         options = []
         for edit, weight in found:
@@ -219,7 +228,7 @@ class Search:
                 is_input = self._inputs.are_changed_by(edit, index)
                 options.append(_Option(weight, self._line(edit.site, gap), edit, gap, is_input))
         code, inputs = (
-            _spread([o for o in options if o.changes_input == kind]) for kind in (False, True)
+            order([o for o in options if o.changes_input == kind]) for kind in (False, True)
         )
         # The last of the list is kept for the input, which may be what is wrong after all.
         yield from islice(code, max(self.limit - 1, 1))
@@ -227,9 +236,10 @@ class Search:
         yield from code
         yield from inputs
 
-    def _repairs(self, found: Weighted, watches: Sequence[Deciding]) -> tuple[Repair, ...]:
+    def _repairs(self, found: Weighted, watches: Sequence[Watch]) -> tuple[Repair, ...]:
         repairs: list[Repair] = []
-        for option in islice(self._ranked(found), 3 if self.quick else None):
+        most = 3 if self.quick else None if self.edits.timeline.is_dense else 8 * self.limit
+        for option in islice(self._ranked(found, _spread), most):
             repair = self._checked(option, watches)
             if repair and all(repair.source != other.source for other in repairs):
                 repairs.append(repair)
@@ -242,12 +252,17 @@ class Search:
             Suspect(
                 file=option.edit.site.file,
                 line=option.line,
-                why=self.edits.write(option.edit, option.gap)[1],
+                why=self.edits.write(option.edit, option.gap)[1] + self._side(option),
                 also_lines=self._span(option.edit.site),
                 changes_input=option.changes_input,
             )
-            for option in islice(self._ranked(found), 20 * self.limit)
+            for option in islice(self._ranked(found, _covering), 4 * self.limit)
         ]
+
+    def _side(self, option: _Option) -> str:
+        if option.gap is None:
+            return ""
+        return " here" if self._line(option.edit.site, option.gap) == option.line else " after it"
 
     def _nearer(self, screen: Screen) -> list[Suspect]:
         """Return the places where an edit mends most, those of calls before those of gaps."""
@@ -270,10 +285,10 @@ class Search:
             for site in sorted(screen.gains, key=worth, reverse=True)[: 100 * self.limit]
         ]
 
-    def _checked(self, option: _Option, watches: Sequence[Deciding]) -> Repair | None:
+    def _checked(self, option: _Option, watches: Sequence[Watch]) -> Repair | None:
         edit, source = option.edit, self.edits.sources[option.edit.site.file]
         splices, words = self.edits.write(edit, option.gap)
-        outcome = self._outcome(source, text := source.spliced(splices))
+        outcome = self._outcome(source, text := source.spliced(splices), sure=True)
         left = [watch.assertion.number for watch, values in outcome if watch.shortfall(values)[0]]
         if not outcome or any(watch.assertion.number in left for watch in watches):
             return None
@@ -319,7 +334,32 @@ def _spread(options: Iterable[_Option]) -> Iterator[_Option]:
             at[other] = [option for option in at.get(other, ()) if option.edit is not best.edit]
 
 
-def _merits(watches: Sequence[Deciding], readings: Sequence[Values]) -> Values:
+def _covering(options: Iterable[_Option]) -> Iterator[_Option]:
+    """Yield an option for each line, so that the lines so far cover as much weight as they can.
+
+    A missing gate belongs to the lines on both sides of its gap.
+    """
+    at: dict[tuple[str, int, bool], list[_Option]] = defaultdict(list)
+    for option in options:
+        at[option.edit.site.file, option.line, option.gap is not None].append(option)
+    # Only so many of a place's repairs count, since they are mostly one repair in other words.
+    best = {key: sorted(own, key=lambda o: -o.weight)[:3] for key, own in at.items()}
+    left = {key: sum(option.weight for option in own) for key, own in best.items()}
+
+    def covered(line: tuple[str, int]) -> list[tuple[str, int, bool]]:
+        keys = (*line, False), (*line, True), (line[0], line[1] + 1, True)
+        return [key for key in keys if key in left]
+
+    lines = sorted({(file, line - step) for file, line, gap in left for step in range(1 + gap)})
+    while left:
+        line = max(lines, key=lambda line: (sum(map(left.get, covered(line))), line))  # type: ignore[arg-type]
+        keys = covered(line)
+        yield max((best[key][0] for key in keys), key=lambda o: o.weight)._replace(line=line[1])
+        for key in keys:
+            del left[key]
+
+
+def _merits(watches: Sequence[Watch], readings: Sequence[Values]) -> Values:
     """Return 0 for each edit under which an assertion fails, and up to 1 as all clearly hold."""
     merits = np.ones(len(readings[0]))
     for watch, values in zip(watches, readings, strict=True):

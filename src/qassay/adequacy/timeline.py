@@ -1,4 +1,4 @@
-"""A program as one unitary circuit on dense state vectors."""
+"""A program as one unitary circuit."""
 
 import itertools
 from bisect import bisect_right
@@ -9,12 +9,17 @@ import numpy as np
 from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Condition, Operation
 from qassay.errors import InputError
+from qassay.language.forall import Input, inputs_to_try
 from qassay.language.program import Program
 from qassay.mutation.mutants import end_index
 from qassay.simulation.deferring import Control, Deferral
 from qassay.simulation.dense import Amplitudes, Step, apply, fuse
 
 MAX_WIRES = 20
+"""The most that are held as a full state vector."""
+
+MAX_WIDE_WIRES = 1_000
+USUAL_INPUTS = 32
 MAX_OPERATIONS = 5_000
 MAX_TESTED_BITS = 5
 
@@ -28,30 +33,46 @@ class Timeline:
     A measurement or a reset moves what it learns to a further wire, on which later conditions
     act as controls. Qubits that nothing acts on or asserts about get no wire.
 
+    Args:
+        inputs: Values of a `forall` to try, besides `most_inputs` edge cases and seeded ones.
+
     Attributes:
         qubits: The program's qubit on each of the first wires.
         width: The number of wires, those further ones included.
+        inputs: The qubits that start as 1, for each input that is tried. Without `forall`, none.
+        simulator: Kept here for `simulators`, once one is chosen.
+        end: The last place for an edit. Measurements after it are read from their qubits.
 
     Raises:
         InputError: If the program is past a limit.
     """
 
-    def __init__(self, program: Program) -> None:
+    def __init__(
+        self, program: Program, inputs: Sequence[Input] = (), most_inputs: int = USUAL_INPUTS
+    ) -> None:
         self.program, circuit = program, program.circuit
         self._positions = [assertion.position for assertion in program.assertions]
         self.operations = circuit.operations[: max([end_index(circuit), *self._positions])]
         asserted = {qubit for assertion in program.assertions for qubit in assertion.targets}
-        self.qubits = sorted(asserted.union(circuit.active_qubits()))
+        contracts = {a.inputs: a for a in program.assertions if a.inputs}
+        self._registers = {part.name: part.indices for parts in contracts for part in parts}
+        usual = (own for a in contracts.values() for own in inputs_to_try(a, most_inputs))
+        self.inputs = list(dict.fromkeys(map(self.ones, (*inputs, *usual)))) or [frozenset()]
+        self.qubits = sorted(asserted.union(circuit.active_qubits(), *self._registers.values()))
         self._wire = {qubit: wire for wire, qubit in enumerate(self.qubits)}
-        records = sum(op.name in ("measure", "reset") for op in self.operations)
+        closing = [a for a in program.assertions if a.position > end_index(circuit)]
+        plain = not any(op.conditions for op in self.operations[end_index(circuit) :])
+        by_value = plain and closing and all(a.condition is not None for a in closing)
+        self.end = end_index(circuit) if by_value else len(self.operations)
+        records = sum(op.name in ("measure", "reset") for op in self.operations[: self.end])
         self.width = len(self.qubits) + records
         if not self.qubits:
             raise InputError(f"{program.name}: no gates, so there is nothing to analyse.")
-        if self.width > MAX_WIRES:
+        if self.width > MAX_WIDE_WIRES:
             extra = f" and {records:,} measurements or resets along the way" if records else ""
             raise InputError(
                 f"{program.name}: {len(self.qubits):,} qubits{extra}, but the limit for analysing "
-                f"edits is {MAX_WIRES} in all. Try a smaller instance of the program."
+                f"edits is {MAX_WIDE_WIRES:,} in all. Try a smaller instance of the program."
             )
         if len(self.operations) > MAX_OPERATIONS:
             raise InputError(
@@ -60,12 +81,27 @@ class Timeline:
             )
         self._records: list[Mapping[int, int]] = []
         self._fused: dict[tuple[int, int], list[Step]] = {}
+        self.simulator: object = None
         self.steps = list(self._steps())
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether one full state vector stands for it."""
+        return self.width <= MAX_WIRES and not self._registers
 
     @property
     def work(self) -> float:
         """About how much work it is to read the program and simulate it once."""
-        return float(len(self.steps) + 1 << self.width)
+        return (len(self.steps) + 1.0) * (2**self.width if self.is_dense else 4e5)
+
+    def ones(self, values: Input) -> frozenset[int]:
+        """Return the qubits that an input starts as 1."""
+        registers = ((self._registers[name], value) for name, value in values.items())
+        return frozenset(q for own, value in registers for k, q in enumerate(own) if value >> k & 1)
+
+    def record(self, index: int, bit: int) -> int | None:
+        """Return the wire that holds a classical bit before an operation, if it is set."""
+        return self._records[index].get(bit)
 
     def wires(self, qubits: Sequence[int]) -> tuple[int, ...]:
         return tuple(self._wire[qubit] for qubit in qubits)
@@ -78,6 +114,10 @@ class Timeline:
         deferral = Deferral(itertools.count(len(self.qubits)))
         for index, op in enumerate(self.operations):
             self._records.append(deferral.records)
+            if index >= self.end and op.clbits:
+                deferral.records = {**deferral.records, op.clbits[0]: self._wire[op.qubits[0]]}
+                yield Step((), np.eye(1, dtype=np.complex128))
+                continue
             gates = deferral.gates(op, () if op.name == "barrier" else self.wires(op.qubits))
             if len(gates) > 1:
                 raise InputError(

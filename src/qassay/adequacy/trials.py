@@ -13,9 +13,11 @@ from functools import cache, reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from qassay.adequacy.engine import Family, Place, read, read_original
+from qassay.adequacy.engine import Family, Place
+from qassay.adequacy.readings import watch_of
+from qassay.adequacy.simulators import read, read_each
 from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.watches import WATCHES, Commonest, Fidelity, Outcomes, Values, Watch, weights
+from qassay.adequacy.watches import Commonest, Fidelity, Outcomes, Values, Watch, weights
 from qassay.circuits.cone import light_cone
 from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Circuit, Operation
@@ -44,6 +46,7 @@ class Setting:
     Attributes:
         compile: Returns a slice's circuit as the backend would run it.
         shots: Returns the shots that a slice with these needs would get.
+        measures: Whether a run measures the noise: `always`, `if undecided`, or `never`.
         decays: Whether idle qubits are sure to decay as the calibration says.
     """
 
@@ -53,6 +56,7 @@ class Setting:
     compile: Callable[[Circuit], Circuit]
     shots: Callable[[Sequence[ShotPlan]], int]
     decays: bool = False
+    measures: str = "never"
 
     @property
     def is_noisy(self) -> bool:
@@ -159,34 +163,51 @@ class Forecast:
             slices = [replace(found, assertion_count=alone) for found in own]
         else:
             slices = slicer.cut(program)
-        self.trials = [t for k, found in enumerate(slices) for t in trials_of(found, setting, k)]
+        trials = (t for k, found in enumerate(slices) for t in trials_of(found, setting, k))
+        # Neither a whole distribution nor a backup that reads one fits a wide program.
+        self.trials = [t for t in trials if timeline.is_dense or not t.check.auxiliary]
         # An assertion that leant on another and did not pass is run again on its own.
         self._retrials = {
-            trial.check.number: trials_of(slicer.isolate(program, trial.check.number), setting)[0]
+            trial.check.case: trials_of(slicer.alone(program, trial.check), setting)[0]
             for trial in self.trials
             if trial.check.rests_on and not trial.method.needs_whole_program
         }
-        watches = {
-            _key(trial.check): _watch(timeline, trial.check)
-            for trial in (*self.trials, *self._retrials.values())
-        }
+        checks = {_key(t.check): t.check for t in (*self.trials, *self._retrials.values())}
+        self._watches = watches = {key: _watch(timeline, check) for key, check in checks.items()}
         advice = "Score a sample of the mutants with --sample."
-        readings = read(timeline, families, list(watches.values()), advice=advice)
+        readings = read_each(timeline, families, list(watches.values()), advice=advice)
         self._values = dict(zip(watches, readings, strict=True))
-        originals = read_original(timeline, list(watches.values()))
-        self._originals = dict(zip(watches, originals, strict=True))
+        self._originals = {key: values[-1:, 0] for key, values in self._values.items()}
         self._size = sum(family.size for family in families)
-        self._pulls = self._measure_pulls(watches) if setting.is_noisy else {}
+        measurable = setting.is_noisy and timeline.is_dense
+        self._pulls = self._measure_pulls(watches) if measurable else {}
+
+    def _column(self, check: Check) -> Values:
+        """Return what a check reads of each edit, and last of the original, for its input."""
+        values, timeline = self._values[_key(check)], self._timeline
+        return values[:, timeline.inputs.index(timeline.ones(check.input)) if check.input else 0]
+
+    def _breaks(self, trial: Trial) -> NDArray[np.bool_]:
+        """Return whether each edit breaks a check on a perfect device."""
+        check, watch = trial.check, self._watches[_key(trial.check)]
+        if not watch.is_read:
+            return np.zeros(self._size, bool)
+        if _is_computed(check):
+            return watch.shortfall(watch.over_inputs(self._values[_key(check)][:-1])) > 0
+        shortfalls = trial.method.shortfall(self._column(check))
+        return np.asarray(shortfalls[:-1] > max(shortfalls[-1] + NUMERICAL_LOSS, 0.0))
 
     def broken(self) -> Values:
         """Return, by assertion and edit, whether the edit breaks it on a perfect device."""
         found = np.zeros((len(self._timeline.program.assertions), self._size))
         for trial in self.trials:
-            check = trial.check
-            original = self._originals[_key(check)]
-            already = max(float(trial.method.shortfall(original)[0]) + NUMERICAL_LOSS, 0.0)
-            found[check.number - 1] += trial.method.shortfall(self._values[_key(check)]) > already
+            found[trial.check.number - 1] += self._breaks(self._retried(trial))
         return found.clip(max=1)
+
+    def _retried(self, trial: Trial) -> Trial:
+        """Return the trial that says whether an edit breaks this one's assertion."""
+        implied = trial.check.method == "implied"
+        return self._retrials.get(trial.check.case, trial) if implied else trial
 
     def fails(self, edits: Sequence[int] | None = None, shots: int | None = None) -> Values:
         """Return, by assertion and edit, the chance of a fail.
@@ -199,32 +220,39 @@ class Forecast:
 
         def chances(trial: Trial, edits: NDArray[np.int_] = picked) -> tuple[Values, Values]:
             key = _key(trial.check)
-            return trial.chances(self._values[key][edits], self._pulls.get(key, _USUAL_PULL), shots)
+            if _is_computed(trial.check) or not self._watches[key].is_read:
+                broken = self._breaks(trial)[edits].astype(float)
+                return broken, 1 - broken
+            values, rows = self._column(trial.check)[edits], slice(None)
+            if values.ndim == 1:  # Most edits of a wide program leave a reading as it was.
+                values, rows = np.unique(values.round(12), return_inverse=True)  # type: ignore[assignment]
+            fails, passes = trial.chances(values, self._pulls.get(key, _USUAL_PULL), shots)
+            return fails[rows], passes[rows]
 
         spared = np.ones((len(self._timeline.program.assertions), len(picked)))
-        passes: dict[int, Values] = {}
-        intact: dict[int, NDArray[np.bool_]] = {}
-        for trial in (trial for trial in self.trials if not trial.check.auxiliary):
-            check = trial.check
-            if check.method == "implied" and check.number in self._retrials:
+        passes: dict[tuple[int, ...], Values] = {}
+        intact: dict[tuple[int, ...], NDArray[np.bool_]] = {}
+        # Each circuit of a sum forecasts the whole of it.
+        for trial in (t for t in self.trials if not t.check.auxiliary and not t.check.part):
+            check, case = trial.check, trial.check.case
+            bases = [(base, *case[1:]) for base in check.rests_on]
+            if check.method == "implied" and case in self._retrials:
                 # An edit that breaks it ends the implication, wherever the edit stands.
-                broken = self._retrials[check.number].method.shortfall(
-                    self._values[_key(check)][picked]
+                fail, passing = (
+                    np.zeros(len(picked)),
+                    1.0 - self._breaks(self._retried(trial))[picked],
                 )
-                fail, passing = np.zeros(len(picked)), np.asarray(broken <= 0, float)
             else:
                 fail, passing = chances(trial)
             if check.method != "implied":
                 # A run chains only behind equalities that its own simulation finds to hold.
-                passing = reduce(np.multiply, (intact[base] for base in check.rests_on), passing)
+                passing = reduce(np.multiply, (intact[base] for base in bases), passing)
             if pins_state(check):
-                intact[check.number] = (
-                    trial.method.shortfall(self._values[_key(check)][picked]) <= 0
-                )
-            if check.number in self._retrials:
-                passing = reduce(np.multiply, (passes[base] for base in check.rests_on), passing)
-                fail = (1 - passing) * chances(self._retrials[check.number])[0]
-            passes[check.number] = passing
+                intact[case] = trial.method.shortfall(self._column(check)[picked]) <= 0
+            if case in self._retrials:
+                passing = reduce(np.multiply, (passes[base] for base in bases), passing)
+                fail = (1 - passing) * chances(self._retrials[case])[0]
+            passes[case] = passing
             spared[check.number - 1] *= 1 - fail
         # A backup test is slow to forecast, and matters only where the main one may miss.
         for trial in (trial for trial in self.trials if trial.check.auxiliary):
@@ -274,9 +302,14 @@ def _key(check: Check) -> tuple[int, Reading]:
     return check.number, method_of(check).reading
 
 
+def _is_computed(check: Check) -> bool:
+    """Return whether a run decides it from the state, with no shots."""
+    return check.method == "simulated" and check.settled == "pass"
+
+
 def _watch(timeline: Timeline, check: Check) -> Watch:
     assertion = timeline.program.assertions[check.number - 1]
-    return WATCHES[method_of(check).reading](timeline, assertion)
+    return watch_of(timeline, assertion, method_of(check).reading)
 
 
 @cache

@@ -2,30 +2,31 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qassay.adequacy.timeline import Timeline
+from qassay.adequacy.timeline import MAX_WIRES, Timeline
+from qassay.circuits.convert import invert
 from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Operation
 from qassay.errors import InputError
 from qassay.language.program import Assertion
-from qassay.methods.base import Reading
-from qassay.methods.table import methods_for
-from qassay.simulation.dense import Amplitudes, apply, from_rows, rows, zeros
+from qassay.simulation.dense import Amplitudes, Step, apply, from_rows, rows, zeros
+from qassay.simulation.undoing import body_gates, undo_equality
 from qassay.wording import percent
 
 Values = NDArray[np.float64]
 
 # A noiseless run of the default 4,000 shots gives the same verdict, 95 times in 100.
-_UNSEEN_LOSS = 1e-5
+UNSEEN_LOSS = 1e-5
 _LEAST_SECOND_OUTCOME = 1e-3
 
 _LEAST_CONCURRENCE = 2e-6
+_MAX_UNDONE_AT_ONCE = 3
 
 
 def weights(amplitudes: Amplitudes) -> Values:
@@ -33,11 +34,38 @@ def weights(amplitudes: Amplitudes) -> Values:
     return amplitudes.real**2 + amplitudes.imag**2
 
 
+class Question(NamedTuple):
+    """A mean over the outcomes of some wires after `steps`: by default, how often all read 0.
+
+    Attributes:
+        letters: X, Y or Z for each wire, to ask for the expectation value of their product.
+        test: To ask how often it holds. It is given a row of outcomes for each wire, and which
+            input each column has.
+        pieces: Tests of fewer wires, which all hold exactly if `test` does.
+    """
+
+    wires: tuple[int, ...]
+    steps: tuple[Step, ...] = ()
+    letters: str = ""
+    test: Callable[[NDArray[np.bool_], NDArray[np.int_]], NDArray[np.bool_]] | None = None
+    pieces: tuple["Question", ...] = ()
+
+
 class Watch(ABC):
-    """A reading of the state at one assertion."""
+    """A reading of the state at one assertion.
+
+    Attributes:
+        weights: Of its questions, if the reading is `constant` plus their weighted sum.
+        worst: A reading that breaks it.
+        is_read: False if no edit moves the reading, since it is not simulated.
+    """
+
+    weights: Values | None = None
+    constant = worst = 0.0
+    is_read = True
 
     def __init__(self, timeline: Timeline, assertion: Assertion) -> None:
-        self.assertion, self.width = assertion, timeline.width
+        self.timeline, self.assertion, self.width = timeline, assertion, timeline.width
         self.wires = timeline.wires(assertion.targets)
 
     @property
@@ -48,6 +76,27 @@ class Watch(ABC):
     @abstractmethod
     def read(self, states: Amplitudes) -> Values:
         """Return the reading of each state of a batch."""
+
+    @cached_property
+    def questions(self) -> Sequence[Question]:
+        """What to ask a simulator that holds no full vector."""
+        raise InputError(
+            f"{self.assertion.location}: past {MAX_WIRES} qubits, or after forall, edits cannot be "
+            "judged by a whole distribution. Leave out --equality distribution."
+        )
+
+    def answer(self, answers: Values) -> Values:
+        """Return the readings, given a row for each question."""
+        return answers[0] if self.weights is None else self.constant + self.weights @ answers
+
+    def shortfall(self, values: Values) -> Values:
+        """Return how far each reading is from meeting the assertion: 0 where it holds."""
+        return np.zeros(len(values))
+
+    def over_inputs(self, values: Values) -> Values:
+        """Return the reading that stands for a row of them, which has one for each input."""
+        worst = self.shortfall(values.ravel()).reshape(values.shape).argmax(axis=1)
+        return values[np.arange(len(values)), worst]
 
     def merit(self, values: Values) -> Values:
         """Return up to 1 for each reading, as the assertion holds more clearly."""
@@ -71,8 +120,42 @@ class LinearWatch(Watch):
         """Return the readings, given a row for each bra and a column for each state."""
 
 
-class Fidelity(LinearWatch):
+class Share(Watch):
+    """A reading that is linear in the state, and must be 1 or within `allowed_loss` of it."""
+
+    @property
+    def allowed_loss(self) -> float:
+        return UNSEEN_LOSS
+
+    def loss(self, values: Values) -> Values:
+        """Return the losses, in units of what is allowed."""
+        return (1 - values) / self.allowed_loss
+
+    def shortfall(self, values: Values) -> Values:
+        return np.maximum(self.loss(values) - 1, 0.0) * self.allowed_loss
+
+    def merit(self, values: Values) -> Values:
+        return 1 / (1 + 1_000 * self.allowed_loss * self.loss(values).clip(min=0))
+
+    def over_inputs(self, values: Values) -> Values:
+        # A mean stays linear, so that angles can be fitted to it.
+        is_tight = self.allowed_loss * values.shape[1] < 0.01
+        return np.asarray(values.mean(axis=1)) if is_tight else super().over_inputs(values)
+
+
+class Fidelity(LinearWatch, Share):
     """The fidelity of the targets with the asserted state."""
+
+    @cached_property
+    def questions(self) -> Sequence[Question]:
+        if self.assertion.vector is None:
+            undo = invert([op for op in body_gates(self.assertion) if op.name != "barrier"])
+        elif len(self.wires) <= _MAX_UNDONE_AT_ONCE:
+            basis = np.linalg.qr(self.state[:, None], mode="complete")[0]
+            return [Question(self.wires, (Step(self.wires, basis.conj().T),))]
+        else:
+            undo = [*undo_equality(self.assertion, self.timeline.program, retrace=False).gates]
+        return [Question(self.wires, tuple(self.timeline.gate_step(0, op) for op in undo))]
 
     @cached_property
     def state(self) -> Amplitudes:
@@ -86,7 +169,7 @@ class Fidelity(LinearWatch):
     @property
     def allowed_loss(self) -> float:
         angle = math.acos(self.assertion.similarity) + self.assertion.rounding
-        return math.sin(min(angle, math.pi / 2)) ** 2 + _UNSEEN_LOSS
+        return math.sin(min(angle, math.pi / 2)) ** 2 + UNSEEN_LOSS
 
     @property
     def size(self) -> int:
@@ -102,12 +185,6 @@ class Fidelity(LinearWatch):
 
     def read(self, states: Amplitudes) -> Values:
         return self.combine((self.state.conj() @ rows(states, self.wires)).reshape(self.size, -1))
-
-    def shortfall(self, values: Values) -> Values:
-        return np.maximum(1 - values - self.allowed_loss, 0.0)
-
-    def merit(self, values: Values) -> Values:
-        return 1 / (1 + 1_000 * (1 - values))
 
 
 class Sketch(Fidelity):
@@ -198,7 +275,19 @@ class Outcomes(Watch):
 
 
 class Commonest(Outcomes):
-    """The probability of the targets' commonest outcome."""
+    """The probability of the targets' commonest outcome.
+
+    Without a full vector it is that of the least certain target's, which is 1 just as often.
+    """
+
+    worst = 1.0
+
+    @cached_property
+    def questions(self) -> Sequence[Question]:
+        return [Question((wire,), letters="Z") for wire in self.wires]
+
+    def answer(self, answers: Values) -> Values:
+        return np.asarray((1 + abs(answers).min(axis=0)) / 2).clip(max=1)
 
     def read(self, states: Amplitudes) -> Values:
         return np.asarray(super().read(states).max(axis=1)).clip(max=1)
@@ -210,11 +299,7 @@ class Commonest(Outcomes):
         return np.minimum(2 * (1 - values), 1)
 
 
-Deciding = Fidelity | Entanglement | Commonest
-"""Their `shortfall` says how far a reading is from meeting the assertion: 0 where it holds."""
-
-
-def doubt_about(watch: Deciding, values: Values) -> str | None:
+def doubt_about(watch: Watch, values: Values) -> str | None:
     """Return why a reading that counts as a shortfall does not show the assertion to be false."""
     if isinstance(watch, Entanglement) and values[0] == watch.MIXED:
         return "a measurement or a reset leaves the targets mixed, so no run can pass this."
@@ -222,19 +307,3 @@ def doubt_about(watch: Deciding, values: Values) -> str | None:
         least = percent(_LEAST_SECOND_OUTCOME, digits=1)
         return f"its other outcomes weigh under {least}, which counts as none."
     return None
-
-
-WATCHES: dict[Reading, type[Watch]] = {
-    "fidelity": Fidelity,
-    "commonest": Commonest,
-    "entanglement": Entanglement,
-    "outcomes": Outcomes,
-}
-
-
-def watch_of(timeline: Timeline, assertion: Assertion) -> Deciding:
-    """Return the reading that decides whether an assertion holds."""
-    if (reading := methods_for(assertion.kind)[-1].reading) not in WATCHES:
-        place = f"{assertion.location.file}:{assertion.location.line}"
-        raise InputError(f"{place}: edits cannot be judged by this kind of assertion.")
-    return cast(Deciding, WATCHES[reading](timeline, assertion))

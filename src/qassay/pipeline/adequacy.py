@@ -17,7 +17,7 @@ from qassay.language.program import Program
 from qassay.language.sweeps import Point
 from qassay.methods.table import pins_state
 from qassay.pipeline.create import stored_program
-from qassay.pipeline.prepare import shots_for, slicer_for
+from qassay.pipeline.prepare import noise_for, shots_for, slicer_for
 from qassay.pipeline.verify import judge_pair
 from qassay.providers.registry import open_provider
 from qassay.runs.folder import Pair, Run
@@ -42,6 +42,9 @@ def setting_of(backend: str, options: RunOptions) -> Setting:
         compile=lambda circuit: provider.compile(circuit, seed=options.seed or 0).circuit,
         shots=lambda needs: shots_for(needs, options.shots, device),
         decays=device.follows_calibration,
+        measures={"measured": "always", "calibrated": "never" if options.noise else "if undecided"}[
+            noise_for(options, device)
+        ],
     )
 
 

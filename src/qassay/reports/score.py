@@ -108,6 +108,12 @@ def explain(mutant: ScoredMutant) -> str:
     return "hidden by noise" if mutant.reason == "noise" else "no assertion sees it"
 
 
+def _tried(score: Score) -> str:
+    return (
+        "for the one input tried" if score.inputs == 1 else f"for the {score.inputs:,} inputs tried"
+    )
+
+
 def describe_score(score: Score) -> Iterator[Text]:
     """Yield the lines that show a score: the annotated source, then the totals."""
     yield Text(printable(conditions(score)), "bold")
@@ -137,7 +143,7 @@ def describe_score(score: Score) -> Iterator[Text]:
     yield Text.assemble(
         (f"Score {score_percent(score.score)}", "bold"),
         f": {score.killed:,} of {plural(score.total, 'mutant')} killed. ",
-        f"{score.equivalent:,} more change nothing.",
+        f"{score.equivalent:,} more change nothing {_tried(score)}.",
     )
 
 

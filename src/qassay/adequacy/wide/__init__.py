@@ -1,0 +1,1 @@
+"""Simulators of edits for programs that a full state vector cannot hold."""

@@ -1,0 +1,188 @@
+"""Clifford gates as a change of frame: what each later Pauli is, seen from the program's start."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property, lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import hadamard
+
+from qassay.circuits.gates import gate_matrix
+from qassay.circuits.model import Operation
+from qassay.simulation.dense import Amplitudes, Step
+
+Pauli = tuple[int, int, int]
+"""i to the first, times X on the bits of the second, times Z on the bits of the third."""
+
+PHASES = (1, 1j, -1, -1j)
+
+MAX_LISTED_BITS = 12
+"""With more random bits than this, a measurement's outcomes are a seeded sample of as many."""
+
+# An angle written with eight digits is still a quarter turn.
+_ROUNDING = 1e-7
+
+
+def times(one: Pauli, other: Pauli) -> Pauli:
+    """Return the product.
+
+    Examples:
+        >>> times((0, 0, 1), (0, 1, 0))  # ZX = -XZ
+        (2, 1, 1)
+    """
+    power = one[0] + other[0] + 2 * (one[2] & other[1]).bit_count()
+    return power & 3, one[1] ^ other[1], one[2] ^ other[2]
+
+
+@cache
+def _walsh(size: int) -> tuple[NDArray[np.int_], NDArray[np.int_], Amplitudes]:
+    columns = np.arange(size)
+    return columns[:, None] ^ columns, columns, hadamard(size, complex) / size
+
+
+def pauli_weights(matrices: Amplitudes) -> Amplitudes:
+    """Return the weight of each X^a Z^b, at a times the size plus b, in each of a stack."""
+    rows, columns, signs = _walsh(matrices.shape[-1])
+    return (matrices[:, rows, columns] @ signs).reshape(len(matrices), -1)
+
+
+@lru_cache(maxsize=4096)
+def _conjugated(entries: bytes, width: int) -> tuple[Pauli, ...] | None:
+    """Return U†PU for P each X and then each Z, or None if one of them is no Pauli."""
+    size = 1 << width
+    unitary, states = np.frombuffer(entries, complex).reshape(size, size), np.arange(size)
+    moved = [unitary[states ^ 1 << k] for k in range(width)]
+    moved += [unitary * (1 - 2 * (states[:, None] >> k & 1)) for k in range(width)]
+    weights = pauli_weights(unitary.conj().T @ np.array(moved))
+    if np.count_nonzero(abs(weights) > _ROUNDING) > len(moved):
+        return None
+    return tuple(
+        (round(np.angle(row[best]) / (np.pi / 2)) & 3, *divmod(best, size))
+        for row, best in zip(weights, abs(weights).argmax(axis=1).tolist(), strict=True)
+    )
+
+
+class Turn(NamedTuple):
+    """A stack of gates as sums of Paulis, with a row of weights for each Pauli."""
+
+    paulis: list[Pauli]
+    weights: Amplitudes
+
+
+class Frame(NamedTuple):
+    """For the gates C so far, C†XC and C†ZC of each wire."""
+
+    xs: tuple[Pauli, ...]
+    zs: tuple[Pauli, ...]
+
+    @classmethod
+    def identity(cls, width: int) -> "Frame":
+        bits = [1 << wire for wire in range(width)]
+        return cls(tuple((0, bit, 0) for bit in bits), tuple((0, 0, bit) for bit in bits))
+
+    @staticmethod
+    def is_clifford(op: Operation) -> bool:
+        """Return whether a gate is Clifford, whatever it is called."""
+        if op.name == "barrier":
+            return True
+        return _conjugated(gate_matrix(op.name, op.params).tobytes(), len(op.qubits)) is not None
+
+    def image(self, wires: Sequence[int], local: Pauli) -> Pauli:
+        """Return what a Pauli on some wires is at the start."""
+        factors = [self.xs[wire] for k, wire in enumerate(wires) if local[1] >> k & 1]
+        factors += [self.zs[wire] for k, wire in enumerate(wires) if local[2] >> k & 1]
+        return reduce(times, factors, (local[0] & 3, 0, 0))
+
+    def word(self, wires: Sequence[int], letters: str) -> Pauli:
+        """Return the `image` of a product that has X, Y or Z for each wire."""
+        masks = (sum(1 << k for k, own in enumerate(letters) if own != other) for other in "ZX")
+        return self.image(wires, (letters.count("Y"), next(masks), next(masks)))
+
+    def turn(self, wires: Sequence[int], matrices: Amplitudes) -> Turn:
+        """Return what a stack of gates on some wires is at the start."""
+        weights = pauli_weights(matrices).T
+        used = np.flatnonzero(abs(weights).max(axis=1) > 1e-12)
+        paulis = [self.image(wires, (0, *divmod(k, 1 << len(wires)))) for k in used.tolist()]
+        return Turn(paulis, weights[used])
+
+    def after(self, step: Step) -> tuple["Frame", Turn | None]:
+        """Return the frame after a Clifford gate. For any other, return this one and the gate."""
+        wires = step.wires
+        local = _conjugated(np.asarray(step.matrix, complex).tobytes(), len(wires)) if wires else ()
+        if local is None:
+            return self, self.turn(wires, step.matrix[None])
+        xs, zs = list(self.xs), list(self.zs)
+        for k, wire in enumerate(wires):
+            xs[wire], zs[wire] = (self.image(wires, pauli) for pauli in local[k :: len(wires)])
+        return Frame(tuple(xs), tuple(zs)), None
+
+
+class Measurement:
+    """Commuting Paulis, measured on a sum of basis states.
+
+    Elimination leaves products that flip bits, whose outcomes are `random`, and others whose
+    outcomes a basis state fixes. Two basis states interfere only if the first kind joins them.
+    """
+
+    def __init__(self, paulis: Sequence[Pauli]) -> None:
+        self.random: list[Pauli] = []
+        self._fixed: list[tuple[int, Pauli]] = []
+        self._mixes: list[int] = []
+        self._reduced: dict[int, tuple[int, int, complex]] = {}
+        self._known: dict[int, int] = {}
+        for place, pauli in enumerate(paulis):
+            mix, left = 0, pauli
+            for k, other in enumerate(self.random):
+                if left[1] & other[1] & -other[1]:
+                    mix, left = mix | 1 << k, times(left, other)
+            if left[1]:
+                mix |= 1 << len(self.random)
+                self.random.append(left)
+            else:
+                self._fixed.append((place, left))
+            self._mixes.append(mix)
+
+    def reduced(self, key: int) -> tuple[int, int, complex]:
+        """Return the basis state that stands for `key`, the products that lead there, a phase."""
+        if key not in self._reduced:
+            rest, pattern, power = key, 0, 0
+            for k, (own, flips, signs) in enumerate(self.random):
+                if rest & flips & -flips:
+                    power += own + 2 * (signs & rest).bit_count()
+                    rest, pattern = rest ^ flips, pattern | 1 << k
+            self._reduced[key] = rest, pattern, PHASES[power & 3]
+        return self._reduced[key]
+
+    def fixed(self, key: int) -> int:
+        """Return the outcome for a basis state, a bit for each Pauli, if no random bit is set."""
+        if key not in self._known:
+            self._known[key] = sum(
+                (power // 2 + (signs & key).bit_count() & 1) << place
+                for place, (power, _, signs) in self._fixed
+            )
+        return self._known[key]
+
+    @cached_property
+    def _draws(self) -> NDArray[np.bool_]:
+        count = len(self.random)
+        if count <= MAX_LISTED_BITS:
+            return (np.arange(1 << count) >> np.arange(count)[:, None] & 1).astype(bool)
+        return np.random.default_rng(0).random((count, 1 << MAX_LISTED_BITS)) < 0.5
+
+    def _parities(self, pattern: int) -> NDArray[np.bool_]:
+        picked = [k for k in range(pattern.bit_length()) if pattern >> k & 1]
+        return np.asarray(np.logical_xor.reduce(self._draws[picked], axis=0))
+
+    def signs(self, pattern: int) -> NDArray[np.float64]:
+        """Return, for each draw of the random bits, the sign of the products in `pattern`."""
+        return 1.0 - 2.0 * self._parities(pattern)
+
+    @cached_property
+    def _random_outcomes(self) -> NDArray[np.bool_]:
+        return np.array([self._parities(mix) for mix in self._mixes], bool)
+
+    def outcomes(self, fixed: int) -> NDArray[np.bool_]:
+        """Return a row for each Pauli, with its outcome in each draw."""
+        flipped = [[fixed >> place & 1] for place in range(len(self._mixes))]
+        return self._random_outcomes ^ np.array(flipped, bool)
