@@ -16,6 +16,8 @@ from campaigns.released import copy_campaign
 from campaigns.stand_in import BUGGY, Lab
 from standins.server import StandIn
 
+from qassay import Calibration
+
 pytestmark = pytest.mark.slow
 
 
@@ -218,6 +220,47 @@ def test_a_failure_and_a_campaign_that_cannot_start_reach_a_webhook(served, aler
     failed, broken = (alert["text"] for alert in alerts)
     assert failed.startswith("p1.qasm on aer: p1.qasm:6: ")
     assert "night.toml on every backend: " in broken
+
+
+def test_a_part_keeps_its_typed_name_and_has_its_evidence_in_artifacts_of_its_own(served):
+    served.lab.campaign(["aer"], programs=2)
+    (served.lab.folder / "p1.qasm").write_text(BUGGY)
+    served.create(name="after-lunch", parameters={"programs": ["p1.qasm"]})
+    assert served.ending() == "VerificationFailed"
+    assert served.api.call("GET", f"/flow_runs/{served.run['id']}")["name"] == "after-lunch"
+    artifacts = {a["key"]: a for a in served.api.of_run("artifacts", served.run)}
+    assert set(artifacts) == {"night-part-verdicts", "night-part-plot", None}
+    assert artifacts[None]["task_run_id"]
+    for key in None, "night-part-verdicts":
+        assert "5 | x q[1];" in artifacts[key]["data"]
+
+
+def test_the_form_and_its_errors_list_the_valid_names(served):
+    fields = served.deployment["parameter_openapi_schema"]["properties"]
+    assert fields["programs"]["description"].endswith("It has: p0.qasm")
+    assert fields["backends"]["description"].endswith("It has: aer")
+    served.lab.campaign(["aer", "lab:other"])
+    served.create(parameters={"backends": ["ear"]})
+    assert served.ending() == "Broken"
+    assert served.state()["message"].endswith("It has aer, lab:other.")
+
+
+def test_a_device_over_its_limit_is_named_and_no_program_is(served):
+    (served.lab.folder / "stated.json").write_text(Calibration.uniform(0.01).model_dump_json())
+    served.runs = served.lab.folder / "worn-runs"
+    served.lab.mark("worn.drifted")
+    own = 'calibration = "stated.json"\nmax_device_ratio = 2'
+    served.lab.campaign([f"lab:worn\n{own}"], programs=2)
+    served.create(parameters={"runs": str(served.runs)})
+    assert served.ending() == "DeviceFailed"
+    assert "lab:worn erred" in served.state()["message"]
+    (event,) = wait_for(served.events, 60)
+    assert event["event"] == "qassay.verification.device-failed"
+    assert event["resource"]["prefect.resource.name"] == "lab:worn"
+    assert event["payload"]["device_ratio"] > 2
+    assert ".qasm" not in json.dumps(
+        [event["resource"], event["payload"], served.state()["message"]]
+    )
 
 
 def test_a_flow_run_that_the_first_release_left_is_retried_in_its_own_folder(served, tmp_path):

@@ -28,6 +28,7 @@ qubit[2] q;
 ry(theta) q[0];
 cx q[0], q[1];
 assert-eq q { 1, 0, 0, 1 }
+assert-expect X(q[0])*X(q[1]) >= 0.7;
 """
 CALIBRATION = {"error_rate_1q": 0.001, "error_rate_2q": 0.01, "error_rate_measurement": 0.02}
 CAMPAIGN = """programs = ["bell.qasm", "tilt.qasm"]

@@ -123,8 +123,9 @@ def test_markdown_names_every_failing_line_and_quotes_each_ones_suspects():
 def test_a_value_is_drawn_on_its_side_of_the_bound(claim, value, bound, backend):
     program = library.parse_program(f"qreg q[1]; ry(1) q[0]; {claim}")
     (found,) = library.verify(program, backend=backend, seed=1).assertions
+    name = "Value" if "expect" in claim else "Probability"
     said, gauge = facts(found), gauge_of(found)
-    assert float(said["Value without the noise"].split()[0]) == pytest.approx(value, rel=0.05)
+    assert float(said[f"{name} without the noise"].split()[0]) == pytest.approx(value, rel=0.05)
     assert bound is None or said["Bound"] == bound
     assert (gauge.correct[0] <= gauge.observed <= gauge.correct[1]) == (found.verdict == "pass")
     (_, first), _, (_, last) = gauge.ticks

@@ -195,4 +195,4 @@ def test_gates_added_at_the_end_are_charged_to_no_line(pages, open_page):
     page = open_page(pages["score"])
     lines = page.locator("details:has-text('at the end') > summary")
     assert lines.evaluate_all("all => all.map(line => line.dataset.line)") == ["end"]
-    assert re.search(r"kills \d+; no other kills \d+ of them", page.inner_text(".source"))
+    assert re.search(r"kills \d+; \d+ would survive without it", page.inner_text(".source"))

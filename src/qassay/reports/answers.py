@@ -18,8 +18,9 @@ DEVICE = "device"
 
 WORST_FIRST = [Verdict.FAIL, DEVICE, Verdict.ERROR, Verdict.INCONCLUSIVE, Verdict.PASS]
 
-FIDELITY, VALUE = "Fidelity without the noise", "Value without the noise"
-
+_FIDELITY, _VALUE, _CHANCE = (
+    f"{name} without the noise" for name in ("Fidelity", "Value", "Probability")
+)
 _BOUND, _EXAMPLE, _TRIED = "Bound", "Counterexample", "Inputs tried"
 _MAX_NAMES = 8
 
@@ -127,7 +128,7 @@ class Estimate:
     @property
     def is_share(self) -> bool:
         """Whether it is written in per cent. A value is written as its assertion writes it."""
-        return self.name == FIDELITY
+        return self.name == _FIDELITY
 
     def written(self, figure: float) -> str:
         """Return a figure with digits enough to tell it from its interval's ends and its bound."""
@@ -158,9 +159,11 @@ def estimate_of(assertion: AssertionResult) -> Estimate | None:
     if a.value is not None and a.value_low is not None and a.value_high is not None:
         low, high = a.value_bound or (1, None)  # What states no bound must always hold.
         allowed = -math.inf if low is None else low, math.inf if high is None else high
-        return Estimate(VALUE, a.value, a.value_low, a.value_high, allowed, a.value_range or (0, 1))
+        possible = a.value_range or (0, 1)
+        name = _CHANCE if possible == (0, 1) else _VALUE
+        return Estimate(name, a.value, a.value_low, a.value_high, allowed, possible)
     if a.fidelity is not None and a.fidelity_low is not None and a.fidelity_high is not None:
-        return Estimate(FIDELITY, a.fidelity, a.fidelity_low, a.fidelity_high)
+        return Estimate(_FIDELITY, a.fidelity, a.fidelity_low, a.fidelity_high)
     return None
 
 
@@ -183,7 +186,7 @@ def facts(assertion: AssertionResult) -> dict[str, str]:
 
 def further_facts(assertion: AssertionResult) -> dict[str, str]:
     """Return the facts that `expected`, `seen` and `reason` do not already give."""
-    said = {VALUE, _BOUND, _EXAMPLE, _TRIED}
+    said = {_VALUE, _CHANCE, _BOUND, _EXAMPLE, _TRIED}
     return {name: fact for name, fact in facts(assertion).items() if name not in said}
 
 

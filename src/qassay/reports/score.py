@@ -62,7 +62,7 @@ class Line:
             kills = max(assertion.kills for assertion in self.assertions)
             alone = sum(assertion.kills_alone for assertion in self.assertions)
             most = "up to " * (len(self.assertions) > 1)
-            parts.append(f"kills {most}{kills:,}; no other kills {alone:,} of them")
+            parts.append(f"kills {most}{kills:,}; {alone:,} would survive without it")
         return ", ".join(parts)
 
 

@@ -51,6 +51,8 @@ def _heights(found: Sequence[_Found]) -> Iterator[tuple[float, tuple[float, floa
 
 
 def _chart(found: Sequence[_Found], axis: str, swept: Sequence[str], xs: Sequence[float]) -> Chart:
+    # A point that was too noisy to run must not take the figures from the others.
+    found = [f for f in found if f[1].verdict != "inconclusive" or f[1].seen] or found
     lines = defaultdict(list)
     for (result, a), (y, interval, words) in zip(found, _heights(found), strict=True):
         others = {k: v for k, v in result.parameters.items() if k in swept and k != axis}
