@@ -176,6 +176,7 @@ def brickwork(width, depth, angle=0.7):
 @pytest.mark.parametrize(
     "first", ["h q[0];", "h q[0]; t q[0]; tdg q[0];"], ids=["clifford", "sparse"]
 )
+@pytest.mark.slow
 def test_a_ghz_state_of_a_hundred_qubits_is_decided(first):
     body = chain(100).partition(";")[2]
     claims = f"""assert-eq q {{ {body} }} assert-sup q; assert-ent q[0], q[99];
@@ -186,6 +187,7 @@ def test_a_ghz_state_of_a_hundred_qubits_is_decided(first):
     assert settled(broken + claims) == ["fail", "pass", "fail", "fail", "pass", "fail"]
 
 
+@pytest.mark.slow
 def test_a_wide_shallow_state_is_decided_by_light_cones():
     claims = f"assert-eq q {{ {brickwork(60, 2)} }} assert-sup q; assert-ent q[3], q[6];"
     assert settled(f"qreg q[60]; {brickwork(60, 2)} {claims}") == ["pass"] * 3
