@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from qassay.api.adequacy import Diagnosis, Score, Suggestion, diagnose, score, suggest
     from qassay.api.assertions import assert_ent, assert_eq, assert_sup
     from qassay.api.claims import assert_always, assert_expect, assert_prob
+    from qassay.api.contracts import forall
     from qassay.api.equivalence import verify_equivalent
     from qassay.api.export import to_qasm
     from qassay.api.mutation import Mutation, mutate
@@ -51,6 +52,7 @@ __all__ = [
     "assert_sup",
     "check",
     "diagnose",
+    "forall",
     "load_calibration",
     "load_program",
     "mutate",
@@ -69,6 +71,7 @@ _MODULES = {
     "api.adequacy": ("Diagnosis", "Score", "Suggestion", "diagnose", "score", "suggest"),
     "api.assertions": ("assert_ent", "assert_eq", "assert_sup"),
     "api.claims": ("assert_always", "assert_expect", "assert_prob"),
+    "api.contracts": ("forall",),
     "api.equivalence": ("verify_equivalent",),
     "api.export": ("to_qasm",),
     "api.mutation": ("Mutation", "mutate"),

@@ -100,12 +100,14 @@ def single_gate_bugs(gates):
 
 @pytest.mark.parametrize("n", [3, pytest.param(16, marks=pytest.mark.slow)])
 def test_an_adders_single_gate_bugs_fail_with_the_smallest_counterexample(n):
-    for gates in single_gate_bugs(ripple_gates(n)):
+    right, random = ripple_gates(n), np.random.default_rng(n)
+    for gates in single_gate_bugs(right):
         verdict, found = decided(ripple(n, gates))
         inputs = itertools.product(range(min(2**n, 8)), repeat=2)
         small = next((pair for pair in inputs if not adds(gates, n, *pair)), None)
         if verdict == "pass":  # The carry into the first bit is 0, so a few changes are none.
-            assert small is None and gates[6:-6] == ripple_gates(n)[6:-6]
+            assert small is None and text(right[3:-3]) in text(gates)
+            assert all(adds(gates, n, *random.integers(2**n, size=2).tolist()) for _ in range(99))
         else:
             assert not adds(gates, n, **found["counterexample"])
             assert n > 3 or tuple(found["counterexample"].values()) == small
@@ -151,19 +153,25 @@ def test_a_draper_adder_passes_and_fails_with_every_angle_halved():
     assert decided(draper(5))[1]["inputs_tried"] == 1024
     verdict, found = decided(draper(5, 0.5))
     assert (verdict, found["counterexample"]) == ("fail", {"a": 1, "b": 0})
-    assert decided(draper(24, added_scale=0.5))[1]["counterexample"] == {"a": 1, "b": 0}
+
+
+@pytest.mark.slow
+def test_a_bug_is_found_though_other_inputs_cannot_be_simulated():
+    """Half angles entangle all of b, except where a is 0. There the stray cx shows."""
+    source = draper(24, added_scale=0.5).replace("assert", "cx b[1], b[0]; assert")
+    assert decided(source)[1]["counterexample"] == {"a": 0, "b": 2}
 
 
 @pytest.mark.slow
 def test_where_not_all_inputs_are_cheap_it_says_how_many_it_tried():
     for source, least in (multiplier(16), 1_000_000), (draper(16), 10_000):
         verdict, found = decided(source)
-        assert (
-            verdict == "pass" and least < found["inputs_tried"] < found["inputs_possible"] == 2**32
-        )
+        assert verdict == "pass"
+        assert least < found["inputs_tried"] < found["inputs_possible"] == 2**32
     broken = multiplier(16).replace("assert", "ccx p[30], p[3], t[0]; assert")
     a, b = decided(broken)[1]["counterexample"].values()
-    assert a * b >> 30 & a * b >> 3 & 1 and (a << 16 | b).bit_count() <= 6
+    fewer = [(a & ~(1 << k)) * b for k in range(16)] + [a * (b & ~(1 << k)) for k in range(16)]
+    assert {p for p in [a * b, *fewer] if p >> 30 & p >> 3 & 1} == {a * b}
 
 
 def test_an_assertion_sees_only_the_foralls_before_it():

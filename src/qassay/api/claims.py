@@ -48,14 +48,16 @@ class Stated(Instruction):  # type: ignore[misc]
             [(clbits if part.source == "bits" else qubits)[k] for k in part.indices]
             for part in self.operands
         )
-        return self.form.format(*(_spelt(own, whole) for own in names), *map(float, self.params))
+        return self.form.format(
+            *(spelt_as_integer(own, whole) for own in names), *map(float, self.params)
+        )
 
 
 class StatedGate(Stated, Gate):  # type: ignore[misc]
     """One that reads no stored bit, so that its circuit can still become a gate."""
 
 
-def _spelt(names: Sequence[str], whole: Sequence[str]) -> str:
+def spelt_as_integer(names: Sequence[str], whole: Sequence[str]) -> str:
     """Return how to write some qubits or bits as one integer."""
     register = names[0].partition("[")[0]
     if len(names) == 1:

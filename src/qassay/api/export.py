@@ -19,7 +19,15 @@ from qassay.circuits.model import Circuit, Condition, Operation, Register
 from qassay.errors import InputError
 from qassay.language.limits import MAX_OPERATIONS
 
-_NAMES = ("assert_eq", "assert_sup", "assert_ent", "assert_always", "assert_prob", "assert_expect")
+_NAMES = (
+    "assert_eq",
+    "assert_sup",
+    "assert_ent",
+    "assert_always",
+    "assert_prob",
+    "assert_expect",
+    "forall",
+)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from qassay.language.assertions import check_head, reach
 from qassay.language.calls import apply_matrix, call_gate, find_gate
 from qassay.language.declarations import DEFINITIONS, carry_out, declare, define_routines
 from qassay.language.evaluation import evaluate, qubits, refer
+from qassay.language.forall import IN_A_GATE
 from qassay.language.forms import Assignment, Command, Declaration, Form, GateCall, Loop
 from qassay.language.library import LIBRARY, Standard
 from qassay.language.limits import MAX_NESTING, MAX_OPERATIONS, MAX_STEPS
@@ -74,6 +75,8 @@ def _check(state: State, owner: Statement) -> None:
     _form(state, owner)
     for statement in (*(owner.body or ()), *owner.otherwise):
         try:
+            if statement.keyword == "forall" and owner.keyword in DEFINITIONS:
+                raise Fault(IN_A_GATE)
             if statement.is_assertion:
                 check_head(statement)
             elif isinstance(form := _form(state, statement), GateCall):

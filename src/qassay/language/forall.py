@@ -18,6 +18,8 @@ from qassay.language.scanner import Statement, error_at
 Input = dict[str, int]
 """A value for each register of a forall, by the name that it has there."""
 
+IN_A_GATE = "forall cannot stand in a gate or a def. Put it before the call."
+
 _TARGET = re.compile(r"[^\W\d]\w* ?(\[[^\[\]]*\])?")
 _MAX_EDGE_BITS = 64
 
@@ -28,7 +30,7 @@ def forall_words(
     """Return the registers and qubits that a forall lists. `text` is its head, values put in."""
     here = statement.location
     if not is_global:
-        raise error_at(here, "forall cannot stand in a gate. Put it before the gate is called.")
+        raise error_at(here, IN_A_GATE)
     if statement.body is not None or statement.amplitudes is not None:
         raise error_at(here, "forall ends with a semicolon, and covers the rest of the program.")
     words = [word.strip() for word in re.split(r",(?![^\[]*\])", text.removeprefix("forall"))]

@@ -128,7 +128,10 @@ class Search:
         if self.total > _FEW_INPUTS:
             felt = set(self.qubits)
             widths = [len(felt.intersection(part.indices)) for part in self.assertion.inputs]
-            tried = self._listed(edge_cases([width for width in widths if width]), budget / 4)
+            edges = edge_cases([width for width in widths if width])
+            tried = self._listed(edges, budget / 4)
+            if self.doubt:  # An input with few ones entangles least, and may still show a bug.
+                self._listed(sorted(edges[tried:], key=lambda n: (n.bit_count(), n)), budget / 4)
             most = 0 if self.doubt else min(self.total // 2, 2**_COUNTER_BITS)
             drawn = self._run(self._seeded, most, 0.1 * _SAMPLE_SECONDS * self.share)
             if not self._affords(self.total, budget):
