@@ -86,7 +86,7 @@ def test_a_phase_bug_fails_and_says_where():
     (suspect,) = found.assertions[1].suspect_lines
     assert found.source.splitlines()[suspect - 1] == "z q[1];"
     assert "test_circuits.py:" in repr(found)
-    assert "z q[1];" in found._repr_html_()
+    assert "circuit.z(1)" in found._repr_html_()
 
 
 def test_inconclusive_is_false():

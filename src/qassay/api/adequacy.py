@@ -8,7 +8,7 @@ from typing import Any
 from rich.text import Text
 
 from qassay.adequacy import diagnosing, scoring, suggesting
-from qassay.api.export import Listing
+from qassay.api.listing import Listing
 from qassay.api.shown import Shown
 from qassay.api.sources import PathLike, ProgramLike, check_count, program_of, takes_options
 from qassay.configs.options import options_from
@@ -58,7 +58,7 @@ def score(
     check_count("sample", sample, optional=True)
     parsed, listing = program_of(program, require_assertions=False, parameters=parameters)
     found = adequacy.score(parsed, backend=backend, options=options_from(options), sample=sample)
-    return Score.model_construct(**_fields(found, listing))
+    return Score.model_construct(**_fields(found, listing, ()))
 
 
 @takes_options("sampling", "slicing", "judging")
@@ -114,8 +114,14 @@ def diagnose(
     parsed, listing = program_of(program, parameters=parameters)
     folder = None if run is None else Path(run)
     found = adequacy.diagnose(parsed, run=folder, backend=backend, limit=limit)
-    return Diagnosis.model_construct(**_fields(found, listing))
+    lines = (item.line for group in (found.failures, found.repairs, found.places) for item in group)
+    return Diagnosis.model_construct(**_fields(found, listing, lines))
 
 
-def _fields(found: scoring.Score | diagnosing.Diagnosis, listing: Listing) -> dict[str, Any]:
-    return dict(found) | {"notes": (*found.notes, *listing.notes)}
+def _fields(
+    found: scoring.Score | diagnosing.Diagnosis, listing: Listing, lines: Iterable[int]
+) -> dict[str, Any]:
+    """Return what was found, with a note on where these of its lines stand in Python."""
+    places = [f"line {n} is {listing.where(n)}" for n in sorted({*lines}) if listing.where(n)]
+    legend = [f"in Python, {', '.join(places)}."] if places else []
+    return dict(found) | {"notes": (*found.notes, *listing.notes, *legend)}

@@ -1,9 +1,7 @@
 """Putting assertions on a Qiskit circuit."""
 
-import inspect
 import operator
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -13,6 +11,8 @@ from qiskit.circuit import Gate, QuantumRegister, Qubit
 from qiskit.circuit.exceptions import CircuitError
 from qiskit.quantum_info import Statevector
 
+from qassay.api.braket_circuits import as_state, takes_braket
+from qassay.api.callers import Written, callers
 from qassay.errors import InputError
 from qassay.language.limits import MAX_VECTOR_TARGETS
 from qassay.language.program import Kind
@@ -26,12 +26,11 @@ State: TypeAlias = "QuantumCircuit | Statevector | ArrayLike | str"
 _LABELS = {"0": "", "1": "x", "+": "h", "-": "x h", "r": "h s", "l": "h sdg"}
 
 
-class AssertionGate(Gate):  # type: ignore[misc]
+class AssertionGate(Written, Gate):  # type: ignore[misc]
     """An assertion within a circuit. To every other tool it is a gate that does nothing.
 
     Attributes:
         state: For `eq`, amplitudes or the circuit that prepares them.
-        written_at: The Python file and line that added it.
     """
 
     def __init__(
@@ -40,18 +39,17 @@ class AssertionGate(Gate):  # type: ignore[misc]
         num_qubits: int,
         state: "QuantumCircuit | Sequence[complex] | None",
         similarity: float,
-        written_at: str,
     ) -> None:
         # As the gate's own, the state's parameters are bound when the circuit's are.
         params = list(state.parameters) if isinstance(state, QuantumCircuit) else []
         super().__init__(f"assert_{kind}", num_qubits, params, label=f"assert-{kind}")
         self.kind, self.state, self.similarity = kind, state, similarity
-        self.written_at = written_at
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits)
 
 
+@takes_braket
 def assert_eq(
     circuit: QuantumCircuit, state: State, qubits: Targets = None, *, similarity: float = 1.0
 ) -> None:
@@ -69,11 +67,13 @@ def assert_eq(
     _append(circuit, "eq", targets, _expected(state, len(targets)), float(similarity))
 
 
+@takes_braket
 def assert_sup(circuit: QuantumCircuit, qubits: Targets = None) -> None:
     """Assert that measuring `qubits`, by default all, has at least two possible outcomes."""
     _append(circuit, "sup", targets_of(circuit, qubits))
 
 
+@takes_braket
 def assert_ent(circuit: QuantumCircuit, qubits: Targets = None) -> None:
     """Assert that `qubits`, by default all, belong to one entangled group."""
     _append(circuit, "ent", targets_of(circuit, qubits))
@@ -106,6 +106,7 @@ def targets_of(circuit: QuantumCircuit, qubits: Targets) -> list[Any]:
 def _expected(state: State, width: int) -> "QuantumCircuit | tuple[complex, ...]":
     if isinstance(state, str):
         state = _labelled(state)
+    state = as_state(state, width)
     if isinstance(state, QuantumCircuit):
         if state.num_qubits != width:
             raise InputError(f"The state has {state.num_qubits} qubit(s) for {width} target(s).")
@@ -140,9 +141,9 @@ def _append(
 ) -> None:
     if len(targets) < (2 if kind == "ent" else 1):
         raise InputError(f"assert_{kind} needs more than {len(targets)} qubit(s).")
-    caller = inspect.stack(context=0)[2]
-    written_at = f"{Path(caller.filename).name}:{caller.lineno}"
+    gate = AssertionGate(kind, len(targets), state, similarity)
+    gate.callers = callers(circuit)
     try:
-        circuit.append(AssertionGate(kind, len(targets), state, similarity, written_at), targets)
+        circuit.append(gate, targets)
     except CircuitError as error:
         raise InputError(f"assert_{kind}: {error.message.rstrip('.')}.") from error

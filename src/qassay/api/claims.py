@@ -1,12 +1,10 @@
 """Putting conditions and observables on a Qiskit circuit."""
 
-import inspect
 import math
 import re
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from numbers import Real
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from qiskit import QuantumCircuit
@@ -15,6 +13,8 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 from qassay.api.assertions import Targets, targets_of
+from qassay.api.braket_circuits import takes_braket
+from qassay.api.callers import Written, callers
 from qassay.errors import InputError
 from qassay.language.bounds import split_bound
 from qassay.language.claims import check_probability
@@ -26,18 +26,16 @@ from qassay.language.tokens import replace_words
 Number: TypeAlias = "float | ParameterExpression | None"
 
 
-class Stated(Instruction):  # type: ignore[misc]
+class Stated(Written, Instruction):  # type: ignore[misc]
     """A claim within a circuit. To every other tool it is an instruction that does nothing.
 
     Attributes:
         form: Its statement, with a `{k}` for the k-th operand and then for each parameter.
         operands: With places among its own qubits or bits for their indices.
-        written_at: The Python file and line that added it.
     """
 
     form: str
     operands: Sequence[Operand]
-    written_at: str
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits, self.num_clbits)
@@ -70,6 +68,7 @@ def spelt_as_integer(names: Sequence[str], whole: Sequence[str]) -> str:
     return f"uint[{len(names)}]({' | '.join(f'{name} << {k}' for k, name in enumerate(names))})"
 
 
+@takes_braket
 def assert_always(circuit: QuantumCircuit, condition: str) -> None:
     """Assert that, at the circuit's present end, a condition holds in every shot.
 
@@ -80,6 +79,7 @@ def assert_always(circuit: QuantumCircuit, condition: str) -> None:
     _add(circuit, "always", lambda: _condition(circuit, "assert {}", condition, []))
 
 
+@takes_braket
 def assert_prob(
     circuit: QuantumCircuit,
     condition: str,
@@ -103,6 +103,7 @@ def assert_prob(
     _add(circuit, "prob", made)
 
 
+@takes_braket
 def assert_expect(
     circuit: QuantumCircuit,
     observable: Any,
@@ -138,7 +139,7 @@ _Parts = tuple[str, list[Operand], list[Any], list[Any], list[Any]]
 
 
 def _add(circuit: QuantumCircuit, kind: str, made: Callable[[], _Parts]) -> None:
-    name, caller = f"assert_{kind}", inspect.stack(context=0)[2]
+    name = f"assert_{kind}"
     try:
         form, parts, qubits, clbits, numbers = made()
         if clbits:
@@ -146,7 +147,7 @@ def _add(circuit: QuantumCircuit, kind: str, made: Callable[[], _Parts]) -> None
         else:
             claim = StatedGate(name, len(qubits), numbers, label=form.split()[0])
         claim.form, claim.operands = form, parts
-        claim.written_at = f"{Path(caller.filename).name}:{caller.lineno}"
+        claim.callers = callers(circuit)
         circuit.append(claim, qubits, clbits)
     except (InputError, QiskitError) as error:
         cause = str(getattr(error, "message", error)).rstrip(".")

@@ -10,7 +10,8 @@ from typing import Any
 from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Operation, Qubit
 
-from qassay.api.export import Listing
+from qassay.api.braket_circuits import is_braket
+from qassay.api.listing import Listing
 from qassay.api.outcome import Verification
 from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.api.verification import verify_points
@@ -93,6 +94,8 @@ def _as_source(given: Any) -> ProgramLike:
 def _parameter_names(source: ProgramLike) -> list[str]:
     if isinstance(source, QuantumCircuit):
         return [parameter.name for parameter in source.parameters]
+    if is_braket(source):
+        return sorted(parameter.name for parameter in source.parameters)  # type: ignore[union-attr]
     is_path = isinstance(source, os.PathLike) or (isinstance(source, str) and "\n" not in source)
     return inputs_of(Path(source)) if is_path else []  # type: ignore[arg-type]
 
@@ -104,9 +107,9 @@ def _placed(
     layouts: tuple[Sequence[int], Sequence[int]] | None = None,
 ) -> Placed:
     program, _ = program_of(source, require_assertions=False, parameters=point)
-    if isinstance(source, QuantumCircuit):
+    if isinstance(source, QuantumCircuit) or is_braket(source):
         program = replace(program, name=role)
-        if layout := source.layout:
+        if layout := getattr(source, "layout", None):
             layouts = layout.initial_index_layout(True), layout.final_index_layout(True)
     if not program.circuit.num_qubits and not layouts:
         raise InputError(f"{program.name} has no qubits, so there is nothing to compare.")

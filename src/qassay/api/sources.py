@@ -11,7 +11,9 @@ from typing import Any, TypeAlias, TypeVar
 from pydantic.fields import FieldInfo
 from qiskit import QuantumCircuit
 
-from qassay.api.export import Listing, listing_of
+from qassay.api.braket_circuits import as_qiskit, is_braket
+from qassay.api.export import listing_of
+from qassay.api.listing import NAME, Listing
 from qassay.configs.options import Topic, option_fields
 from qassay.errors import InputError
 from qassay.language.parser import load_program, parse_program
@@ -28,7 +30,11 @@ def program_of(
     source: ProgramLike, *, require_assertions: bool = True, parameters: Parameters | None = None
 ) -> tuple[Program, Listing]:
     """Return a circuit or a file as a program at one point, with its text."""
-    if not (point := only_point(points_of(parameters))):
+    point = only_point(points_of(parameters))
+    if is_braket(source):
+        program, listing = _program_of(as_qiskit(source, point), require_assertions)
+        return replace(program, parameters=point or {}), listing
+    if not point:
         return _program_of(source, require_assertions)
     if isinstance(source, QuantumCircuit):
         program, listing = _program_of(_bound(source, point), require_assertions)
@@ -64,7 +70,10 @@ def _program_of(
                 "The circuit has no assertions. Add them with assert_eq, assert_prob or "
                 "another assert_ function, and do not transpile or decompose it afterwards."
             )
-        return parse_program(listing.text, name="circuit.qasm", require_assertions=False), listing
+        try:
+            return parse_program(listing.text, name=NAME, require_assertions=False), listing
+        except InputError as error:
+            raise InputError(listing.in_python(str(error))) from error
     if isinstance(source, str) and "\n" in source:
         raise InputError("A string names a file. For OpenQASM text, use parse_program(text).")
     if isinstance(source, str | os.PathLike):

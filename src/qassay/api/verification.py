@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from qassay.api.export import Listing
+from qassay.api.listing import Listing
 from qassay.api.outcome import Sweep, Verification
 from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.campaigns.conducting import run_directly
@@ -85,10 +85,8 @@ def _outcome(result: Result, listing: Listing, kept: Path | None) -> Verificatio
     if result.verdict is Verdict.ERROR:
         where = f" The run is kept in {kept}." if kept else ""
         raise (InputError if result.cause == "input" else BackendError)(f"{result.message}{where}")
-    origins = (
-        f"line {item.line} is the assertion at {listing.written_at[item.line]}."
-        for item in result.assertions
-        if item.verdict is not Verdict.PASS and item.line in listing.written_at
-    )
-    notes = (*result.notes, *listing.notes, *origins)
-    return Verification(result.model_copy(update={"notes": notes}), listing.text, kept)
+    changes = {
+        "notes": (*result.notes, *listing.notes),
+        "assertions": tuple(map(listing.placed, result.assertions)),
+    }
+    return Verification(result.model_copy(update=changes), listing.text, kept)

@@ -68,11 +68,13 @@ def to_qasm(
     circuit: Circuit,
     registers: Sequence[Register] | None = None,
     classical_registers: Sequence[Register] | None = None,
+    *,
+    newer: bool = False,
 ) -> str:
     """Return `circuit` as OpenQASM 2 where that can express its conditions, else as OpenQASM 3.
 
     The registers default to `q` and `c`. Names that would be invalid are changed. With no quantum
-    register at all, the qubits are physical ones: `$0`, `$1` and so on.
+    register at all, the qubits are physical ones: `$0`, `$1` and so on. `newer` asks for version 3.
 
     Examples:
         >>> print(to_qasm(Circuit(1, 0, (Operation("rx", (0,), (0.5,)),))), end="")
@@ -98,7 +100,7 @@ def to_qasm(
         whole[tuple(range(len(clbits), len(clbits) + register.size))] = register.name
         clbits += register.bit_names()
 
-    simple = not physical and all(
+    simple = not (physical or newer) and all(
         len(op.conditions) == 1 and op.conditions[0].equal and op.conditions[0].clbits in whole
         for op in circuit.operations
         if op.conditions

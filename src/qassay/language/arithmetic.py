@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, Literal
 
-from qassay.language.decisions import choose, combine, negate
+from qassay.language.decisions import Decision, choose, combine, negate, parts
 from qassay.language.limits import MAX_BITS
 from qassay.language.values import (
     Bits,
@@ -19,6 +19,7 @@ from qassay.language.values import (
     Turns,
     Unsized,
     known,
+    merge,
     number,
     to_bits,
     truth,
@@ -54,6 +55,7 @@ _NUMERIC: dict[str, Callable[[Any, Any], Any]] = {
     "<<": operator.lshift,
     ">>": operator.rshift,
 }
+_SIGNS: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "+": operator.pos, "~": operator.inv}
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -77,7 +79,7 @@ def unary(symbol: str, value: Any) -> Any:
         return value
     if symbol == "~" and isinstance(value, Bits) and type(value) is not Unsized:
         return type(value)(map(negate, value))
-    return combine({"-": operator.neg, "+": operator.pos, "~": operator.inv}[symbol], number(value))
+    return combine(_SIGNS[symbol], number(value))
 
 
 def binary(symbol: str, left: Any, right: Any, division: Division) -> Any:
@@ -101,7 +103,7 @@ def binary(symbol: str, left: Any, right: Any, division: Division) -> Any:
         is_fixed = all(type(side) is not Unsized for side in (left, right))
         return (Bits if is_fixed else Unsized)(map(_BITWISE[symbol], *rows))
     if symbol in ("<<", ">>") and isinstance(left, Bits) and type(left) is not Signed:
-        return _shift(symbol, left, whole(known(right, "a shift")))
+        return _shift_by(symbol, left, number(right))
     # On bits, ^ can only be an exclusive or.
     division = "whole" if symbol == "^" else division
     return combine(partial(_calculate, symbol, division), number(left), number(right))
@@ -156,6 +158,17 @@ def _compare(symbol: str, left: Any, right: Any) -> Any:
     return result
 
 
+def _shift_by(symbol: str, row: Bits, distance: Any) -> Bits:
+    """Return a row shifted by a distance that may depend on measurements."""
+    distances = (part for part in parts(distance) if type(part) is not Decision)
+    moved = {steps: _shift(symbol, row, whole(steps)) for steps in distances}
+    result = max(moved.values(), key=len)
+    for steps, option in moved.items():
+        test = combine(lambda found, wanted: int(found == wanted), distance, steps)
+        result = merge(test, type(result)(to_bits(option, len(result))), result)
+    return result
+
+
 def _shift(symbol: str, row: Bits, distance: int) -> Bits:
     if not 0 <= distance <= MAX_BITS:
         raise Fault(f"a shift must be from 0 to {MAX_BITS:,} places.")
@@ -179,9 +192,10 @@ def function(name: str, arguments: list[Any], division: Division) -> Any:
             cut = whole(known(distance, "a rotation")) * (-1 if name == "rotl" else 1) % len(row)
             return type(row)(row[cut:] + row[:cut])
         case "sizeof", [list() | Qubits() | Bits() as array, *dimension] if len(dimension) < 2:
+            part: Any = array
             for _ in range(whole(known(dimension[0], "a dimension")) if dimension else 0):
-                array = array[0]
-            return len(array)
+                part = part[0]
+            return len(part)
         case (("exp" | "sqrt"), [complex() as value]):
             return getattr(cmath, name)(value)
     if name in _REAL:

@@ -221,7 +221,7 @@ def operand_of(state: State, word: str) -> Operand:
     if type(found) is Qubits:
         return Operand(name, tuple(found), "qubits")
     if type(found) is Cells:
-        if blank := [cell.home for cell in found if cell.value is None]:
+        if blank := [cell.home or 0 for cell in found if cell.value is None]:
             names = [bit for register in state.classical_registers for bit in register.bit_names()]
             cause = "is never written before this assertion. Measure into it first."
             raise Fault(f"{names[blank[0]]} {cause}")

@@ -166,12 +166,12 @@ def read_type(state: State, written: TypeSyntax) -> Type:
         raise Fault(f"a type may be from 1 up to {MAX_BITS:,} bits wide.")
     if width is not None and not 0 <= width <= MAX_BITS:
         raise Fault(f"a program may declare up to {MAX_BITS:,} {written.kind}s.")
-    shape = tuple(size and integer(state, size) for size in written.shape)
+    shape = tuple(None if size is None else integer(state, size) for size in written.shape)
     sizes = [1 if size is None else size for size in shape]
     if min(sizes, default=1) < 1 or math.prod(sizes) > MAX_ARRAY:
         raise Fault(f"an array may hold from 1 up to {MAX_ARRAY:,} values.")
     state.steps += math.prod(sizes) * (width or 1) // 64
-    return Type(written.kind, width, shape)  # type: ignore[arg-type]
+    return Type(written.kind, width, shape)
 
 
 def new_variable(state: State, of: Type, value: Any) -> Variable:

@@ -228,7 +228,7 @@ def select(value: Any, indices: Sequence[Any], width: int | None = None) -> Any:
         return [select(value[k], rest, width) for k in places(index, len(value))]
     if rest:
         raise Fault("a register takes one index.")
-    row = value if isinstance(value, Qubits | Cells) else to_bits(value, _width(value, width))
+    row: Any = value if isinstance(value, Qubits | Cells) else to_bits(value, _width(value, width))
     if isinstance(index, int):
         return type(row)([row[place(index, len(row))]])
     return type(row)(row[k] for k in places(index, len(row)))

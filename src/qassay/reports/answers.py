@@ -68,8 +68,8 @@ def occasions(result: Result) -> list[str]:
 def placed(result: Result) -> list[tuple[str, AssertionResult]]:
     """Return each assertion after its file, its line and its occasion."""
     return [
-        (", ".join(filter(None, [f"{assertion.file}:{assertion.line}", occasion])), assertion)
-        for assertion, occasion in zip(result.assertions, occasions(result), strict=True)
+        (", ".join(filter(None, [item.written_at or f"{item.file}:{item.line}", occasion])), item)
+        for item, occasion in zip(result.assertions, occasions(result), strict=True)
     ]
 
 

@@ -108,8 +108,15 @@ def _suspects(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]
     if len(lines) < suspects[-1] or lines == [""]:
         yield f"Unless an earlier assert-eq fails, look at lines {', '.join(map(str, suspects))}"
         return
-    held = assertion.last_held_line
-    yield f"Look between line {held}, which held, and here:" if held else "Look at what leads here:"
+    held = assertion.last_held_line and (
+        assertion.last_held_at or f"line {assertion.last_held_line}"
+    )
+    yield f"Look between {held}, which held, and here:" if held else "Look at what leads here:"
+    if code := assertion.suspect_code:
+        if len(code) > _MAX_SUSPECTS:
+            yield f"      ... {plural(len(code) - _MAX_SUSPECTS, 'line')} from {code[0][0]} on"
+        yield from (f"  {place} | {text[:120]}" for place, text in code[-_MAX_SUSPECTS:])
+        return
     if len(suspects) > _MAX_SUSPECTS:
         yield f"      ... {plural(len(suspects) - _MAX_SUSPECTS, 'line')} from {suspects[0]} on"
     for number in suspects[-_MAX_SUSPECTS:]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.costs import Cost
 from qassay.errors import ExitStatus, QassayError
@@ -82,6 +82,9 @@ class AssertionResult(BaseModel):
         suspect_includes: The same for each included file.
         likeliest_repair: For a failure, a sentence that gives the one edit which most likely
             repairs it, where that is quick to find.
+        written_at: For a circuit, the Python file and line that added the assertion.
+        last_held_at: The same for `last_held_line`.
+        suspect_code: For a circuit, the places in Python of `suspect_lines`, each with its code.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -124,6 +127,9 @@ class AssertionResult(BaseModel):
     suspect_lines: tuple[int, ...] = ()
     suspect_includes: dict[str, tuple[int, ...]] = {}
     likeliest_repair: str | None = None
+    written_at: str = Field("", exclude=True)
+    last_held_at: str = Field("", exclude=True)
+    suspect_code: tuple[tuple[str, str], ...] = Field((), exclude=True)
 
 
 class Result(BaseModel):

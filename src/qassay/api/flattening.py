@@ -1,0 +1,244 @@
+"""From a Qiskit circuit's instructions to standard gates, and to OpenQASM 3's classical part."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import CASE_DEFAULT, AnnotatedOperation
+from qiskit.circuit.classical import expr
+from qiskit.transpiler.passes import HighLevelSynthesis
+
+from qassay.api.assertions import AssertionGate
+from qassay.api.claims import Stated, spelt_as_integer
+from qassay.api.expressions import type_name, written
+from qassay.circuits.convert import branch_cases, check_branch, read_condition
+from qassay.circuits.gates import GATES
+from qassay.circuits.model import Condition, Operation
+from qassay.circuits.qasm import free_name
+from qassay.errors import InputError
+from qassay.language.limits import MAX_OPERATIONS
+
+_NAMES = ("assert_eq", "assert_sup", "assert_ent", "assert_always", "assert_prob", "assert_expect", "forall")
+_JUMPS = {"break_loop": "break;", "continue_loop": "continue;"}
+_CLASSICAL = ("store", "switch_case", "while_loop", *_JUMPS)
+
+
+def _within(operation: Any) -> Iterator[Any]:
+    """Yield an operation and all that it is made of, but for standard gates."""
+    yield operation
+    if base := _modified(operation):
+        yield from _within(base)
+        return
+    bodies = getattr(operation, "blocks", None) or [getattr(operation, "definition", None)]
+    for item in (item for body in bodies if body is not None for item in body.data):
+        yield from () if item.is_standard_gate() else _within(item.operation)
+
+
+def _holds_assertion(operation: Any) -> bool:
+    return any(part.name.removesuffix("_dg") in _NAMES for part in _within(operation))
+
+
+def _modified(operation: Any) -> Any:
+    """Return what `operation` controls, inverts or raises to a power, if anything."""
+    if isinstance(operation, AnnotatedOperation):
+        return operation.base_op
+    return getattr(operation, "base_gate", None)
+
+
+@dataclass(frozen=True)
+class _Context:
+    """Where a block stands.
+
+    Attributes:
+        variables: The name of each classical variable in reach.
+        is_written: Whether the user's code added its instructions, and not a gate's definition.
+    """
+
+    qubits: Sequence[int]
+    clbits: Sequence[int]
+    conditions: tuple[Condition, ...] = ()
+    variables: Mapping[Any, str] = field(default_factory=dict)
+    is_written: bool = True
+
+
+class _NeedsBlocks(Exception):
+    """A condition on each operation cannot say what this circuit does."""
+
+
+@dataclass
+class Flattening:
+    """Operations, among which each assertion and each classical statement stands as a barrier.
+
+    Attributes:
+        bit_names: Those of the classical bits, as they are declared.
+        taken: The names that no variable may have.
+        has_blocks: Whether branches are written as statements, and not as conditions.
+        statements: OpenQASM 3, by the place of the barrier that stands for it.
+        added: Each instruction that the user added, with its qubits and its own operations.
+    """
+
+    bit_names: Sequence[str]
+    taken: set[str]
+    has_blocks: bool
+    operations: list[Operation] = field(default_factory=list)
+    assertions: dict[int, AssertionGate | Stated] = field(default_factory=dict)
+    statements: dict[int, str] = field(default_factory=dict)
+    added: list[tuple[Any, tuple[int, ...], range]] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, circuit: QuantumCircuit, names: Sequence[Sequence[str]]) -> "Flattening":
+        """Return a circuit's operations, given the names of its qubits and of its bits."""
+        if circuit.parameters:
+            unbound = ", ".join(parameter.name for parameter in circuit.parameters[:5])
+            raise InputError(f"Parameters have no value: {unbound}. Use assign_parameters first.")
+        taken = {name.partition("[")[0] for row in names for name in row}
+        whole = _Context(range(circuit.num_qubits), range(circuit.num_clbits))
+        try:
+            (flat := cls(names[1], taken, has_blocks=False)).add(circuit, whole)
+        except _NeedsBlocks:
+            (flat := cls(names[1], taken, has_blocks=True)).add(circuit, whole)
+        return flat
+
+    def add(self, circuit: QuantumCircuit, context: _Context) -> None:
+        qubit_index = dict(zip(circuit.qubits, context.qubits, strict=True))
+        clbit_index = dict(zip(circuit.clbits, context.clbits, strict=True))
+        for variable in circuit.iter_declared_vars():
+            context = self._declare(variable, context)
+        conditions = context.conditions
+        for item in circuit.data:
+            name, operation, start = item.name, item.operation, len(self.operations)
+            on = tuple(qubit_index[qubit] for qubit in item.qubits)
+            bits = tuple(clbit_index[bit] for bit in item.clbits)
+            if item.is_standard_gate() and name in GATES:
+                params = tuple(map(float, item.params))
+                if not all(map(math.isfinite, params)):
+                    raise InputError(f"A parameter of {name} is not a finite number.")
+                self.operations.append(Operation(name, on, params, (), conditions))
+            elif isinstance(operation, AssertionGate | Stated):
+                if conditions:
+                    raise InputError(f"{operation.written_at}: an assertion cannot run under `if`.")
+                self.assertions[len(self.operations)] = operation
+                self.operations.append(Operation("barrier", on, clbits=bits))
+            elif name in ("measure", "reset") and operation.definition is None:
+                self.operations.append(Operation(name, on, (), bits, conditions))
+            elif name == "barrier":
+                self.operations.append(Operation(name, on))
+            elif name == "delay":
+                self.notes.add("delays are left out, so the qubits do not wait as written.")
+            elif name == "if_else" or name in _CLASSICAL:
+                self._classical(operation, replace(context, qubits=on, clbits=bits), clbit_index)
+            elif name == "for_loop":
+                self._for_loop(operation, replace(context, qubits=on, clbits=bits))
+            else:
+                is_written = context.is_written and name == "box"
+                inner = replace(context, qubits=on, clbits=bits, is_written=is_written)
+                self.add(self._body(operation), inner)
+            if context.is_written:
+                end = start + 1 if item.is_control_flow() else len(self.operations)
+                self.added.append((item, on, range(start, end)))
+            if len(self.operations) > MAX_OPERATIONS:
+                raise InputError(f"This expands past the limit of {MAX_OPERATIONS:,} operations.")
+
+    def _write(self, statement: str) -> None:
+        if not self.has_blocks:
+            raise _NeedsBlocks
+        self.statements[len(self.operations)] = statement
+        self.operations.append(Operation("barrier", ()))
+
+    @contextmanager
+    def _block(self, head: str) -> Iterator[None]:
+        self._write(f"{head} {{")
+        yield
+        self._write("}")
+
+    def _declare(self, variable: Any, context: _Context, value: str = "") -> _Context:
+        # The ending keeps it apart from every gate's name and every function's.
+        name = free_name(f"{variable.name}_v", self.taken)
+        self._write(f"{type_name(variable.type)} {name}{value};")
+        return replace(context, variables={**context.variables, variable: name})
+
+    def _classical(self, operation: Any, context: _Context, places: dict[Any, int]) -> None:
+        def bits(clbits: Sequence[Any]) -> str:
+            return spelt_as_integer([self.bit_names[places[bit]] for bit in clbits], self.bit_names)
+
+        def text(node: Any) -> str:
+            return written(node, bits, context.variables)
+
+        name = operation.name
+        if not self.has_blocks:
+            if name != "if_else" or not isinstance(operation.condition, tuple):
+                raise _NeedsBlocks
+            condition, start = read_condition(operation.condition, places), len(self.operations)
+            for block, case in branch_cases(operation.blocks, condition):
+                self.add(block, replace(context, conditions=(*context.conditions, *case)))
+            check_branch(self.operations[start:], condition)
+        elif name == "store":
+            self._write(f"{text(operation.lvalue)} = {text(operation.rvalue)};")
+        elif name == "switch_case":
+            with self._block(f"switch (int({text(operation.target)}))"):
+                for labels, block in operation.cases_specifier():
+                    is_default = CASE_DEFAULT in labels
+                    listed = "" if is_default else ", ".join(str(int(label)) for label in labels)
+                    with self._block("default" if is_default else f"case {listed}"):
+                        self.add(block, context)
+        elif name in _JUMPS:
+            self._write(_JUMPS[name])
+        else:
+            head = f"{'if' if name == 'if_else' else 'while'} ({text(operation.condition)})"
+            for opening, block in zip((head, "else"), operation.blocks, strict=False):
+                with self._block(opening):
+                    self.add(block, context)
+
+    def _for_loop(self, operation: Any, context: _Context) -> None:
+        values, variable, body = operation.params
+        if len(values) * len(body.data) > MAX_OPERATIONS:
+            raise InputError(f"This expands past the limit of {MAX_OPERATIONS:,} operations.")
+        if not values and _holds_assertion(operation):
+            self.notes.add("an assertion within a loop that never runs is not checked.")
+
+        def turn(value: int) -> None:
+            if isinstance(variable, expr.Var):
+                self.add(body, self._declare(variable, context, f" = {value}"))
+            elif variable in body.parameters:
+                self.add(body.assign_parameters({variable: value}), context)
+            else:
+                self.add(body, context)
+
+        if not (values and any(part.name in _JUMPS for part in _within(operation))):
+            for value in values:
+                turn(value)
+            return
+        # A jump needs a loop to leave. A gate's parameter differs by turn, so each is written out.
+        counter = free_name("turn", self.taken)
+        with self._block(f"for int {counter} in [0:{len(values) - 1}]"):
+            if variable is None:
+                turn(0)
+                return
+            for number, value in enumerate(values):
+                with self._block(f"if ({counter} == {number})"):
+                    turn(value)
+
+    def _body(self, operation: Any) -> QuantumCircuit:
+        """Return a circuit that does what `operation` does."""
+        name = operation.name
+        if name in _NAMES:
+            raise InputError(f"{name} has lost what it asserts, as in QPY. Save with to_qasm.")
+        if name.removesuffix("_dg") in _NAMES:
+            self.notes.add("an assertion within an inverted circuit is not checked.")
+        if (base := _modified(operation)) and _holds_assertion(base):
+            raise InputError(f"{name}: an assertion cannot be controlled or annotated.")
+        if name == "box":
+            return operation.body
+        if getattr(operation, "definition", None) is not None:
+            return operation.definition
+        if not operation.num_clbits and not hasattr(operation, "blocks"):
+            alone = QuantumCircuit(operation.num_qubits)
+            alone.append(operation, alone.qubits)
+            built = HighLevelSynthesis(qubits_initially_zero=False)(alone)
+            if all(item.name != name for item in built.data):
+                return built
+        raise InputError(f"{name} is not supported: it is not made of gates, measure and reset.")
