@@ -30,6 +30,14 @@ def test_every_kind_of_assertion_is_judged():
     assert verdicts(circuit.measure([0, 1])) == ["pass"] * 6 + ["fail"]
 
 
+def test_a_contract_holds_for_every_input():
+    circuit = Circuit()
+    qassay.forall(circuit, [0, 1])
+    qassay.assert_always(circuit.cnot(0, 1), "q[1] == (old(q[0]) ^ old(q[1]))")
+    qassay.assert_always(circuit, "q == old(q)")
+    assert verdicts(circuit) == ["pass", "fail"]
+
+
 def test_a_failure_names_the_python_line():
     circuit = bell()
     assert_eq(circuit, bell())

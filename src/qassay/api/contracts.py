@@ -1,13 +1,13 @@
 """Putting a `forall` on a Qiskit circuit."""
 
-import inspect
 from collections.abc import Sequence
-from pathlib import Path
 
 from qiskit import QuantumCircuit
 from qiskit.circuit.exceptions import CircuitError
 
 from qassay.api.assertions import Targets, targets_of
+from qassay.api.braket_circuits import takes_braket
+from qassay.api.callers import callers
 from qassay.api.claims import StatedGate, spelt_as_integer
 from qassay.errors import InputError
 from qassay.language.conditions import Operand
@@ -26,6 +26,7 @@ class Forall(StatedGate):
         return f"forall {', '.join(words)};"
 
 
+@takes_braket
 def forall(circuit: QuantumCircuit, *registers: Targets) -> None:
     """Start `registers` in every basis state, so that each later assertion must hold for each.
 
@@ -49,8 +50,7 @@ def forall(circuit: QuantumCircuit, *registers: Targets) -> None:
     targets = [qubit for group in groups for qubit in group]
     gate, places = Forall("forall", len(targets), [], label="forall"), iter(range(len(targets)))
     gate.operands = [Operand("", tuple(next(places) for _ in group)) for group in groups]
-    caller = inspect.stack(context=0)[1]
-    gate.written_at = f"{Path(caller.filename).name}:{caller.lineno}"
+    gate.callers = callers(circuit)
     try:
         circuit.append(gate, targets)
     except CircuitError as error:

@@ -21,7 +21,15 @@ from qassay.circuits.qasm import free_name
 from qassay.errors import InputError
 from qassay.language.limits import MAX_OPERATIONS
 
-_NAMES = ("assert_eq", "assert_sup", "assert_ent", "assert_always", "assert_prob", "assert_expect", "forall")
+_NAMES = (
+    "assert_eq",
+    "assert_sup",
+    "assert_ent",
+    "assert_always",
+    "assert_prob",
+    "assert_expect",
+    "forall",
+)
 _JUMPS = {"break_loop": "break;", "continue_loop": "continue;"}
 _CLASSICAL = ("store", "switch_case", "while_loop", *_JUMPS)
 
