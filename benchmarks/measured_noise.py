@@ -23,11 +23,11 @@ SMALL = qassay.Calibration(error_rate_1q=0.001, error_rate_2q=0.01, error_rate_m
 LARGE = qassay.Calibration(error_rate_1q=0.0005, error_rate_2q=0.005, error_rate_measurement=0.015)
 STRAYING = ["honest", "worse", "coherent", "better", "drifting", "crosstalk"]
 SETS = {
-    "narrow": (192, NARROW, range(3, 9), SMALL, STRAYING),
-    "wide": (72, WIDE, (20, 50, 100), LARGE, STRAYING),
-    "paid": (128, NARROW, range(3, 7), SMALL, ["honest:paid", "worse:paid"]),
+    "narrow": (96, NARROW, range(3, 9), SMALL, STRAYING),
+    "wide": (36, WIDE, (20, 50, 100), LARGE, STRAYING),
+    "paid": (64, NARROW, range(3, 7), SMALL, ["honest:paid", "worse:paid"]),
     "broken": (48, NARROW, range(3, 6), SMALL, ["bad-readout", "stuck", "only-noise"]),
-    "trotter": (24, ["trotter"], [40], LARGE, STRAYING),
+    "trotter": (12, ["trotter"], [40], LARGE, STRAYING),
 }
 KEY = "set", "device", "noise", "program"
 MEASURES = {
