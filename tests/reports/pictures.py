@@ -37,6 +37,18 @@ def nights(page, folder):
     print(scenes.run(folder, "history", "nights"))
 
 
+def sweep(page, folder):
+    page.goto(scenes.sweep(folder).as_uri())
+    page.locator(".charts").first.screenshot(path=ROOT / "docs/images/sweep.png")
+
+
+def study(page, folder):
+    programs = (ROOT / "examples" / name for name in ("grover.qasm", "ghz.qasm"))
+    scenes.run(folder, "study", *programs, "--out", "study", "--direct")
+    page.goto((folder / "study/report.html").as_uri())
+    save(page, "mutation-report", "#faults .heat")
+
+
 def prefect(page, folder):
     scenes.graph_state(folder, 3)
     (folder / "bell.qasm").write_text(scenes.BELL)
@@ -48,6 +60,10 @@ def prefect(page, folder):
         deployment = api.get("/deployments/name/qassay-campaign/nightly").json()["id"]
         run = api.post(f"/deployments/{deployment}/create_flow_run", json={}).json()["id"]
         wait_for(lambda: api.get(f"/flow_runs/{run}").json()["state_type"] == "FAILED")
+        page.goto(f"{ui}/runs/flow-run/{run}")
+        page.get_by_text("VerificationFailed").first.wait_for()
+        page.wait_for_timeout(10_000)  # Its graph is drawn on a canvas, which gives no sign.
+        save(page, "prefect-run")
         artifact = api.get("/artifacts/nightly-verdicts/latest").json()["id"]
         page.set_viewport_size({"width": 1280, "height": 1000})
         page.goto(f"{ui}/artifacts/artifact/{artifact}")
@@ -59,9 +75,9 @@ def prefect(page, folder):
 
 if __name__ == "__main__":
     with fenced_browser() as browser:
-        for picture in overview, nights, prefect:
+        for picture in overview, nights, sweep, study, prefect:
             if picture.__name__ in sys.argv or len(sys.argv) == 1:
                 with tempfile.TemporaryDirectory() as scratch:
-                    picture(
-                        browser.new_page(viewport={"width": 1200, "height": 800}), Path(scratch)
-                    )
+                    page = browser.new_page(viewport={"width": 1200, "height": 800})
+                    page.set_default_timeout(120_000)
+                    picture(page, Path(scratch))

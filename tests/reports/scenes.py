@@ -30,6 +30,31 @@ cx q[0], q[1];
 assert-eq q { 1, 0, 0, 1 }
 assert-expect X(q[0])*X(q[1]) >= 0.7;
 """
+KINDS = {
+    "claims.qasm": """qreg q[2];
+ry(0.9) q[0];
+cx q[0], q[1];
+assert q[0] == q[1];
+assert q == 0;
+assert-prob (q == 3) >= 0.4;
+assert-expect Z(q[0]) == 0.6 +- 0.2;
+assert-expect X(q) <= 0.2;
+""",
+    "copy.qasm": """qreg a[2];
+qreg b[2];
+forall a;
+cx a[0], b[0];
+cx a[0], b[1];
+assert a == old(a);
+assert b == old(a);
+""",
+    "swaps.qasm": """gate whole a, b { swap a, b; }
+gate three a, b { cx a, b; cx b, a; cx a, b; }
+gate two a, b { cx a, b; cx b, a; }
+assert-equiv three, whole;
+assert-equiv two, whole;
+""",
+}
 CALIBRATION = {"error_rate_1q": 0.001, "error_rate_2q": 0.01, "error_rate_measurement": 0.02}
 CAMPAIGN = """programs = ["bell.qasm", "tilt.qasm"]
 seed = {night}
@@ -109,3 +134,13 @@ def study(folder: Path):
         (folder / f"{name}.qasm").write_text(f"{HEAD}qreg q[2]; creg c[2]; {text} measure q -> c;")
     run(folder, "study", "a.qasm", "b.qasm", "--direct", "--out", "study")
     return folder / "study/report.html"
+
+
+def kinds(folder: Path):
+    """Return the report on a failure and a pass of each kind that is no `assert-eq`."""
+    for name, text in KINDS.items():
+        (folder / name).write_text(HEAD + text)
+    (folder / "lab.json").write_text(json.dumps(CALIBRATION))
+    device = "--backend", "sim:honest", "--calibration", "lab.json", "--seed", 1, "--direct"
+    run(folder, "run", *KINDS, *device, "--out", "kinds")
+    return folder / "kinds/report.html"

@@ -1,6 +1,7 @@
 """Every page, from real runs, on a phone and a desktop, by day and by night, and by keyboard."""
 
 import json
+import math
 import re
 
 import pytest
@@ -8,7 +9,7 @@ from reports import scenes
 
 pytestmark = pytest.mark.slow
 
-PAGES = ["night", "history", "narrow", "wide", "sweep", "score", "study"]
+PAGES = ["night", "history", "narrow", "wide", "sweep", "kinds", "score", "study"]
 
 # Each piece of text: its size on the screen, its contrast, and whether it can be reached.
 READ_TEXT = """() => {
@@ -54,6 +55,7 @@ def pages(tmp_path_factory):
         scenes.graph_state(folder, 3, *device),
         scenes.graph_state(folder, 100, *device),
         scenes.sweep(folder),
+        scenes.kinds(folder),
         scenes.score(folder),
         scenes.study(folder),
     ]
@@ -87,7 +89,8 @@ def test_all_text_can_be_read(pages, open_page, name, width, scheme):
 def test_pages_open_with_what_failed_and_why(pages, open_page, width):
     openings = {
         "night": ["sim:lab:paid erred", "q[0] is not entangled with q[1]"],
-        "wide": ["rarer than the measured noise can explain"],
+        "wide": ["Some qubits read wrongly more often"],
+        "kinds": ["Most often, q = 3 came out"],
         "history": ["The program changed, and now fails"],
         "score": ["no assertion sees it"],
     }
@@ -116,6 +119,7 @@ def test_the_map_marks_the_wrong_qubit_apart_from_the_noise(pages, open_page, na
     fidelity, ratio = (float(b[:-1]) for b in card.locator(".figure b").all_inner_texts())
     assert fidelity == pytest.approx(100 * result["assertions"][0]["fidelity"], abs=0.06)
     assert ratio == pytest.approx(result["device_ratio"], abs=0.06)
+    assert ("Expected" in card.inner_text()) == (name == "narrow")
     assert f"s {marked};" in card.locator(".quote:visible").all_inner_texts()
 
 
@@ -154,6 +158,7 @@ def test_every_link_leads_somewhere(pages, open_page, name):
 
 def test_a_sweep_is_plotted_to_scale(pages, open_page):
     page, results = open_page(pages["sweep"]), stored(pages["sweep"])
+    assert page.locator(".card:visible").count() == 2
     dots = page.locator(".chart").first.locator("circle").all()
     assert [dot.get_attribute("class") for dot in dots] == [r["verdict"] for r in results]
     for name, values in {
@@ -164,6 +169,26 @@ def test_a_sweep_is_plotted_to_scale(pages, open_page):
         scale = (drawn[2] - drawn[0]) / (values[2] - values[0])
         assert (scale > 0) == (name == "cx")
         assert drawn == pytest.approx([drawn[0] + scale * (v - values[0]) for v in values], abs=0.1)
+
+
+def test_each_kind_of_failure_gives_its_own_evidence_once(pages, open_page):
+    page = open_page(pages["kinds"])
+    always, prob, expect, contract, equiv = (
+        " ".join(card.text_content().split()) for card in page.locator(".card").all()
+    )
+    assert "1, since it must always hold" in always
+    assert "at least 0.4" in prob
+    assert "at most 0.2" in expect
+    assert "Counterexamplea = 1" in contract
+    assert "replace cx a[0], b[1] with cx a[1], b[1]" in contract
+    assert "They differ for the input" in equiv
+    assert "gate two a, b" in equiv
+    exact = math.cos(0.45) ** 2, math.sin(0.45) ** 2, math.sin(0.9)
+    for card, value in zip((always, prob, expect), exact, strict=True):
+        (shown,) = re.findall(r"([\d.]+) \w+ without the noise", card)
+        assert float(shown) == pytest.approx(value, abs=0.05)
+        assert "without noise" not in card
+    assert "A bug that breaks it in" in page.locator(".finding").first.inner_text()
 
 
 def test_the_studys_switches_work_by_keyboard(pages, open_page):

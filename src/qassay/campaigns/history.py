@@ -322,7 +322,9 @@ def _drifts(devices: dict[str, list[DevicePoint]], latest: int) -> Iterator[Drif
             continue
         usual = median(point.device_ratio for point in before or [now])
         ratio = times(now.device_ratio)
-        change = f"It drifted to {ratio} times its stated errors, from a usual {times(usual)}."
-        drifted = before and has_risen([point.ratio for point in before], now.ratio)
-        if parts := list(filter(None, [now.device_failure, change if drifted else None])):
-            yield Drift(backend=backend, message=" ".join(parts))
+        over = " That is over its limit." * bool(now.device_failure)
+        if before and has_risen([point.ratio for point in before], now.ratio):
+            change = f"It drifted to {ratio} times its stated errors, from a usual {times(usual)}."
+            yield Drift(backend=backend, message=change + over)
+        elif over:
+            yield Drift(backend=backend, message=f"It has {ratio} times its stated errors.{over}")

@@ -107,9 +107,11 @@ def read_failure(
     elsewhere = f" It passes on {listed(passing)}." if passing else ""
 
     if steady := [name for name, ends in edited.items() if not _may_have_drifted(*ends)]:
+        real = [name for name in steady if edited[name][1].can_drift]
+        no_drift = f" Drift does not explain it on {listed(real)}." if real else ""
         return "bug", (
-            f"The program changed, and now fails on {where if passing else everywhere}: a bug. "
-            f"Drift does not explain it on {listed(steady)}.{elsewhere}"
+            f"The program changed, and now fails on {where if passing else everywhere}: a bug."
+            f"{no_drift}{elsewhere}"
         )
     if not passing and (edited or not held_before):
         if edited and len(failing) == 1:

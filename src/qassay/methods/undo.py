@@ -139,6 +139,8 @@ class Undo(Counting):
         )
         if high < bar:
             reason = "The state is rarer than the measured noise can explain."
+            if not measured.is_narrow and measured.width > 1:
+                reason = "Some qubits read wrongly more often than the measured noise can explain."
             return replace(
                 found, verdict=Verdict.FAIL, reason=reason, suspects=self._wrong(measured)
             )

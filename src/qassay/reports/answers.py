@@ -4,6 +4,7 @@ Every form of report takes its wording from here, and goes by the fields that a 
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ _FIDELITY, _VALUE, _CHANCE = (
     f"{name} without the noise" for name in ("Fidelity", "Value", "Probability")
 )
 _BOUND, _EXAMPLE, _TRIED = "Bound", "Counterexample", "Inputs tried"
+_SEEN_VALUE = re.compile(r"(^|, so )[-+.e\d]+( \(\S+ to \S+\) without noise)?$")
 _MAX_NAMES = 8
 
 
@@ -173,7 +175,8 @@ def facts(assertion: AssertionResult) -> dict[str, str]:
     if estimate := estimate_of(a):
         found[estimate.name] = str(estimate)
     if a.value_bound and estimate:
-        found[_BOUND] = str(Bound(*estimate.allowed))
+        always = a.kind == "always"
+        found[_BOUND] = "1, since it must always hold" if always else str(Bound(*estimate.allowed))
     if a.counterexample:
         found[_EXAMPLE] = some([_given(*item) for item in a.counterexample.items()], 16)
     if a.inputs_tried:
@@ -182,6 +185,32 @@ def facts(assertion: AssertionResult) -> dict[str, str]:
     if a.suspect_qubits:
         found["Suspect qubits"] = some(a.suspect_qubits)
     return found
+
+
+def has_no_whole_shots(assertion: AssertionResult) -> bool:
+    """Return whether hardly a shot can be right on all qubits, so that such shots say nothing."""
+    a = assertion
+    return bool(a.qubits) and a.fidelity is not None and (a.bound or 0) * a.shots < 5
+
+
+def compared(assertion: AssertionResult) -> dict[str, str]:
+    """Return what was expected and seen, less the bound and the value that `facts` gives."""
+    found = {"Expected": assertion.expected, "Seen": assertion.seen}
+    if has_no_whole_shots(assertion):
+        return {}
+    if assertion.value_bound and estimate_of(assertion):
+        found = {"Seen": _SEEN_VALUE.sub("", assertion.seen)}
+    return {name: words for name, words in found.items() if words}
+
+
+def would_catch(assertion: AssertionResult) -> str:
+    """Return the size of bug that a pass rules out, if that is known."""
+    if assertion.detectable_loss is None:
+        return ""
+    loss = percent(assertion.detectable_loss)
+    if assertion.value is None:
+        return f"A loss of {loss} of fidelity would have been caught."
+    return f"A bug that breaks it in {loss} of shots would have been caught."
 
 
 def further_facts(assertion: AssertionResult) -> dict[str, str]:

@@ -82,7 +82,7 @@ def evidence(result: Result, sources: Sources, most: int = MAX_ROWS) -> str:
 
 def _assertion(result: Result, a: AssertionResult, sources: Sources) -> Iterator[str]:
     yield _code([answers.brief(a.text)])
-    found = {"Why": answers.why(a), "Expected": a.expected, "Seen": a.seen, **answers.facts(a)}
+    found = {"Why": answers.why(a), **answers.facts(a), **answers.compared(a)}
     found["Likeliest repair"] = a.likeliest_repair or ""
     yield "\n".join(f"- {name}: {plain_markdown(fact)}" for name, fact in found.items() if fact)
     if qubits := sorted(a.qubits, key=lambda qubit: (-qubit.loss_low, -qubit.loss))[:_MAX_QUBITS]:

@@ -11,13 +11,15 @@ from qassay.reports.answers import (
     brief,
     device_words,
     further_facts,
+    has_no_whole_shots,
     over_limit,
     placed,
     why,
+    would_catch,
 )
 from qassay.reports.text import printable
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
-from qassay.wording import percent, plural
+from qassay.wording import plural
 
 STYLES: dict[str, str] = {
     Verdict.PASS: "bold green",
@@ -83,14 +85,11 @@ def describe_result(result: Result, lines: Sequence[str], *, passes: bool = True
 
 
 def _details(assertion: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
-    if assertion.expected:
+    if assertion.expected and not has_no_whole_shots(assertion):
         yield f"Expected {assertion.expected}; seen {assertion.seen}."
     if assertion.detectable_loss is not None:
         yield from [assertion.reason] if assertion.inputs_tried else []
-        loss = percent(assertion.detectable_loss)
-        bug = f"A loss of {loss} of fidelity"
-        bug = bug if assertion.value is None else f"A bug that breaks it in {loss} of shots"
-        yield f"{bug} would have been caught."
+        yield would_catch(assertion)
     else:
         yield why(assertion)
     yield from (f"{name}: {fact}." for name, fact in further_facts(assertion).items())
