@@ -1,4 +1,4 @@
-"""Timing whole commands, in CPU time, which other load on the machine changes least."""
+"""Timing whole commands, in CPU time and peak memory."""
 
 import os
 import subprocess

@@ -38,6 +38,11 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_program_in_the_readme_passes():
+    (text,) = blocks("../README.md", "qasm")
+    assert qassay.verify(qassay.parse_program(text), seed=1)
+
+
 def test_the_assertions_page_holds_valid_programs():
     whole, *parts, gate = blocks("assertions.md", "qasm")
     assert qassay.verify(qassay.parse_program(whole), seed=1)
