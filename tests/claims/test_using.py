@@ -47,6 +47,7 @@ def test_a_condition_disturbs_nothing_after_it():
 def test_final_measurements_serve_every_condition_on_them():
     text = (
         STORED + "measure q -> c; assert c[0] == c[1]; assert-prob (q == 3) >= 0.4; assert q == c;"
+        "assert-expect Z(q) + Z(q[0])/4 >= 0.8;"
     )
     (only,) = slices(text, mid_circuit=False)
     assert only.to_qiskit().count_ops()["measure"] == 2
@@ -205,3 +206,18 @@ def test_a_slip_with_the_marker_is_refused_or_noted(claim):
         assert "not checked" in api.parse_program(start + hidden.format(claim)).notes()[0]
     for prose in "// {}", "// We assert that q == 3 is common, as 50% assert it.":
         assert not api.parse_program(start + prose.format(claim)).notes()
+
+
+def test_history_and_reports_show_a_value_that_left_its_bound(qassay):
+    source = (EXAMPLES / "h2_energy.qasm").read_text()
+    Path("c.toml").write_text(
+        'programs = ["p.qasm"]\nruns = "runs"\nseed = 1\n[[backends]]\nname = "aer"'
+    )
+    for status, angle in enumerate(["-0.2235", "0.2235"]):
+        Path("p.qasm").write_text(source.replace("-0.2235", angle))
+        assert qassay("campaign", "c.toml", "--direct")[0] == status
+    told = qassay("history", "runs")[1]
+    assert "Newly failing:\n  p.qasm:13  assert-expect" in told
+    assert "Value without the noise: -1.05" in told
+    page = max(Path("runs").glob("*/report.html"), key=lambda path: path.stat().st_mtime)
+    assert "-1.187 to -1.087" in page.read_text(encoding="utf-8")

@@ -19,7 +19,8 @@ from qassay.language.program import Assertion, Kind, Program
 from qassay.methods.base import Blur, share_seen
 from qassay.methods.bounded import Bounded, ends
 from qassay.methods.exactly import bit_by_bit, by_condition
-from qassay.methods.probes import Block, Choices, Probe, blocks_of, check_of
+from qassay.methods.probes import Choices, Probe, check_of
+from qassay.methods.reading import reading_at
 from qassay.simulation.exact.states import States
 from qassay.verdicts.bounds import judge_exactly
 from qassay.verdicts.claims import Claim
@@ -97,23 +98,9 @@ class Probability(Bounded):
 
     @classmethod
     def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
-        operations = program.circuit.operations[: assertion.position]
-        written = {bit: at for at, op in enumerate(operations, 1) for bit in op.clbits}
-        # Measuring a qubit twice would make the slice dynamic, and tell nothing new.
-        copies = {}
-        for qubit in assertion.targets:
-            since = program.strands.resting_since([qubit], assertion.position)
-            last = operations[since - 1] if since else None
-            if last and last.clbits and not last.conditions and written[last.clbits[0]] == since:
-                copies[qubit] = last.clbits[0]
-        qubits = tuple(qubit for qubit in assertion.targets if qubit not in copies)
-        stored = tuple(dict.fromkeys([*copies.values(), *assertion.clbits]))
-        place = {("qubits", qubit): k for k, qubit in enumerate(qubits)}
-        place |= {("bits", bit): k for k, bit in enumerate(stored, len(qubits))}
-        place |= {("qubits", qubit): place["bits", bit] for qubit, bit in copies.items()}
-        check = check_of(program, assertion, cls.name, claim=cls.claim_of(assertion, place))
-        records = (Block((), (), written[bit], stored=(bit,)) for bit in stored)
-        return [Probe(assertion, check, qubits, (*blocks_of(program, assertion, qubits), *records))]
+        read = reading_at(program, assertion, assertion.targets)
+        check = check_of(program, assertion, cls.name, claim=cls.claim_of(assertion, read.place))
+        return [Probe(assertion, check, read.measured, read.blocks)]
 
     @classmethod
     def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:

@@ -14,7 +14,8 @@ from qassay.language.scanner import error_at
 from qassay.methods.base import Blur
 from qassay.methods.bounded import Bounded, ends
 from qassay.methods.grouping import Group, groups_of
-from qassay.methods.probes import Choices, Probe, blocks_of, check_of
+from qassay.methods.probes import Choices, Probe, check_of
+from qassay.methods.reading import Reading, reading_at
 from qassay.simulation.exact.states import States
 from qassay.verdicts.bounds import judge_bound, judge_exactly
 from qassay.verdicts.claims import ROUNDING, Claim
@@ -28,7 +29,9 @@ from qassay.verdicts.values import Value, total
 _LEAST_FLOOR = 0.3
 
 
-def _claims(assertion: Assertion, groups: Sequence[Group]) -> list[Claim]:
+def _claims(
+    assertion: Assertion, groups: Sequence[Group], readings: Sequence[Reading]
+) -> list[Claim]:
     observable, bound = assertion.observable, assertion.bound
     assert observable and bound
     constant, reach, claims = observable.constant, observable.reach, []
@@ -37,8 +40,8 @@ def _claims(assertion: Assertion, groups: Sequence[Group]) -> list[Claim]:
         for end, sign in ((bound.low, 1), (bound.high, -1))
     )
     spreads = [math.hypot(*(term.weight for term in group.terms)) for group in groups]
-    for group, share in zip(groups, np.array(spreads) / sum(spreads), strict=True):
-        place = {qubit: k for k, qubit in enumerate(group.qubits)}
+    for group, read, share in zip(groups, readings, np.array(spreads) / sum(spreads), strict=True):
+        place = {qubit: read.place["qubits", qubit] for qubit in group.qubits}
         terms = tuple((t.weight, tuple(place[qubit] for qubit, _ in t.paulis)) for t in group.terms)
         certain = extreme and len(observable.terms) == 1
         about = {"constant": constant, "reach": reach, "share": share, "certain": certain}
@@ -52,17 +55,16 @@ class Expectation(Bounded):
     @classmethod
     def probes(cls, program: Program, assertion: Assertion, choices: Choices) -> list[Probe]:
         assert assertion.observable
-        groups, probes = groups_of(assertion.observable), []
+        groups = groups_of(assertion.observable)
         if len(groups) > MAX_CIRCUITS:
             cause = f"these terms need {len(groups):,} circuits, past the limit of {MAX_CIRCUITS}."
             raise error_at(assertion.location, cause)
         plain = check_of(program, assertion, cls.name)
-        for group, claim in zip(groups, _claims(assertion, groups), strict=True):
-            turned = sorted({*group.qubits}.union(*(op.qubits for op in group.gates)))
-            blocks = blocks_of(program, assertion, turned, group.gates)
-            check = plain.model_copy(update={"claim": claim})
-            probes.append(Probe(assertion, check, group.qubits, blocks))
-        return probes
+        readings = [reading_at(program, assertion, group.qubits, group.gates) for group in groups]
+        return [
+            Probe(assertion, plain.model_copy(update={"claim": claim}), read.measured, read.blocks)
+            for read, claim in zip(readings, _claims(assertion, groups, readings), strict=True)
+        ]
 
     @classmethod
     def exact(cls, program: Program, assertion: Assertion, states: States) -> Finding:
