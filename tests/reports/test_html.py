@@ -51,11 +51,12 @@ def test_an_assertion_over_several_lines_is_marked_whole(show):
     assert page.inner_text(".findings + .line") == "x q[0];"
 
 
-def test_the_gauge_draws_what_was_seen_and_the_limit_to_scale(show):
-    page = show([result(assertion("fail"))])
-    track = page.locator("svg rect").first.bounding_box()
+@pytest.mark.parametrize("part", [".card", ".finding"])
+def test_the_gauge_draws_what_was_seen_and_the_limit_to_scale(show, part):
+    drawn = show([result(assertion("fail"))]).locator(part)
+    track = drawn.locator("svg rect").first.bounding_box()
     for selector, value in {"svg .seen": 0.25, "svg .bound": 0.9}.items():
-        box = page.locator(selector).bounding_box()
+        box = drawn.locator(selector).bounding_box()
         place = (box["x"] + box["width"] / 2 - track["x"]) / track["width"]
         assert place == pytest.approx(value, abs=0.01)
 
