@@ -26,6 +26,17 @@ def ripple(n, gates=None):
     return text([*HEAD, *registers, "forall a, b;", *(gates or ripple_gates(n)), contract])
 
 
+def single_gate_bugs(gates):
+    """Yield the gates with one of them dropped, turned round, or short of a control."""
+    for at, line in enumerate(gates):
+        name, *qubits = line.rstrip(";").replace(",", "").split()
+        turned = f"{name} {', '.join(reversed(qubits))};"
+        uncontrolled = f"{name[1:]} {', '.join(qubits[1:])};"
+        yield from (
+            [*gates[:at], *other, *gates[at + 1 :]] for other in ([], [turned], [uncontrolled])
+        )
+
+
 def draper(n, scale=1.0, *, added_scale=None):
     """Draper's adder, in the Fourier basis. `scale` multiplies every angle."""
 

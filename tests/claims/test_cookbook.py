@@ -27,6 +27,19 @@ def test_the_pages_python_runs():
     assert {"search", "ansatz"} <= names.keys()
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "a", "b", "seen"),
+    [
+        ("cx a[0], b[1];", "", 1, 1, "b = 0"),
+        ("ccx c, b, a; cx a, c; cx c, b;", "cx a, c; cx c, b;", 1, 0, "a = 0, anc = 1"),
+        ("//% assert", "cx a[1], anc[0];\n//% assert", 2, 0, "b = 2, a = 2, anc = 1"),
+    ],
+)
+def test_the_adders_bugs_fail_for_the_stated_inputs(old, new, a, b, seen):
+    (found,) = judged("adder", old, new, "aer")
+    assert found.counterexample == {"a": a, "b": b} and seen in found.seen
+
+
 @pytest.mark.parametrize("backend", ["aer", "aer:exact"])
 @pytest.mark.parametrize(
     ("name", "old", "new", "verdict", "value"),

@@ -4,16 +4,20 @@ import itertools
 
 import numpy as np
 import pytest
-from adders import HEAD, draper, multiplier, ripple, ripple_gates, text
+from adders import HEAD, draper, multiplier, ripple, ripple_gates, single_gate_bugs, text
 from exact import circuit_of, in_one_group, random_gate, reduced_state, vector_text
-from qiskit import QuantumCircuit, qasm2, transpile
+from qiskit import QuantumCircuit, QuantumRegister, qasm2, transpile
 from qiskit.quantum_info import Pauli, Statevector
+from qiskit_aer import AerSimulator
 from running import EXAMPLES, NOISY, run_on_aer
+from test_docs import blocks
 
 import qassay
 from qassay.circuits.model import Operation
 from qassay.language.forall import given, inputs_to_try
 from qassay.methods.searching import decide
+
+pytest_plugins = ["pytester"]
 
 ADDER = (EXAMPLES / "adder.qasm").read_text()
 NO_CARRY = ADDER.replace("cx a[0], b[1];\n", "")
@@ -86,16 +90,6 @@ def adds(gates, n, a, b):
         *controls, target = line.rstrip(";").replace(",", "").split()[1:]
         bits[target] ^= all(bits[name] for name in controls)
     return bits == wanted | {"anc[0]": 0, "cout[0]": a + b >> n}
-
-
-def single_gate_bugs(gates):
-    for at, line in enumerate(gates):
-        name, *qubits = line.rstrip(";").replace(",", "").split()
-        turned = f"{name} {', '.join(reversed(qubits))};"
-        uncontrolled = f"{name[1:]} {', '.join(qubits[1:])};"
-        yield from (
-            [*gates[:at], *other, *gates[at + 1 :]] for other in ([], [turned], [uncontrolled])
-        )
 
 
 @pytest.mark.parametrize("n", [3, pytest.param(16, marks=pytest.mark.slow)])
@@ -276,8 +270,6 @@ def test_with_measured_noise_it_passes_and_fails_from_counts():
 
 
 def test_a_circuit_takes_a_forall():
-    from qiskit import QuantumRegister
-
     a, b = QuantumRegister(2, "a"), QuantumRegister(2, "b")
     circuit = QuantumCircuit(a, b)
     qassay.forall(circuit, a, b)
@@ -295,3 +287,62 @@ def test_a_circuit_takes_a_forall():
     }
     with pytest.raises(qassay.InputError, match="before any operation"):
         qassay.forall(circuit, b)
+
+
+@pytest.mark.parametrize("places", [[0, 1, 2, 3], [4, 0, 1, 2], [2, 3, 5, 4]])
+def test_a_contract_survives_being_composed_across_registers(places):
+    a, b = QuantumRegister(2, "a"), QuantumRegister(2, "b")
+    for gates, tried in (2, 16), (1, None):
+        inner = QuantumCircuit(a, b)
+        qassay.forall(inner, a, b)
+        inner.cx(a[:gates], b[:gates])
+        qassay.assert_always(inner, "b == (old(a) ^ old(b))")
+        outer = QuantumCircuit(QuantumRegister(3, "u"), QuantumRegister(3, "v"))
+        outer.append(inner.to_gate(), places)
+        (found,) = qassay.verify(outer).assertions
+        assert found.verdict == ("pass" if tried else "fail")
+        assert found.inputs_tried == tried or not tried
+
+
+@pytest.mark.parametrize(
+    ("targets", "cause"),
+    [((), "needs registers"), ((0, 0), "duplicate"), ((5,), "range"), (("a",), "not a qubit")],
+)
+def test_a_mistaken_forall_leaves_the_circuit_as_it_was(targets, cause):
+    circuit = QuantumCircuit(2)
+    with pytest.raises(qassay.InputError, match=cause):
+        qassay.forall(circuit, *targets)
+    assert not circuit.data
+
+
+def test_slices_that_ran_elsewhere_count_only_the_inputs_given():
+    slices = qassay.prepare(qassay.parse_program(NO_CARRY), calibration=NOISY)
+    counts = [
+        AerSimulator(seed_simulator=1).run(one.to_qiskit(), shots=500).result().get_counts()
+        for one in slices
+    ]
+    options = {"calibration": NOISY, "bit_order": "qiskit"}
+    (some,) = qassay.check(slices[:3], counts[:3], **options).assertions
+    assert (some.verdict, some.inputs_tried, some.inputs_possible) == ("pass", 3, 16)
+    (whole,) = qassay.check(slices[::-1], counts[::-1], **options).assertions
+    assert whole.counterexample == {"a": 1, "b": 1}
+
+
+def test_pytest_collects_a_contract_and_shows_its_counterexample(pytester):
+    pytester.makefile(".qasm", good=ADDER, bad=NO_CARRY)
+    flags = "--qassay-backend", "aer:exact", "-p", "no:cacheprovider"
+    found = pytester.runpytest_inprocess(*flags)
+    found.assert_outcomes(passed=1, failed=1)
+    assert "It fails for the input a = 1, b = 1." in found.stdout.str()
+
+
+def test_the_contracts_page_is_true():
+    names = {}
+    for block in blocks("contracts.md", "python"):
+        exec(block, names)
+    assert "adder" in names
+    whole, *_ = blocks("contracts.md", "qasm")
+    assert run_on_aer(whole).assertions[0].inputs_tried == 16
+    (shown,) = blocks("contracts.md", "text")
+    (found,) = run_on_aer(NO_CARRY).assertions
+    assert found.seen in shown and found.reason in " ".join(shown.split())
