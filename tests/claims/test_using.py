@@ -221,3 +221,23 @@ def test_history_and_reports_show_a_value_that_left_its_bound(qassay):
     assert "Value without the noise: -1.05" in told
     page = max(Path("runs").glob("*/report.html"), key=lambda path: path.stat().st_mtime)
     assert "-1.187 to -1.087" in page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("command", [("run", "--direct"), ("prepare", "-o", "cut")])
+@pytest.mark.parametrize(
+    ("claim", "cause"),
+    [
+        ("assert q == ;", "found the end"),
+        ("assert-prob (q = 1) >= 0.5;", "Write =="),
+        ("assert-prob (r == 1) >= 0.5;", "'r' is not a register"),
+        ("assert-expect Z(r[0]) >= 0.5;", "'r'"),
+        ("assert c == 1;", "never written"),
+        ("assert-prob c[1] >= 0.5; measure q -> c;", "never written"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_line_and_cause(qassay, command, claim, cause):
+    Path("p.qasm").write_text(f"{STORED}\nmeasure q[0] -> c[0];\n{claim}\n")
+    status, out, err = qassay(command[0], "p.qasm", *command[1:])
+    assert (status, out) == (2, "")
+    assert "p.qasm:3: " in err
+    assert cause in err
