@@ -39,6 +39,7 @@ def nights(page, folder):
 
 def sweep(page, folder):
     page.goto(scenes.sweep(folder).as_uri())
+    page.add_style_tag(content=".charts { padding: 1rem; }")
     page.locator(".charts").first.screenshot(path=ROOT / "docs/images/sweep.png")
 
 
@@ -46,7 +47,7 @@ def study(page, folder):
     programs = (ROOT / "examples" / name for name in ("grover.qasm", "ghz.qasm"))
     scenes.run(folder, "study", *programs, "--out", "study", "--direct")
     page.goto((folder / "study/report.html").as_uri())
-    save(page, "mutation-report", "#faults .heat")
+    save(page, "mutation-report", "#all .heat")
 
 
 def prefect(page, folder):

@@ -90,7 +90,7 @@ def test_pages_open_with_what_failed_and_why(pages, open_page, width):
     openings = {
         "night": ["sim:lab:paid erred", "q[0] is not entangled with q[1]"],
         "wide": ["Some qubits read wrongly more often"],
-        "kinds": ["Most often, q = 3 came out"],
+        "kinds": ["When it broke, q = 3 came out most often"],
         "history": ["The program changed, and now fails"],
         "score": ["no assertion sees it"],
     }
@@ -177,10 +177,13 @@ def test_each_kind_of_failure_gives_its_own_evidence_once(pages, open_page):
         " ".join(card.text_content().split()) for card in page.locator(".card").all()
     )
     assert "1, since it must always hold" in always
+    assert "The probability is too low" in prob
     assert "at least 0.4" in prob
+    assert "The value is too high" in expect
     assert "at most 0.2" in expect
     assert "Counterexamplea = 1" in contract
     assert "replace cx a[0], b[1] with cx a[1], b[1]" in contract
+    assert ["qassay diagnose" in card for card in (prob, contract, equiv)] == [True, False, False]
     assert "They differ for the input" in equiv
     assert "gate two a, b" in equiv
     exact = math.cos(0.45) ** 2, math.sin(0.45) ** 2, math.sin(0.9)

@@ -196,16 +196,17 @@ class Probability(Bounded):
         worst = max(broken, key=counts.__getitem__)
         parts = (part for part in _pieces(self.condition) if not holds_in(part, [worst])[0])
         suspects = tuple(dict.fromkeys(place for part in parts for place in _places(part)))
-        reason = f"{found.reason} {self.outcome(self.condition, worst, 'Most often')}"
+        reason = f"{found.reason} {self.outcome(self.condition, worst)}"
         return replace(found, reason=reason, suspects=suspects)
 
     @staticmethod
-    def outcome(condition: Expression, outcome: int, opening: str) -> str:
-        """Say what the operands are in an outcome."""
+    def outcome(condition: Expression, outcome: int) -> str:
+        """Say what the operands are in the commonest outcome that breaks a condition."""
         given, operands = np.array([outcome], object), conditions.operands(condition)
         values = [(part.name, reading_of(part, given)[0]) for part in operands[:8]]
         said = [f"{name} = {n if n < 2**64 else hex(n)[:66]}" for name, n in values]
-        return f"{opening}, {', '.join(said)}{', ...' * (len(operands) > 8)} came out."
+        more = ", ..." * (len(operands) > 8)
+        return f"When it broke, {', '.join(said)}{more} came out most often."
 
     def blurred(self, readings: Vector, blur: Blur) -> Vector:
         kept = blur.kept * float(np.prod([1 - rate for rate in blur.misread]))

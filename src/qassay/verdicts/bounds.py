@@ -31,8 +31,10 @@ def judge_bound(claim: Claim, found: Value, shots: int) -> Finding:
     """Return the verdict that an interval for the whole value supports."""
     low, high = claim.possible(found.low), claim.possible(found.high)
     value, verdict = min(max(found.value, low), high), verdict_on(claim, low, high)
-    side = "inside" if verdict is Verdict.PASS else "outside"
-    reason, wants_shots = f"The whole interval lies {side} the bound.", False
+    reason, wants_shots = "The whole interval lies inside the bound.", False
+    if verdict is Verdict.FAIL:
+        side = "low" if value < claim.bound.low else "high"
+        reason = f"The {_noun(claim)} is too {side}: its whole interval lies outside the bound."
     if verdict is Verdict.INCONCLUSIVE:
         reason, wants_shots = _why_open(claim, found, shots)
     digits = max(1 - math.floor(math.log10(high - low)), 0) if high > low else 9
