@@ -37,6 +37,21 @@ def single_gate_bugs(gates):
         )
 
 
+def rarely_wrong_adder():
+    """A 7-bit adder that flips the top bit of its sum for one input in 512."""
+    controls = "a[0], a[1], a[2], a[3], a[6], b[0], b[2], b[3], b[4]"
+    source = ripple(7, [f"ctrl(9) @ x {controls}, b[6];", *ripple_gates(7)])
+    return source.replace("2.0", "3.0").replace("qelib1", "stdgates")
+
+
+def rarely_dirty_ancilla(start):
+    """Leave an ancilla at 1 where all 14 qubits of q are 1. `start` is what first happens to q."""
+    work = ["cx q[0], w[0];", *(f"ccx w[{k}], q[{k + 1}], w[{k + 1}];" for k in range(13))]
+    registers = ["qreg q[14];", "qreg w[14];", "qreg anc[1];"]
+    bug = "cx w[13], anc[0];"
+    return text([*HEAD, *registers, start, *work, bug, *work[::-1], "assert anc == 0;"])
+
+
 def draper(n, scale=1.0, *, added_scale=None):
     """Draper's adder, in the Fourier basis. `scale` multiplies every angle."""
 
@@ -57,13 +72,13 @@ def draper(n, scale=1.0, *, added_scale=None):
 def multiplier(n):
     """Long multiplication into p, whose decision diagrams grow exponentially."""
     registers = [
-        f"qreg {name}[{size}];" for name, size in zip("abtp", (n, n, n, 2 * n), strict=True)
+        f"qreg {name}[{size}];" for name, size in zip("abwp", (n, n, n, 2 * n), strict=True)
     ]
     lines = [*HEAD, *registers, "qreg anc[1];", "forall a, b;"]
     for shift in range(n):
-        row = [f"ccx a[{k}], b[{shift}], t[{k}];" for k in range(n)]
-        added = text(ripple_gates(n)).replace("a[", "t[").replace("cout[0]", f"p[{shift + n}]")
+        row = [f"ccx a[{k}], b[{shift}], w[{k}];" for k in range(n)]
+        added = text(ripple_gates(n)).replace("a[", "w[").replace("cout[0]", f"p[{shift + n}]")
         for k in range(n):
             added = added.replace(f"b[{k}]", f"p[{shift + k}]")
         lines += [*row, *added.splitlines(), *row]
-    return text([*lines, "assert p == old(a) * old(b) && t == 0 && anc == 0;"])
+    return text([*lines, "assert p == old(a) * old(b) && w == 0 && anc == 0;"])

@@ -4,7 +4,17 @@ import itertools
 
 import numpy as np
 import pytest
-from adders import HEAD, draper, multiplier, ripple, ripple_gates, single_gate_bugs, text
+from adders import (
+    HEAD,
+    draper,
+    multiplier,
+    rarely_dirty_ancilla,
+    rarely_wrong_adder,
+    ripple,
+    ripple_gates,
+    single_gate_bugs,
+    text,
+)
 from exact import circuit_of, in_one_group, random_gate, reduced_state, vector_text
 from qiskit import QuantumCircuit, QuantumRegister, qasm2, transpile
 from qiskit.quantum_info import Pauli, Statevector
@@ -108,12 +118,14 @@ def test_an_adders_single_gate_bugs_fail_with_the_smallest_counterexample(n):
 
 
 def test_an_adder_that_is_wrong_for_one_input_in_512_fails_with_it():
-    controls = "a[0], a[1], a[2], a[3], a[6], b[0], b[2], b[3], b[4]"
-    source = ripple(7, [f"ctrl(9) @ x {controls}, b[6];", *ripple_gates(7)])
-    source = source.replace("2.0", "3.0").replace("qelib1", "stdgates")
-    (found,) = run_on_aer(source, "aer:exact").assertions
+    (found,) = run_on_aer(rarely_wrong_adder(), "aer:exact").assertions
     assert found.counterexample == {"a": 0b1001111, "b": 0b11101}
     assert f"b = {(0b1001111 + 0b1011101) % 128}" in found.seen
+
+
+def test_an_ancilla_that_is_dirty_for_one_input_in_16384_fails_with_it():
+    (found,) = run_on_aer(rarely_dirty_ancilla("forall q;"), "aer:exact").assertions
+    assert (found.counterexample, found.seen) == ({"q": 16383}, "anc = 1")
 
 
 def test_one_wrong_input_of_four_billion_is_found():
@@ -162,7 +174,7 @@ def test_where_not_all_inputs_are_cheap_it_says_how_many_it_tried():
         verdict, found = decided(source)
         assert verdict == "pass"
         assert least < found["inputs_tried"] < found["inputs_possible"] == 2**32
-    broken = multiplier(16).replace("assert", "ccx p[30], p[3], t[0]; assert")
+    broken = multiplier(16).replace("assert", "ccx p[30], p[3], w[0]; assert")
     a, b = decided(broken)[1]["counterexample"].values()
     fewer = [(a & ~(1 << k)) * b for k in range(16)] + [a * (b & ~(1 << k)) for k in range(16)]
     assert {p for p in [a * b, *fewer] if p >> 30 & p >> 3 & 1} == {a * b}
