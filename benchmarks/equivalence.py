@@ -1,6 +1,6 @@
 """`qassay equiv` beside MQT QCEC, on MQT Bench circuits against their transpiled and mutated forms.
 
-    python benchmarks/equivalence.py [--qcec PYTHON] [--widths 8 16 32] [--seconds 10]
+    python benchmarks/equivalence.py [--qcec PYTHON] [--widths 8 16 32] [--seconds 5]
 
 QCEC needs an older mqt.core than MQT Bench does, so give it an environment of its own, with
 `pip install mqt.qcec`, and name that Python. Both tools get the same two OpenQASM files, with the
@@ -10,6 +10,7 @@ layout undone by swaps. Times are CPU seconds after reading them.
 import argparse
 import json
 import random
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -32,12 +33,13 @@ FAMILIES = """ghz graphstate wstate dj qft qftentangled qpeexact qaoa qnn vqe_su
 cdkm_ripple_carry_adder draper_qft_adder randomcircuit""".split()  # noqa: SIM905
 
 QCEC = """
-import json, sys, time
+import json, math, resource, sys, time
 from mqt.core import load
 from mqt.qcec import verify
 one, other = map(load, sys.argv[1:3])
 start = time.process_time()
-found = verify(one, other, timeout=float(sys.argv[3])).equivalence.name
+resource.setrlimit(resource.RLIMIT_CPU, [math.ceil(start + float(sys.argv[3]))] * 2)
+found = verify(one, other).equivalence.name
 print(json.dumps([found, time.process_time() - start]))
 """
 # Its "probably equivalent" only says that a few simulations found nothing.
@@ -82,11 +84,10 @@ def qcec(twins, python, seconds):
             # QCEC knows the gates that qassay defines, and finds a swap only under its own name.
             lines = to_qasm(Circuit(twins.width, 0, gates)).splitlines()
             path.write_text("\n".join(line for line in lines if not line.startswith("gate ")))
-        try:
-            command = [python, "-c", QCEC, *paths, str(seconds)]
-            done = subprocess.run(command, capture_output=True, timeout=seconds + 10, check=True)
-        except subprocess.TimeoutExpired:
-            return None, seconds, False
+        done = subprocess.run([python, "-c", QCEC, *paths, str(seconds)], stdout=subprocess.PIPE)
+    if done.returncode == -signal.SIGKILL:
+        return None, seconds, False
+    done.check_returncode()
     found, spent = json.loads(done.stdout)
     return MEANINGS.get(found), spent, False
 
@@ -94,9 +95,9 @@ def qcec(twins, python, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--qcec", metavar="PYTHON")
-    parser.add_argument("--widths", type=int, nargs="+", default=[8, 16])
+    parser.add_argument("--widths", type=int, nargs="+", default=[8, 16, 32])
     parser.add_argument("--families", nargs="+", default=FAMILIES)
-    parser.add_argument("--seconds", type=float, default=10, help="the limit for either tool")
+    parser.add_argument("--seconds", type=float, default=5, help="the limit for either tool")
     args, rows = parser.parse_args(), defaultdict(list)
     tools = {"qassay": ours} | (
         {"QCEC": lambda twins: qcec(twins, args.qcec, args.seconds)} if args.qcec else {}
@@ -107,8 +108,7 @@ def main():
                 line = f"{family:24} {width:3} {form:10} {len(twins.first):6} gates"
                 for tool, check in tools.items():
                     same, spent, has_input = check(twins)
-                    late = spent > args.seconds and tool == "qassay"
-                    outcome = "open" if same is None or late else "right"
+                    outcome = "open" if same is None or spent > args.seconds else "right"
                     outcome = "wrong" if same == (not truth) else outcome
                     rows[width, form, tool].append((outcome, spent, has_input))
                     line += f"  {tool} {outcome:5} {spent:6.2f} s{' *'[has_input]}"

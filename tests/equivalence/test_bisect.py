@@ -8,7 +8,7 @@ import devices
 import pytest
 from bisection import CALIBRATION, twins
 from qiskit import qasm2
-from qiskit.quantum_info import Statevector, state_fidelity
+from qiskit.quantum_info import Operator, Statevector, state_fidelity
 
 from qassay.cli.main import main
 from qassay.runs.bisections import Bisection
@@ -76,7 +76,12 @@ def test_one_edit_of_a_random_circuit_is_found_at_its_line(bisect, seed):
             break
     status, found = bisect(program, reference, "--backend", "aer:exact")
     assert status == 1
-    assert k + 1 in found["lines" if seed % 3 else "reference_lines"]
+    if seed % 3 == 2:  # Of two like gates in a row, either may be called the extra one.
+        texts = [reference, *(program[: line - 1] + program[line:] for line in found["lines"])]
+        right, *mended = (Operator(qasm2.loads("\n".join(text))) for text in texts)
+        assert len(mended) <= 2 and any(map(right.equiv, mended))
+    else:
+        assert k + 1 in found["lines" if seed % 3 else "reference_lines"]
 
 
 def test_one_cap_covers_all_steps_and_no_job_is_sent_twice(bisect, qassay, monkeypatch):
@@ -87,7 +92,7 @@ def test_one_cap_covers_all_steps_and_no_job_is_sent_twice(bisect, qassay, monke
         return submit(self, request)
 
     monkeypatch.setattr(devices.Simulated, "submit", counted)
-    *texts, bug = twins(3, width=4, depth=8)
+    *texts, bug = twins(0, width=4, depth=8)
     status, quote = bisect(*texts, *PAID, "--dry-run")
     assert status == 0 and not sent and not Path("runs").exists()
     first = quote["cost"]["usd"]
@@ -122,7 +127,7 @@ def test_an_interrupted_step_is_taken_up_where_it_stopped(bisect, qassay, monkey
 
     monkeypatch.setattr(devices.Simulated, "submit", stopped_at_the_fifth)
     monkeypatch.setattr(devices.Simulated, "results", results)
-    *texts, bug = twins(3, width=4, depth=8)
+    *texts, bug = twins(0, width=4, depth=8)
     with pytest.raises(json.JSONDecodeError):
         bisect(*texts, *PAID, "--max-cost=1000")
     status, found = qassay("resume", "runs")

@@ -101,7 +101,7 @@ def test_random_twins_agree_with_qiskit(seed):
         assert rotations.is_identity(twins.ancillas) == (truth < 1e-6)
 
 
-@pytest.mark.parametrize("width", [8, 14, 30])
+@pytest.mark.parametrize("width", [8, 14, pytest.param(30, marks=pytest.mark.slow)])
 def test_a_phase_on_one_basis_state_is_found(width):
     circuit = QuantumCircuit(width)
     circuit.append(MCPhaseGate(0.5, width - 1), range(width))

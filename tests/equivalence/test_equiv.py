@@ -89,6 +89,10 @@ def test_a_gate_of_an_include_can_be_named():
     assert qassay.verify(parse_program(text, includes={"lib.inc": FLIPPED}))
 
 
+def test_a_gate_may_be_defined_after_the_assertion_as_after_a_call():
+    assert verdicts("assert-equiv flipped, cx;\n" + WRONG) == ["fail"]
+
+
 def test_an_ancilla_must_come_back_clean():
     text = "gate g a, w, b { cx a, w; cz w, b; %s } assert-equiv g, cz ancillas w;"
     assert verdicts(text % "cx a, w;") + verdicts(text % "") == ["pass", "fail"]
@@ -100,7 +104,6 @@ def test_an_ancilla_must_come_back_clean():
         ("assert-equiv flipped;", "two gates"),
         ("assert-equiv flipped, cx { x q; }", "two gates"),
         ("assert-equiv flipped, nothing;", "'nothing' is not a gate"),
-        ("assert-equiv later, x;\ngate later a { x a; }", "'later' is not a gate"),
         ("assert-equiv flipped, ccx;", "2 qubits and ccx on 3"),
         ("assert-equiv flipped, cp;", "0 parameters and cp takes 1"),
         ("assert-equiv flipped, x ancillas c;", "'c' is not an operand"),
@@ -185,6 +188,7 @@ def test_what_is_not_gates_is_refused(equiv):
 @pytest.fixture
 def unsimulated(monkeypatch):
     monkeypatch.setattr(equivalence, "decide", lambda twins: Decision(None))
+    monkeypatch.setattr(equivalence.qcec, "is_installed", lambda: False)
     devices.install()
 
 

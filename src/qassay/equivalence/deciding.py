@@ -85,7 +85,8 @@ def decide(twins: Twins) -> Decision:
     difference = find_difference(
         overlap, twins.inputs, least, hint=hint, plain=plain, simplify=is_small
     )
-    return Decision(False, lower) if differ and not difference else _apart(difference)
+    lower = max(lower, chains.spread / 2 - sides.error)
+    return Decision(False, lower) if lower > fails and not difference else _apart(difference)
 
 
 def _apart(difference: Difference | None) -> Decision:
@@ -103,10 +104,16 @@ def _clifford_difference(rotations: Rotations, twins: Twins) -> Difference | Non
 
 
 class _Chains:
-    """Runs product inputs as matrix product states, for as long as its budget of work lasts."""
+    """Runs product inputs as matrix product states, for as long as its budget of work lasts.
+
+    Attributes:
+        spread: How far apart two overlaps surely were. One phase cannot be near both.
+    """
 
     def __init__(self, sides: Sides, dropped: float) -> None:
         self._sides, self._dropped, self._seconds = sides, dropped, _CHAIN_SECONDS
+        self._first: tuple[complex, float] | None = None
+        self.spread = 0.0
 
     def overlap(self, given: Input) -> tuple[complex, float] | None:
         if self._seconds <= 0:
@@ -122,4 +129,10 @@ class _Chains:
             return None
         finally:
             self._seconds -= max(chain.seconds, _CHAIN_SECONDS / 40)
-        return chain.amplitude_of_zeros(), chain.error
+        found = chain.amplitude_of_zeros(), chain.error
+        self._first = self._first or found
+        spread = abs(found[0] - self._first[0]) - found[1] - self._first[1]
+        if spread > _MAX_ALLOWANCE >= self.spread:
+            self._seconds += 2 * _CHAIN_SECONDS  # A lead is worth following to its input.
+        self.spread = max(self.spread, spread)
+        return found

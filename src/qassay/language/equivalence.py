@@ -46,7 +46,7 @@ def read_equivalence(
     gates = []
     for name in match[1], match[2]:
         if (gate := find(name)) is None:
-            raise error_at(here, f"{name!r:.60} is not a gate that is defined before this line.")
+            raise error_at(here, f"{name!r:.60} is not a gate of the program or its includes.")
         gates.append(gate)
     try:
         twins = _twins(gates, (match[1], match[2]), re.findall(r"\w+", match[3] or ""))

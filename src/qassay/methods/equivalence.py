@@ -11,6 +11,7 @@ from itertools import cycle
 from qassay.circuits.convert import invert
 from qassay.circuits.model import Circuit, Operation, Register
 from qassay.circuits.twins import Twins
+from qassay.equivalence import qcec
 from qassay.equivalence.deciding import Decision, decide
 from qassay.equivalence.inputs import PREPARATIONS, Input, random_inputs
 from qassay.language.program import Assertion, Program
@@ -93,14 +94,21 @@ def _simulated(cases: Sequence[Twins]) -> Finding:
         decisions.append(decision := decide(twins))
         if decision.same is False:
             return _failure(twins, decision)
-    if not all(decision.same for decision in decisions):
-        reason = (
-            "It cannot be computed exactly: the two are too wide, and too unlike to cancel. "
-            "Compare smaller parts, or use a backend that samples, to try random inputs."
-        )
-        return Finding(Verdict.INCONCLUSIVE, reason)
-    twins, distance = cases[0], max(decision.distance for decision in decisions)
-    reason = "Simulation shows the same output for every input"
+    left = [twins for twins, found in zip(cases, decisions, strict=True) if not found.same]
+    for twins in left:
+        if (same := qcec.same_by_qcec(twins) if qcec.is_installed() else None) is None:
+            reason = (
+                "It cannot be computed exactly: the two are too wide, and too unlike to cancel. "
+                "Compare smaller parts, or use a backend that samples, to try random inputs."
+            )
+            hint = ' MQT QCEC may reach further: pip install "qassay[qcec]".'
+            return Finding(Verdict.INCONCLUSIVE, reason + hint * (not qcec.is_installed()))
+        if not same:
+            at = "".join(f", at {name} = {value}" for name, value in twins.parameters)
+            return Finding(Verdict.FAIL, f"MQT QCEC shows that they differ{at}.")
+    twins = cases[0]
+    distance = max((decision.distance for decision in decisions if decision.same), default=0)
+    reason = f"{'MQT QCEC' if left else 'Simulation'} shows the same output for every input"
     reason += " with the ancillas in 0" * bool(twins.ancillas)
     reason += f", at {len(cases)} seeded values of each parameter" * bool(twins.parameters)
     reason += f", to within {distance:.1g} in amplitude" * (distance > 1e-7)
