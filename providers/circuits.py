@@ -41,6 +41,20 @@ def measured_last(circuit: Circuit) -> Circuit:
     return replace(circuit, operations=tuple(circuit.operations[index] for index in order))
 
 
+def with_deferred_measurements(circuit: Circuit) -> Circuit:
+    """Return `circuit` with a copy measured in place of each qubit that is used afterwards."""
+    steps = [(k, op) for k, op in enumerate(circuit.operations) if op.name != "barrier"]
+    last_use = {qubit: index for index, op in steps for qubit in op.qubits}
+    operations, fresh = [], circuit.num_qubits
+    for index, op in enumerate(circuit.operations):
+        if op.name == "measure" and index < last_use[op.qubits[0]] and not op.conditions:
+            operations += [Operation("cx", (*op.qubits, fresh)), replace(op, qubits=(fresh,))]
+            fresh += 1
+        else:
+            operations.append(op)
+    return replace(circuit, num_qubits=fresh, operations=tuple(operations))
+
+
 def as_static(circuit: Circuit, device: str) -> Circuit:
     """Return `circuit` for a device that measures only at the end, or refuse it.
 

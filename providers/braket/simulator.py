@@ -22,6 +22,7 @@ from qassay.providers.braket.programs import (
     to_source,
     translated,
 )
+from qassay.providers.circuits import with_deferred_measurements
 from qassay.providers.local import LocalProvider
 from qassay.providers.protocol import Device, Request
 from qassay.runs.records import Executable
@@ -70,6 +71,8 @@ class BraketLocal(LocalProvider):
 
     def compile(self, circuit: Circuit, *, seed: int) -> Executable:
         width = MAX_NOISY_QUBITS if self._noisy else MAX_QUBITS
+        # With noise, the copies would add faults that the program does not have.
+        circuit = circuit if self._noisy else with_deferred_measurements(circuit)
         compiled = for_simulator(circuit, self._name, self._operations, width)
         source = to_source(compiled, verbatim=False)
         return Executable(

@@ -78,9 +78,9 @@ def call_gate(state: State, call: GateCall) -> None:
         return
     if gate is None:
         gate = LIBRARY[MULTI_CONTROLLED[call.name]]
-        if (more := controls_of(call.name, len(operands) - controls)) < 1:
-            raise Fault(f"{call.name} takes at least one control and a target.")
-        modifiers.append(("ctrl", more))
+        if (more := controls_of(call.name, len(operands) - controls)) < 0:
+            raise Fault(f"{call.name} takes its controls and then a target.")
+        modifiers += [("ctrl", more)] if more else []
         operands = operands[: (controls := controls + more) + 1]
     elif gate is GLOBAL_PHASE:
         operands = operands[:controls]

@@ -95,9 +95,19 @@ HARDWARE_GATES = frozenset(["Rz", "U1q", "ZZ", "RZZ", "Rxxyyzz"])
 
 # Here c3sqrtx is the other root of X.
 _HQSLIB = (_routine("gate c3sqrtx a, b, c, d", "inv @ c3sx a, b, c, d").statement,)
+# These tell Quantinuum's compiler what to keep in order.
+_WIDE = [", ".join(f"q{k}" for k in range(size)) for size in range(21)]
+_ORDERING = (
+    _statement("gate sleep(t) a", (_statement("barrier a"),)),
+    *(
+        _statement(f"gate {name}{size} {_WIDE[size]}", (_statement(f"barrier {_WIDE[size]}"),))
+        for name in ("order", "group")
+        for size in range(2, 21)
+    ),
+)
 INCLUDES: dict[str, tuple[Statement, ...]] = {
     "hqslib1.inc": _HQSLIB,
-    "hqslib1_dev.inc": _HQSLIB,
+    "hqslib1_dev.inc": _HQSLIB + _ORDERING,
     "braket_gates.inc": (),
     "qdk.inc": (),
 }
@@ -107,5 +117,5 @@ INCLUDES: dict[str, tuple[Statement, ...]] = {
 def controls_of(name: str, operands: int) -> int:
     """Return how many of a multi-controlled gate's operands control it. Spare ones come last."""
     if name == "mcx_vchain" and operands > 3:
-        return (operands + 1) // 2
+        return operands // 2 + 1
     return operands - (2 if name == "mcx_recursive" and operands > 5 else 1)
