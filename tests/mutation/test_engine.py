@@ -1,8 +1,10 @@
 import math
 import random
+from functools import cache, reduce
 
 import numpy as np
 import pytest
+import stim
 from qiskit.circuit.library import get_standard_gate_name_mapping
 from qiskit.quantum_info import Statevector
 
@@ -87,6 +89,70 @@ def test_matrix_product_states_match_qiskit(seed):
     assert judged.representation == "mps"
 
 
+def random_clifford(seed, width, length):
+    rng = random.Random(seed)
+    names = ["h", "h", "s", "sx", "y", "rx", "cx", "cx", "cz", "cy", "swap", "rzz"]
+    operations = [
+        Operation(
+            name, tuple(rng.sample(range(width), SHAPES[name][0])), (math.pi / 2,) * SHAPES[name][1]
+        )
+        for name in rng.choices(names, k=length)
+    ]
+    return Circuit(width, 0, tuple(operations))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sums_of_stabilizer_states_match_qiskit(seed, monkeypatch):
+    monkeypatch.setattr("qassay.mutation.engine.CLIFFORD_FROM", 1)
+    circuit = random_clifford(seed, width=2 + seed % 6, length=4 + 3 * seed)
+    mutants = generate_mutants(circuit, seed=seed, also=["all"], angle=[None, 0.3, 0.02][seed % 3])
+    judged = check_against_qiskit(circuit, random.Random(seed).sample(mutants, 70))
+    assert judged.representation == "clifford"
+
+
+def test_a_change_shows_in_the_last_of_a_hundred_random_bits():
+    circuit = Circuit(100, 0, tuple(Operation("h", (q,)) for q in range(100)))
+    mutants = [m for m in generate_mutants(circuit, angle=0.3) if m.position in (101, 200)]
+    judged = judge_mutants(circuit, mutants, dominant=False, draws=seeded_draws())
+    killed = [m.id for m, v in zip(mutants, judged.verdicts, strict=True) if v != "Survivor"]
+    assert killed == ["add-101-h", "add-101-ry", "add-200-h", "add-200-ry"]
+    assert not output_is_dominant(circuit)
+
+
+@pytest.mark.slow
+def test_a_deep_wide_clifford_circuit_is_judged_as_stim_sees_it():
+    circuit = random_clifford(0, width=70, length=900)
+
+    def seen(circuit):
+        """Return the state's stabilizers, and its outputs in a canonical form."""
+        state = stim.TableauSimulator()
+        state.set_num_qubits(70)
+        for op in circuit.operations:
+            state.do_tableau(tableau(op.name, op.params), op.qubits)
+        whole = state.canonical_stabilizers()
+        # Its outputs are one sample, plus the span of the stabilizers' X parts.
+        rows = [int("".join("01"[x] for x in p.to_numpy()[0].tolist()), 2) for p in whole]
+        basis, sample = [], int("".join("01"[x] for x in state.measure_many(*range(70))), 2)
+        for row in rows:
+            if row := reduce(lambda v, other: min(v, v ^ other), basis, row):
+                basis = [*(min(other, other ^ row) for other in basis), row]
+        return whole, (sorted(basis), reduce(lambda v, other: min(v, v ^ other), basis, sample))
+
+    @cache
+    def tableau(name, params):
+        matrix = get_standard_gate_name_mapping()[name].base_class(*params).to_matrix()
+        return stim.Tableau.from_unitary_matrix(matrix, endian="little")
+
+    mutants = [m for m in generate_mutants(circuit) if m.new_gate not in ("t", "ccx", "cswap")]
+    mutants = random.Random(0).sample(mutants, 150)
+    judged = judge_mutants(circuit, mutants, dominant=False, draws=None)
+    whole, outputs = seen(circuit)
+    found = [seen(apply_mutant(circuit, mutant)) for mutant in mutants]
+    assert judged.equivalent.tolist() == [own == whole for own, _ in found]
+    assert judged.verdicts == ["Survivor" if own == outputs else "WOO" for _, own in found]
+    assert {*judged.verdicts} == {"Survivor", "WOO"}
+
+
 def fourier(width):
     """A GHZ state through a QFT, in the gate order that entangles most."""
     gates = [Operation("h", (0,)), *(Operation("cx", (q, q + 1)) for q in range(width - 1))]
@@ -162,12 +228,14 @@ def test_a_mutant_too_entangled_for_one_representation_goes_to_the_other():
 
 
 def test_a_circuit_that_cannot_be_held_is_refused_with_the_reason():
-    pairs = [(Operation("h", (q,)), Operation("cx", (q, q + 20))) for q in range(20)]
+    pairs = [(Operation("ry", (q,), (1.0,)), Operation("cx", (q, q + 20))) for q in range(20)]
     with pytest.raises(Refusal, match=r"40 qubits need 163,840.0 GiB.* too entangled"):
         estimate_seconds(Circuit(40, 0, sum(pairs, ())), 10)
     with pytest.raises(Refusal, match="49 qubits, and the limit is 48"):
-        output_is_dominant(Circuit(49, 0, ()))
-    even = Circuit(30, 0, tuple(Operation("h", (q,)) for q in range(30)))
+        output_is_dominant(Circuit(49, 0, (Operation("t", (0,)),)))
+    with pytest.raises(Refusal, match="1001 qubits, and the limit is 48, or 1,000 with only Cliff"):
+        output_is_dominant(Circuit(1_001, 0, ()))
+    even = Circuit(30, 0, (*(Operation("h", (q,)) for q in range(30)), Operation("t", (0,))))
     with pytest.raises(Refusal, match="too thinly"):
         judge_mutants(even, generate_mutants(even), dominant=True, draws=None)
 

@@ -32,13 +32,14 @@ from numpy.typing import NDArray
 
 from qassay.circuits.model import Circuit
 from qassay.errors import InputError
+from qassay.mutation.clifford.judge import MAX_CLIFFORD_QUBITS, CliffordEngine, is_clifford
 from qassay.mutation.dense.judge import DenseEngine, dense_seconds_per_mutant, least_bytes
 from qassay.mutation.fingerprints import find_duplicates
 from qassay.mutation.mps.judge import LEAST_SECONDS_PER_MUTANT, UNDECIDED, MpsEngine
 from qassay.mutation.mps.state import MAX_QUBITS, TooHard
 from qassay.mutation.mutants import Mutant
 from qassay.mutation.oracles import TOLERANCE, Draws, MutantVerdict, looks_dominant
-from qassay.mutation.steps import Lowered, lower
+from qassay.mutation.steps import lower
 from qassay.mutation.workers import available_threads
 
 __all__ = [
@@ -54,6 +55,9 @@ __all__ = [
 MEMORY_BYTES = 3 << 30
 """The most that one call spends on states, unless told otherwise. Most calls need far less."""
 
+CLIFFORD_FROM = 25
+"""A Clifford circuit of this many qubits or more is held as stabilizer states."""
+
 
 class Refusal(InputError):
     """The engine cannot judge this circuit. The message says why, and does not name the file."""
@@ -68,7 +72,8 @@ class Judgement:
             oracle can kill such a mutant.
         fingerprints: Three floats a mutant, which stand for its final state. Keep them as 64-bit
             floats, and compare them only through `find_duplicates`.
-        representation: `dense` or `mps`. Under `mps`, a few mutants may still have run as `dense`.
+        representation: `dense`, `clifford` or `mps`. Under `mps`, a few mutants may still have
+            run as `dense`.
     """
 
     verdicts: list[MutantVerdict]
@@ -90,8 +95,11 @@ def _check(circuit: Circuit) -> None:
             raise Refusal(f"It measures mid-way and then goes on with that qubit{where}.")
     if not circuit.num_qubits:
         raise Refusal("It has no qubits.")
-    if circuit.num_qubits > MAX_QUBITS:
-        raise Refusal(f"It has {circuit.num_qubits} qubits, and the limit is {MAX_QUBITS}.")
+    if circuit.num_qubits > (MAX_CLIFFORD_QUBITS if is_clifford(circuit) else MAX_QUBITS):
+        raise Refusal(
+            f"It has {circuit.num_qubits} qubits, and the limit is {MAX_QUBITS}, or "
+            f"{MAX_CLIFFORD_QUBITS:,} with only Clifford gates."
+        )
 
 
 def _refusal(circuit: Circuit, memory_bytes: int, obstacle: TooHard) -> Refusal:
@@ -104,9 +112,12 @@ def _refusal(circuit: Circuit, memory_bytes: int, obstacle: TooHard) -> Refusal:
 
 def _plan(
     circuit: Circuit, memory_bytes: int, *, compares_supports: bool = False
-) -> tuple[Lowered, MpsEngine | None, float]:
-    """Return the steps, the MPS engine if that is the one to use, and the seconds per mutant."""
+) -> tuple[CliffordEngine | MpsEngine | None, float]:
+    """Return the engine to use, or None for full vectors, and the seconds per mutant."""
     _check(circuit)
+    if circuit.num_qubits >= CLIFFORD_FROM and is_clifford(circuit):
+        clifford = CliffordEngine(circuit)
+        return clifford, clifford.seconds_per_mutant()
     lowered = lower(circuit)
     fits = least_bytes(circuit.num_qubits) <= memory_bytes
     dense_seconds = dense_seconds_per_mutant(lowered) if fits else math.inf
@@ -115,11 +126,11 @@ def _plan(
             engine = MpsEngine(lowered, memory_bytes=memory_bytes, may_skip=fits)
             seconds = engine.seconds_per_mutant(compares_supports=compares_supports)
             if seconds < dense_seconds:
-                return lowered, engine, seconds
+                return engine, seconds
         except TooHard as obstacle:
             if not fits:
                 raise _refusal(circuit, memory_bytes, obstacle) from obstacle
-    return lowered, None, dense_seconds
+    return None, dense_seconds
 
 
 def estimate_seconds(
@@ -138,7 +149,7 @@ def estimate_seconds(
         Refusal: The circuit resets, branches, goes on after measuring, or cannot be held.
     """
     return (
-        num_mutants * _plan(circuit, memory_bytes, compares_supports=not (dominant or sampled))[2]
+        num_mutants * _plan(circuit, memory_bytes, compares_supports=not (dominant or sampled))[1]
     )
 
 
@@ -148,8 +159,10 @@ def output_is_dominant(circuit: Circuit, *, memory_bytes: int = MEMORY_BYTES) ->
     Raises:
         Refusal: As for `estimate_seconds`.
     """
-    lowered, mps, _ = _plan(circuit, memory_bytes)
-    return looks_dominant(*(mps or DenseEngine(lowered, memory_bytes=memory_bytes)).top_two())
+    engine = _plan(circuit, memory_bytes)[0] or DenseEngine(
+        lower(circuit), memory_bytes=memory_bytes
+    )
+    return looks_dominant(*engine.top_two())
 
 
 def judge_mutants(
@@ -166,7 +179,8 @@ def judge_mutants(
 
     The mutants of one position share their work, so split batches between positions. A call
     costs about as much as a few positions before it starts: split a circuit only when it takes
-    many seconds. The work runs without the GIL, and several calls may run at once.
+    many seconds. Several calls may run at once. Except for a wide Clifford circuit, the work
+    runs without the GIL.
 
     Args:
         dominant: Judge by the top output alone, rather than by the whole distribution.
@@ -179,11 +193,11 @@ def judge_mutants(
         Refusal: As for `estimate_seconds`. A wide circuit can also be refused only here, when
             one of its mutants turns out too entangled to hold.
     """
-    lowered, mps, _ = _plan(circuit, memory_bytes, compares_supports=not dominant and draws is None)
+    wide, _ = _plan(circuit, memory_bytes, compares_supports=not dominant and draws is None)
     order = np.argsort([mutant.position for mutant in mutants], kind="stable")
     codes, prints = np.full(len(mutants) + 1, UNDECIDED), np.empty((len(mutants) + 1, 3))
 
-    def run(engine: DenseEngine | MpsEngine) -> None:
+    def run(engine: CliffordEngine | DenseEngine | MpsEngine) -> None:
         rows = np.flatnonzero(codes[:-1] == UNDECIDED)
         codes[np.append(rows, -1)], prints[np.append(rows, -1)] = engine.judge(
             [mutants[i] for i in order[rows].tolist()],
@@ -193,20 +207,24 @@ def judge_mutants(
             advance=advance,
         )
 
-    if mps and mutants:
+    if wide and mutants:
         try:
-            run(mps)
+            run(wide)
         except TooHard as obstacle:
             if least_bytes(circuit.num_qubits) > memory_bytes:
                 raise _refusal(circuit, memory_bytes, obstacle) from obstacle
-            mps = None
+            wide = None
     if UNDECIDED in codes[:-1]:
-        run(DenseEngine(lowered, memory_bytes=memory_bytes))
+        run(DenseEngine(lower(circuit), memory_bytes=memory_bytes))
     given = np.argsort(order)
     names = list(MutantVerdict)
     return Judgement(
         verdicts=[names[code] for code in codes[given].tolist()],
         equivalent=np.abs(prints[given] - prints[-1]).max(axis=1) <= TOLERANCE,
         fingerprints=prints[given],
-        representation="mps" if mps else "dense",
+        representation="clifford"
+        if isinstance(wide, CliffordEngine)
+        else "mps"
+        if wide
+        else "dense",
     )

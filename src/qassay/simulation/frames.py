@@ -123,12 +123,15 @@ class Measurement:
 
     Elimination leaves products that flip bits, whose outcomes are `random`, and others whose
     outcomes a basis state fixes. Two basis states interfere only if the first kind joins them.
+
+    Attributes:
+        mixes: For each Pauli, the random outcomes whose parity flips its own.
     """
 
     def __init__(self, paulis: Sequence[Pauli]) -> None:
         self.random: list[Pauli] = []
         self._fixed: list[tuple[int, Pauli]] = []
-        self._mixes: list[int] = []
+        self.mixes: list[int] = []
         self._reduced: dict[int, tuple[int, int, complex]] = {}
         self._known: dict[int, int] = {}
         for place, pauli in enumerate(paulis):
@@ -141,7 +144,7 @@ class Measurement:
                 self.random.append(left)
             else:
                 self._fixed.append((place, left))
-            self._mixes.append(mix)
+            self.mixes.append(mix)
 
     def reduced(self, key: int) -> tuple[int, int, complex]:
         """Return the basis state that stands for `key`, the products that lead there, a phase."""
@@ -180,9 +183,9 @@ class Measurement:
 
     @cached_property
     def _random_outcomes(self) -> NDArray[np.bool_]:
-        return np.array([self._parities(mix) for mix in self._mixes], bool)
+        return np.array([self._parities(mix) for mix in self.mixes], bool)
 
     def outcomes(self, fixed: int) -> NDArray[np.bool_]:
         """Return a row for each Pauli, with its outcome in each draw."""
-        flipped = [[fixed >> place & 1] for place in range(len(self._mixes))]
+        flipped = [[fixed >> place & 1] for place in range(len(self.mixes))]
         return self._random_outcomes ^ np.array(flipped, bool)

@@ -17,6 +17,7 @@ from qassay.mutation import engine
 from qassay.mutation.export import index_row
 from qassay.mutation.study.algorithms import Dominance
 from qassay.mutation.study.folder import MUTANTS, StudyOptions
+from qassay.simulation import frames
 
 SHARD_SECONDS = 30.0
 """A shard's estimated work on one core: about what an interruption can lose."""
@@ -32,7 +33,7 @@ def engine_version() -> str:
     """Return what verdicts are stored under. Two checkouts may share a version number."""
     found = sorted(Path(engine.__file__).parent.rglob("*.py"), key=Path.as_posix)
     sources = [path for path in found if path.parent.name not in ("study", "recommend")]
-    sources.append(Path(gates.__file__))
+    sources += [Path(gates.__file__), Path(frames.__file__)]
     text = "".join(path.read_text(encoding="utf-8") for path in sources)
     return f"{version('qassay')}+{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 

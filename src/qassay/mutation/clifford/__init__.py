@@ -1,0 +1,1 @@
+"""Wide Clifford circuits, whose mutants are short sums of stabilizer states."""
