@@ -1,7 +1,8 @@
 """What flow runs and their artifacts are called."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from coolname.data import config
 from prefect.runtime import flow_run
@@ -15,7 +16,8 @@ from qassay.runs.folder import Run
 
 def is_made_up(name: str) -> bool:
     """Return whether a flow run's name is the adjective and animal that Prefect gives by itself."""
-    words = {key: found.get("words", ()) for key, found in config.items()}
+    lists: Mapping[str, Any] = config
+    words = {key: found.get("words", ()) for key, found in lists.items()}
     first, _, second = name.partition("-")
     is_animal = any(second in found for key, found in words.items() if key.startswith("animal"))
     return is_animal and any(first in found for found in words.values())

@@ -11,6 +11,10 @@ from qassay.pipeline.drive import drive
 BELL = "qreg q[2];\nh q[0];\ncx q[0], q[1];\n"
 NOISY = Calibration(error_rate_1q=0.001, error_rate_2q=0.01, error_rate_measurement=0.02)
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+STATE_EXAMPLES = [
+    EXAMPLES / f"{name}.qasm"
+    for name in ("bell", "ghz", "grover", "phase_estimation", "teleportation")
+]
 
 
 def run_on_aer(text, backend="aer", **options):

@@ -22,6 +22,7 @@ FILE_OPTIONS = [
     "verify old --junit",
     "campaign c.toml --direct --junit",
     f"{CHECK} --junit",
+    "equiv bare.qasm bare.qasm --direct --junit",
     "calibration aer --output",
     "score p.qasm --html",
     "score p.qasm --stryker",
@@ -32,6 +33,8 @@ RUN_FILES = ["report.html", "report.json", "campaign.json", "run.json", ".lock"]
 FOLDER_OPTIONS = {
     "run p.qasm --direct --out": RUN_FILES,
     "campaign c.toml --direct --out": RUN_FILES,
+    "equiv bare.qasm bare.qasm --direct --out": RUN_FILES,
+    "bisect bug.qasm --reference bare.qasm --direct --out": ["bisection.json"],
     "serve c.toml --port 0 --work-pool= --out": [".lock"],
     "history . --out": ["history.html", "history.svg"],
     "prepare p.qasm --output": ["slice_1.qasm", "slice_7.qasm"],
@@ -39,7 +42,7 @@ FOLDER_OPTIONS = {
     "recommend --circuit p.qasm --output": ["index.json", "p"],
     "study p.qasm --direct --out": ["study.json", "report.html", "report.json", "rates.parquet"],
 }
-READ_ONLY = {"--calibration", "--dir", "--run", "--study", "--circuit"}
+READ_ONLY = {"--calibration", "--dir", "--run", "--study", "--circuit", "--reference"}
 
 
 @pytest.fixture(autouse=True)

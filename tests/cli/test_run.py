@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from running import BELL, EXAMPLES, NOISY
+from running import BELL, EXAMPLES, NOISY, STATE_EXAMPLES
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -20,11 +20,12 @@ def test_every_reference_case_gets_its_verdict(qassay, shared):
 
 def test_the_examples_pass_with_and_without_noise(qassay):
     Path("device.json").write_text(NOISY.model_dump_json())
-    examples = sorted(EXAMPLES.glob("*.qasm"))
     for flags in ([], ["--calibration", "device.json"]):
-        status, out, _ = qassay("run", *examples, "--direct", "--seed", 1, *flags)
+        status, out, _ = qassay("run", *STATE_EXAMPLES, "--direct", "--seed", 1, *flags)
         assert status == 0
         assert out.endswith("PASS  28 passed, 0 failed\n")
+        others = sorted({*EXAMPLES.glob("*.qasm")} - {*STATE_EXAMPLES})
+        assert qassay("run", *others, "--direct", "--seed", 1, *flags)[0] == 0
 
 
 def test_a_bad_program_stops_no_other_and_sets_the_status(qassay):

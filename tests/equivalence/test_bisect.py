@@ -11,7 +11,7 @@ from qiskit import qasm2
 from qiskit.quantum_info import Operator, Statevector, state_fidelity
 
 from qassay.cli.main import main
-from qassay.runs.bisections import Bisection
+from qassay.runs.bisections import Bisection, BisectRequest
 
 SAMPLE = Path(__file__).resolve().parents[1] / "samples" / "bisection-1"
 GHZ = ["qreg q[5];", "h q[0];", *(f"cx q[{k}], q[{k + 1}];" for k in range(4))]
@@ -156,3 +156,5 @@ def test_forty_noisy_qubits_take_few_rounds(bisect):
 def test_a_stored_bisection_opens():
     found = Bisection.model_validate_json((SAMPLE / "bisection.json").read_text())
     assert (found.layer, found.lines) == (3, (5,))
+    asked = BisectRequest.model_validate_json((SAMPLE / "bisect.json").read_text())
+    assert (asked.program.name, asked.options.seed) == (found.program, 1)

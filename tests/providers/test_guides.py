@@ -40,7 +40,8 @@ def test_every_flag_field_and_key_is_described(qassay):
     assert "--reuse" in flags
     assert [flag for flag in flags if f"`{flag}" not in text] == []
     fields = Result.model_fields | AssertionResult.model_fields | QubitResult.model_fields
-    assert [name for name in fields if f"`{name}`" not in text] == []
+    stored = [name for name, field in fields.items() if not field.exclude]
+    assert [name for name in stored if f"`{name}`" not in text] == []
     keys = (Campaign.model_fields | Backend.model_fields).keys() - {"format"}
     assert [k for k in keys if not re.search(rf"`\[*{k}\]*`", page("campaigns.md"))] == []
 

@@ -17,7 +17,7 @@ from qassay.circuits.model import Circuit, Condition, Operation
 from qassay.configs.options import RunOptions
 from qassay.costs import Cost
 from qassay.errors import BackendError, InputError
-from qassay.files import read_model, write_model
+from qassay.files import read_model, write_model, write_text
 from qassay.pipeline import jobs
 from qassay.pipeline.batches import forget_providers, levelled, most_shots, new_jobs, provider_of
 from qassay.pipeline.budget import Budget, booked
@@ -48,6 +48,7 @@ def plan(pair, *shots, circuit=FLIP):
     provider, slices = provider_of(pair), []
     for number, count in enumerate(shots, 1):
         write_model(pair.executable_path(number), provider.compile(circuit, seed=1))
+        write_text(pair.slice_path(number), "// ASSERT: (test_q0) {superposition}\n")
         slices.append(
             PlannedSlice(number=number, id=f"s{number}", shots=count, bits=("test_q0", "c"))
         )

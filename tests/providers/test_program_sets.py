@@ -150,7 +150,7 @@ def test_slices_share_a_task_if_it_has_enough_shots(braket, qassay, tmp_path, le
         'OPENQASM 2.0;\ninclude "qelib1.inc";\nqreg q[1];\n'
         "x q[0];\nassert-eq 0.9, q { 0, 1 }\nx q[0];\nassert-eq 0.9, q { 1, 0 }\n"
     )
-    options = "--direct", "--shots", "100", "--max-cost", "5"
+    options = "--direct", "--shots", "100", "--max-cost", "5", "--noise", "calibrated"
     code, *said = qassay("run", program, "--backend", f"braket:{SET_QPU}", *options)
     assert code == 0, said
     assert [job["shots"] for job in braket.jobs] == tasks

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from exact import circuit_of, vector_text
 from qiskit.quantum_info import Statevector, random_statevector
-from running import BELL, EXAMPLES, NOISY, run_on_aer, verdicts
+from running import BELL, NOISY, STATE_EXAMPLES, run_on_aer, verdicts
 
 from qassay import Calibration, InputError, Thresholds, load_program, parse_program
 from qassay.configs.calibration import NOISELESS, ONE_PERCENT
@@ -179,7 +179,7 @@ def test_faults_alone_cannot_pass_a_low_similarity(equality):
 
 
 def test_the_optimiser_at_least_halves_the_slices_of_each_example():
-    for path in EXAMPLES.glob("*.qasm"):
+    for path in STATE_EXAMPLES:
         program = load_program(path)
         assert 2 * len(Slicer(NOISY).cut(program)) <= len(Slicer(optimize=False).cut(program))
 

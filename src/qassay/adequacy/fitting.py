@@ -115,7 +115,7 @@ class Screen:
             else watch
             for watch in exact
         ]
-        self._losses = [watch.loss for watch in exact]
+        self._losses: list[Callable[[Values], Values]] = [watch.loss for watch in exact]
         # An angle is rounded off wherever that loses no more than the written digits explain.
         digits = ((math.sin(w.assertion.rounding) ** 2 + 1e-9) / w.allowed_loss for w in exact)
         self._slack = float(sum(digits))
@@ -167,7 +167,7 @@ class Screen:
                         yield Edit(own[row], form, angles)
 
     def _note(self, sites: Sequence[Site], losses: Values) -> None:
-        for k in np.flatnonzero(losses.clip(0) < 0.99 * self._loss):
+        for k in np.flatnonzero(losses.clip(0) < 0.99 * self._loss).tolist():
             gain = 1 - max(float(losses[k]), 0) / self._loss
             self.gains[sites[k]] = max(gain, self.gains.get(sites[k], 0))
 

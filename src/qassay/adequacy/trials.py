@@ -251,7 +251,7 @@ class Forecast:
                 intact[case] = trial.method.shortfall(self._column(check)[picked]) <= 0
             if case in self._retrials:
                 passing = reduce(np.multiply, (passes[base] for base in bases), passing)
-                fail = (1 - passing) * chances(self._retrials[case])[0]
+                fail = np.asarray((1 - passing) * chances(self._retrials[case])[0], np.float64)
             passes[case] = passing
             spared[check.number - 1] *= 1 - fail
         # A backup test is slow to forecast, and matters only where the main one may miss.

@@ -96,7 +96,7 @@ class Watch(ABC):
     def over_inputs(self, values: Values) -> Values:
         """Return the reading that stands for a row of them, which has one for each input."""
         worst = self.shortfall(values.ravel()).reshape(values.shape).argmax(axis=1)
-        return values[np.arange(len(values)), worst]
+        return np.asarray(values[np.arange(len(values)), worst])
 
     def merit(self, values: Values) -> Values:
         """Return up to 1 for each reading, as the assertion holds more clearly."""
@@ -135,7 +135,7 @@ class Share(Watch):
         return np.maximum(self.loss(values) - 1, 0.0) * self.allowed_loss
 
     def merit(self, values: Values) -> Values:
-        return 1 / (1 + 1_000 * self.allowed_loss * self.loss(values).clip(min=0))
+        return 1 / (1 + 1_000 * self.allowed_loss * np.maximum(self.loss(values), 0.0))
 
     def over_inputs(self, values: Values) -> Values:
         # A mean stays linear, so that angles can be fitted to it.

@@ -51,7 +51,7 @@ def verify_equivalent(
     sources = [_as_source(circuit), _as_source(reference)]
     several = isinstance(ancillas, Iterable) and not isinstance(ancillas, str)
     named = [k for item in (ancillas if several else [ancillas]) for k in _numbers(item, sources)]
-    programs = comparisons(*sources, points_of(parameters), named)
+    programs = comparisons(sources[0], sources[1], points_of(parameters), named)
     listed = [(program, Listing(program.text, {}, ())) for program in programs]
     return verify_points(listed, backend, out, options)
 

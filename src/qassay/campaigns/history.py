@@ -304,7 +304,7 @@ def _devices(reports: Sequence[Report]) -> dict[str, list[DevicePoint]]:
     """Return each device's ratio run by run: its middle result's, or its worst if that failed."""
     found = defaultdict(list)
     for run, report in enumerate(reports):
-        rated = defaultdict(list)
+        rated: dict[str, list[Result]] = defaultdict(list)
         for result in sorted(report.results, key=lambda result: result.device_ratio or 0):
             rated[result.backend] += [result] if result.device_ratio is not None else []
         failed = {result.backend: result for result in failed_devices(report.results)}

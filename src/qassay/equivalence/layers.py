@@ -69,7 +69,8 @@ def _between_barriers(gates: Gates) -> list[list[Operation]]:
 
 
 def _cancel(span: Sequence[Layer], width: int) -> bool:
-    own, other = (tuple(op for layer in span for op in layer[side]) for side in (0, 1))
+    own = tuple(op for layer in span for op in layer.program)
+    other = tuple(op for layer in span for op in layer.reference)
     return swept(Twins(("",) * width, own, other), _SAME)[1] <= _SAME
 
 

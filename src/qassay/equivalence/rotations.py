@@ -104,7 +104,8 @@ class Rotations:
 
     def _take(self, axis: stim.PauliString, key: str) -> float:
         """Remove an earlier rotation about `axis` that can be moved here, and return its angle."""
-        in_the_way, end = [], len(self._left) if self._axes[key] else 0
+        in_the_way: list[stim.PauliString] = []
+        end = len(self._left) if self._axes[key] else 0
         for index in reversed(range(max(end - _MAX_SEARCH, 0), end)):
             other, other_key, angle = self._left[index]
             if other_key == key:

@@ -35,7 +35,7 @@ class Vectors:
         if self._width > MAX_QUBITS:
             return False
         self._work += len(self._steps) * (2**self._width + 2**11)
-        return self._work <= _MAX_WORK
+        return bool(self._work <= _MAX_WORK)
 
     def _run(self, state: Amplitudes, *, back: bool = False) -> Amplitudes:
         for step in backwards(self._steps) if back else self._steps:
@@ -88,5 +88,5 @@ class Vectors:
         if not self._afford():
             return None
         states = (preparing(given.get(wire, "0"))[:, 0] for wire in self._sides.wires)
-        state = reduce(np.multiply.outer, [*states, np.ones(1)])
+        state = np.asarray(reduce(np.multiply.outer, states, np.ones(())), complex)[..., None]
         return complex(np.vdot(state, self._run(state))), 0.0

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ class Expectation(Bounded):
         values = np.full(states.count, observable.constant)
         for term in observable.terms:
             values += term.weight * states.expectation(term.paulis)
-        about = {"constant": observable.constant, "reach": observable.reach}
+        about: dict[str, Any] = {"constant": observable.constant, "reach": observable.reach}
         return judge_exactly(Claim(terms=((1, (0,)),), **about | ends(bound)), values)
 
     @cached_property

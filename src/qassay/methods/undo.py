@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from qassay.circuits.convert import invert
 from qassay.circuits.model import Counts, Operation
-from qassay.language.program import Assertion, Program
+from qassay.language.program import Assertion, Kind, Program
 from qassay.methods.base import Counting, share_seen, too_noisy
 from qassay.methods.exactly import by_fidelity, least_fidelity
 from qassay.methods.probes import Choices, Probe, blocks_of, check_of
@@ -28,7 +29,8 @@ _MAX_COMPARED_QUBITS = 16
 
 
 class Undo(Counting):
-    name, kind, reading = "undo", "eq", "fidelity"
+    kind: ClassVar[Kind] = "eq"
+    name, reading = "undo", "fidelity"
     pins_state = checks_phases = divides_noise = True
 
     @classmethod

@@ -46,8 +46,8 @@ def print_matrix(report: Report, sources: Mapping[str, str]) -> None:
     counts = printable(", ".join([*parts, *over_limit(report.results)]))
     programs = {result.program for result in report.results}
     size = f"{plural(len(programs), 'program')} on {plural(len(backends), 'backend')}"
-    label = report.verdict.upper(), STYLES[report.verdict]
-    console.print(Text.assemble("\n", label, f"  {size}: {counts}"))
+    overall = report.verdict.upper(), STYLES[report.verdict]
+    console.print(Text.assemble("\n", overall, f"  {size}: {counts}"))
 
 
 def _cell(result: Result | None) -> Text:

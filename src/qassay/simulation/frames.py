@@ -188,4 +188,4 @@ class Measurement:
     def outcomes(self, fixed: int) -> NDArray[np.bool_]:
         """Return a row for each Pauli, with its outcome in each draw."""
         flipped = [[fixed >> place & 1] for place in range(len(self.mixes))]
-        return self._random_outcomes ^ np.array(flipped, bool)
+        return np.asarray(self._random_outcomes ^ np.array(flipped, bool))

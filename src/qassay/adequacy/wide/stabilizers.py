@@ -81,7 +81,7 @@ class _Asked:
         if (fixed, pattern) not in self._means:
             if fixed not in self._broken:
                 outcomes = measurement.outcomes(fixed)
-                self._broken[fixed] = 1.0 - question.test(outcomes, np.zeros(1, int))
+                self._broken[fixed] = (~question.test(outcomes, np.zeros(1, int))).astype(float)
             # Counting what breaks it keeps a certainty exact, where outcomes are only sampled.
             broken = float(np.mean(self._broken[fixed] * measurement.signs(pattern)))
             self._means[fixed, pattern] = (not pattern) - broken

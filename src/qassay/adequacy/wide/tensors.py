@@ -69,7 +69,7 @@ class Train:
 
     @property
     def is_state(self) -> bool:
-        return self.tensors[0].shape[2] == 1
+        return bool(self.tensors[0].shape[2] == 1)
 
     @cached_property
     def bond(self) -> int:
@@ -78,7 +78,7 @@ class Train:
     def meets(self, sites: Collection[int]) -> bool:
         return not self.support.isdisjoint(sites)
 
-    def scaled(self, factor: float) -> "Train":
+    def scaled(self, factor: complex) -> "Train":
         return replace(self, tensors=(self.tensors[0] * factor, *self.tensors[1:]))
 
     def plus(self, other: "Train") -> "Train":
