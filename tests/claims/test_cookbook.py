@@ -24,7 +24,7 @@ def test_the_pages_python_runs():
     names = {}
     for block in blocks("cookbook.md", "python"):
         exec(block, names)
-    assert {"search", "ansatz"} <= names.keys()
+    assert {"search", "ansatz", "routed"} <= names.keys()
 
 
 @pytest.mark.parametrize(

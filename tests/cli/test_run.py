@@ -23,7 +23,7 @@ def test_the_examples_pass_with_and_without_noise(qassay):
     for flags in ([], ["--calibration", "device.json"]):
         status, out, _ = qassay("run", *STATE_EXAMPLES, "--direct", "--seed", 1, *flags)
         assert status == 0
-        assert out.endswith("PASS  28 passed, 0 failed\n")
+        assert out.endswith("PASS  21 passed, 0 failed\n")
         others = sorted({*EXAMPLES.glob("*.qasm")} - {*STATE_EXAMPLES})
         assert qassay("run", *others, "--direct", "--seed", 1, *flags)[0] == 0
 

@@ -238,10 +238,8 @@ class Forecast:
             bases = [(base, *case[1:]) for base in check.rests_on]
             if check.method == "implied" and case in self._retrials:
                 # An edit that breaks it ends the implication, wherever the edit stands.
-                fail, passing = (
-                    np.zeros(len(picked)),
-                    1.0 - self._breaks(self._retried(trial))[picked],
-                )
+                fail: Values = np.zeros(len(picked))
+                passing: Values = 1 - self._breaks(self._retried(trial))[picked].astype(np.float64)
             else:
                 fail, passing = chances(trial)
             if check.method != "implied":
@@ -251,7 +249,7 @@ class Forecast:
                 intact[case] = trial.method.shortfall(self._column(check)[picked]) <= 0
             if case in self._retrials:
                 passing = reduce(np.multiply, (passes[base] for base in bases), passing)
-                fail = np.asarray((1 - passing) * chances(self._retrials[case])[0], np.float64)
+                fail = (1 - passing) * chances(self._retrials[case])[0]
             passes[case] = passing
             spared[check.number - 1] *= 1 - fail
         # A backup test is slow to forecast, and matters only where the main one may miss.

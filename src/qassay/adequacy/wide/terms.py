@@ -91,7 +91,8 @@ class _Terms(NamedTuple):
         terms = self.through(question.steps)
         read = terms.bits[list(question.wires)].view(bool)
         broken = ~question.test(read, terms.owners % inputs) if question.test else read.any(axis=0)
-        return 1 - _sums(terms.owners, weights(terms.amplitudes) * broken, count).real
+        lost = np.bincount(terms.owners, weights(terms.amplitudes) * broken, count)
+        return 1 - lost.astype(np.float64)
 
 
 def _sums(groups: NDArray[np.int_], values: Amplitudes, count: int) -> Amplitudes:
