@@ -47,15 +47,18 @@ def main():
         seconds.append(time.process_time() - start)
         lines = {at + 2, at + 2 - (kind == "removed")}
         hits = [place.line in lines for place in found.places[:5]]
+        spans = [place.also_lines for place in found.places[:5] if place.also_lines]
+        in_range = any(hits) or any(first <= at + 2 <= last for first, last in spans)
         for group in "all", kind:
-            tally[group].append((any(hits), hits[0], bool(found.repairs)))
+            tally[group].append((any(hits), in_range, hits[0], bool(found.repairs)))
         if args.verbose and not any(hits):
             print(kind, at + 2, gates[at], new)
             print("  ", [(place.line, place.why, place.also_lines) for place in found.places])
-    print(f"{'':10}cases  line in first five  line first  has a repair")
+    print(f"{'':10}cases  line in first five  or in their ranges  line first  has a repair")
     for group in "all", *KINDS:
-        five, first, repaired = np.mean(tally[group], axis=0)
-        print(f"{group:10}{len(tally[group]):5}{five:20.1%}{first:12.1%}{repaired:14.1%}")
+        five, ranged, first, repaired = np.mean(tally[group], axis=0)
+        shares = f"{five:20.1%}{ranged:20.1%}{first:12.1%}{repaired:14.1%}"
+        print(f"{group:10}{len(tally[group]):5}{shares}")
     print(f"CPU time: median {np.median(seconds):.2f} s, longest {max(seconds):.1f} s")
     return np.mean(tally["all"], axis=0)[0] < 0.95
 

@@ -78,7 +78,7 @@ def main():
         print(f"  {sum(agreed)} of {len(agreed)} runs agree; {len(sample) - len(agreed)} not run")
         good &= seconds < MOST_SECONDS and sum(agreed) >= 0.9 * len(agreed)
     gates = graph_state()
-    for stray in ("s q[44];", "t q[57];", "cx q[12], q[81];") * ("diagnose" in args.only):
+    for stray in ("s q[44];", "t q[57];", "cx q[81], q[12];") * ("diagnose" in args.only):
         text = asserting([*gates[:170], stray, *gates[170:]], 100, gates)
         found, seconds = timed(diagnose, parse_program(text))
         first = found.places[0]

@@ -345,7 +345,7 @@ class Edits:
         gates = (gate for gate in (form, form.then) if gate and gate.name)
         weight = math.prod(self._usage(gate.name) * qubits ** -len(gate.order) for gate in gates)
         is_single = len(site.dropped) == 1 and not form.then
-        return weight * _angles_weight(edit.angles) * (0.5 if is_single else _SECOND_EDIT)
+        return weight * _angles_weight(edit.angles) * (1.5 if is_single else _SECOND_EDIT)
 
     def write(self, edit: Edit, gap: Gap | None = None) -> tuple[list[Splice], str]:
         """Return an edit's changes to its file, and the edit in words. An addition needs a gap."""
