@@ -31,7 +31,7 @@ PROGRAMS = {
     "surface": surface_code(5, 3),
     "adder": adder(16),
     "trotter": asserting(trotter(40), 40),
-    "energy": "\n".join(["qreg q[40];", *trotter(40), f"assert-expect {ENERGY} == 9.9 +- 0.3;"]),
+    "energy": "\n".join(["qreg q[40];", *trotter(40), f"assert-expect {ENERGY} == 11.9 +- 0.3;"]),
 }
 
 

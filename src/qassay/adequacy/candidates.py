@@ -6,19 +6,23 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from qassay.adequacy import paulis
 from qassay.adequacy.engine import states_at
 from qassay.adequacy.source import Gap, Source
-from qassay.adequacy.timeline import Timeline
+from qassay.adequacy.timeline import MAX_WIRES, Timeline
 from qassay.adequacy.writing import write_gate
 from qassay.circuits.cone import light_cone
 from qassay.circuits.convert import invert
 from qassay.circuits.model import Operation
+from qassay.configs.calibration import Calibration
 from qassay.language.program import Program
 from qassay.mutation.mutants import end_index
 from qassay.simulation.states import EXACT, Factor, factorise, fidelity, join
 from qassay.simulation.synthesis import Gates, cost, synthesise
 
 _MAX_POINTS = 12
+# With fewer gates on several qubits, a whole state is as cheap as its stabilizers.
+_LEAST_GATES_FOR_PAULIS = 12
 _MAX_PARTS = 4
 # Past this width only whole states are tried, whose mutants need not be carried forward.
 _MAX_WIDTH_FOR_PARTS = 12
@@ -34,16 +38,65 @@ _KNOWN_SIZES = {1.0: "1", 0.5: "1/2", 0.5**0.5: "1/sqrt(2)", 0.75**0.5: "sqrt(3)
 
 @dataclass(frozen=True)
 class Candidate:
-    """An `assert-eq` that could stand in a gap."""
+    """What could stand in a gap: an `assert-eq`, or several others that one circuit reads."""
 
     gap: Gap
     lines: tuple[str, ...]
 
+    @property
+    def is_state(self) -> bool:
+        return self.lines[0].startswith("assert-eq")
 
-def candidates(source: Source, timeline: Timeline) -> Iterator[Candidate]:
-    """Yield, for a few points, an assertion on all qubits in a pure state, and on its parts."""
-    program, gaps = source.program, _points(source)
+
+def candidates(source: Source, calibration: Calibration) -> Iterator[Candidate]:
+    """Yield assertions for a few points of a program, in order."""
+    program, timeline, gaps = source.program, Timeline(source.program), _points(source)
+    if not gaps:
+        return
     taken = source.own_gates() | {r.name for r in program.registers + program.classical_registers}
+    few = [gaps[k] for k in sorted({len(gaps) // 2, len(gaps) - 1})]
+    local = few if len(timeline.qubits) <= paulis.MAX_QUBITS else []
+    asked = [(gap, paulis.asking(source, timeline, gap)) for gap in local]
+    found: list[Candidate] = []
+    if timeline.width <= MAX_WIRES:
+        found += _states(timeline, gaps, taken)
+    else:
+        found += filter(None, (_copied(timeline, gap, taken) for gap in few))
+    if has_inputs := any(
+        a.inputs for p in (program, *(own for _, own in asked)) for a in p.assertions
+    ):
+        found = []  # No one state stands for all of them.
+    has_state = bool(found)
+    # Observables never beat a whole state without noise, and are slow to score on wide vectors.
+    is_noisy = calibration.fault_rate(Operation("cx", (0, 1))) > 0
+    may_gain = is_noisy and not _MAX_WIDTH_FOR_PARTS < timeline.width <= MAX_WIRES
+    for gap, questions in asked:
+        before = program.circuit.operations[: gap.visits[0].index]
+        gates = sum(len(op.qubits) > 1 and op.name != "barrier" for op in before)
+        if has_state and gates < _LEAST_GATES_FOR_PAULIS:
+            continue
+        if generators := [] if has_inputs else paulis.generators_at(timeline, gap):
+            sets = paulis.stabilizers(timeline, gap, generators)
+            sets.append(paulis.parities(source, timeline, gap, generators))
+        else:
+            sets = (
+                [*paulis.observables(questions, calibration)] if may_gain or not has_state else []
+            )
+        found += (Candidate(gap, lines) for lines in sets if lines)
+    yield from sorted(found, key=lambda candidate: candidate.gap.visits[0].index)
+
+
+def _copied(timeline: Timeline, gap: Gap, taken: set[str]) -> Candidate | None:
+    """Return the assertion that repeats the gates so far, unless the program has measured."""
+    program, targets = timeline.program, [q for q in timeline.qubits if q < len(gap.operands)]
+    body = _copy(program.circuit.operations[: gap.visits[0].index], targets)
+    lines = _circuit_assertion(targets, [body], program, taken)
+    return Candidate(gap, lines) if lines else None
+
+
+def _states(timeline: Timeline, gaps: Sequence[Gap], taken: set[str]) -> Iterator[Candidate]:
+    """Yield, for each gap, an assertion on all qubits in a pure state, and on its parts."""
+    program = timeline.program
     labels = (*timeline.qubits, *range(-1, len(timeline.qubits) - timeline.width - 1, -1))
     for gap, state in zip(
         gaps, states_at(timeline, [g.visits[0].index for g in gaps]), strict=True
@@ -91,16 +144,22 @@ def _assertion(
 ) -> tuple[str, ...]:
     """Return the lines of a short assertion of this state, or none if none is found."""
     targets = sorted(qubit for factor in factors for qubit in factor.qubits)
-    head = f"assert-eq {_write_targets(targets, program)} {{"
     if len(targets) <= _MAX_VECTOR_TARGETS:
-        return (f"{head} {_write_vector(join(factors).vector(targets).tolist())} }}",)
+        vector = _write_vector(join(factors).vector(targets).tolist())
+        return (f"assert-eq {_write_targets(targets, program)} {{ {vector} }}",)
     copied = _copy(before, targets)
     budget = _MAX_SYNTHESIS_COST if copied is None else cost(copied) + 0.01
     parts = [_preparation(factor, before, budget) for factor in factors]
     made = None if None in parts else [op for part in parts for op in part or ()]
-    bodies = [
-        body or [Operation("id", (targets[0],))] for body in (made, copied) if body is not None
-    ]
+    return _circuit_assertion(targets, [made, copied], program, taken)
+
+
+def _circuit_assertion(
+    targets: Sequence[int], found: Sequence[Gates | None], program: Program, taken: set[str]
+) -> tuple[str, ...]:
+    """Return the lines that assert the shortest of some preparations, or none if none will do."""
+    head = f"assert-eq {_write_targets(targets, program)} {{"
+    bodies = [body or [Operation("id", (targets[0],))] for body in found if body is not None]
     usable = [body for body in bodies if taken.isdisjoint(op.name for op in body)]
     if not usable:
         return ()

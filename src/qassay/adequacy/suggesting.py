@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from qassay.adequacy.candidates import Candidate, candidates
-from qassay.adequacy.scoring import CAUGHT, Mutants, Score, score_program
+from qassay.adequacy.scoring import CAUGHT, Mutants, Score, score_program, timeline_for
 from qassay.adequacy.source import Source
-from qassay.adequacy.timeline import Timeline
-from qassay.adequacy.trials import Forecast, Setting
+from qassay.adequacy.trials import Forecast, Setting, Trial
 from qassay.adequacy.watches import Values
 from qassay.language.program import Program
 
@@ -23,14 +23,16 @@ _WORTHWHILE = 0.002
 
 
 class SuggestedAssertion(BaseModel):
-    """One new assertion.
+    """One new assertion, or a set of stabilizers or observables that one circuit reads.
 
     Attributes:
         line: In the new text.
         kills: The survivors that it is likely to fail.
-        two_qubit_gates: In a slice of its own, as that runs.
+        two_qubit_gates: In a slice of its own, as that runs. For a set, this and `floor` are
+            those of its worst member.
         floor: The share of that slice's shots that are free of faults.
         can_pass: Whether the program can pass it on this device.
+        count: How many assertions `text` holds.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -41,6 +43,7 @@ class SuggestedAssertion(BaseModel):
     two_qubit_gates: int
     floor: float
     can_pass: bool
+    count: int = 1
 
 
 class Suggestion(BaseModel):
@@ -83,52 +86,52 @@ def suggest_assertions(
         diff="",
     )
     source = Source(program)
-    found = list(candidates(source, Timeline(program))) if before.survivors else []
+    found = list(candidates(source, setting.slicer.calibration)) if before.survivors else []
     if not found:
         return best
 
-    # Every candidate is tried alone, on the survivors' timeline, to find promising sets.
-    text, starts = _written(source, found, comments=False)
-    new = [
-        a
-        for a in source.parse(text).assertions
-        if a.location.start in starts and a.location.file == program.name
-    ]
-    timeline = Timeline(
-        replace(program, assertions=tuple(replace(a, number=k) for k, a in enumerate(new, 1)))
-    )
-    mutants = Mutants.of(timeline, seed=seed, sample=sample)
+    # States and the others are forecast apart, since another simulator may suit each.
+    found.sort(key=lambda candidate: not candidate.is_state)
     alone = len(program.assertions) + max_assertions
-    forecast = Forecast(timeline, mutants.families, setting, alone=alone)
-    trials = [trial for trial in forecast.trials if not trial.check.auxiliary]
-    chances = {mutant.id: mutant.probability for mutant in before.survivors}
-    rows = [row for row, mutant in enumerate(mutants.members) if mutant.id in chances]
-    missed = np.array([1 - chances[mutants.members[row].id] for row in rows])
-    spared = 1 - forecast.fails(rows)
-    costs = [(-t.method.floor.total, t.two_qubit_gates, len(t.misread)) for t in trials]
+    missed = np.array([1 - mutant.probability for mutant in before.survivors])
+    tried = [
+        outcome
+        for _, kind in groupby(found, lambda candidate: candidate.is_state)
+        for outcome in _tried(source, list(kind), before, setting, alone, seed, sample)
+    ]
+    spared, trials = np.array([row for row, _ in tried]), [own for _, own in tried]
+    costs = [
+        max((-t.method.floor.total, t.two_qubit_gates, len(t.misread)) for t in group)
+        for group in trials
+    ]
+    local = [k for k, candidate in enumerate(found) if not candidate.is_state]
+    sets = [*_promising(missed, spared, costs, max_assertions)]
+    cheaper = [*_promising(missed, spared[local], [costs[k] for k in local], max_assertions)]
+    sets += [own for picks in cheaper[-1:] if (own := [local[k] for k in picks]) not in sets]
 
     # The real score of each set decides, since assertions share slices and a false-alarm budget.
-    for chosen in _promising(missed, spared, costs, max_assertions):
-        text, starts = _written(source, [found[k] for k in chosen], comments=comments)
+    dearest: tuple[float, ...] = ()
+    for chosen in sets:
+        chosen.sort(key=lambda k: found[k].gap.visits[0].index)
+        text, spans = _written(source, [found[k] for k in chosen], comments=comments)
         after = score_program(source.parse(text), setting, seed=seed, sample=sample)
-        gain = after.killed - best.after.killed
-        needed = (
-            _WORTHWHILE * before.total
-            if best.assertions and _unobserved(after) == _unobserved(best.after)
-            else 0
-        )
-        if gain <= needed:
+        gain, cost = after.killed - best.after.killed, max(costs[k] for k in chosen)
+        sees_alike = bool(best.assertions) and _unobserved(after) == _unobserved(best.after)
+        is_cheaper = sees_alike and gain >= 0 and cost < dearest and {*chosen} <= {*local}
+        if gain <= _WORTHWHILE * before.total * sees_alike and not is_cheaper:
             continue
+        dearest = cost
         added = {
             k: SuggestedAssertion(
-                line=text.count("\n", 0, start) + 1,
+                line=text.count("\n", 0, span.start) + 1,
                 text="\n".join(found[k].lines),
                 kills=int((missed * spared[k] <= 1 - CAUGHT).sum()),
-                two_qubit_gates=trials[k].two_qubit_gates,
-                floor=round(trials[k].method.floor.total, 4),
-                can_pass=trials[k].can_pass,
+                two_qubit_gates=max(trial.two_qubit_gates for trial in trials[k]),
+                floor=round(-costs[k][0], 4),
+                can_pass=all(trial.can_pass for trial in trials[k]),
+                count=1 if found[k].is_state else len(found[k].lines),
             )
-            for k, start in zip(chosen, starts, strict=True)
+            for k, span in zip(chosen, spans, strict=True)
         }
         assertions = tuple(added[k] for k in sorted(chosen, key=costs.__getitem__))
         update = {
@@ -139,6 +142,41 @@ def suggest_assertions(
         }
         best = best.model_copy(update=update)
     return best
+
+
+def _tried(
+    source: Source,
+    found: Sequence[Candidate],
+    before: Score,
+    setting: Setting,
+    alone: int,
+    seed: int,
+    sample: int | None,
+) -> Iterator[tuple[Values, list[Trial]]]:
+    """Yield, for each candidate alone, the chance that each survivor gets past it, and its trials.
+
+    Args:
+        alone: How many assertions share the false-alarm budget.
+    """
+    program = source.program
+    text, spans = _written(source, found, comments=False)
+    own = [a for a in source.parse(text).assertions if a.location.file == program.name]
+    new = [(k, a) for k, span in enumerate(spans) for a in own if a.location.start in span]
+    numbered = tuple(replace(a, number=number) for number, (_, a) in enumerate(new, 1))
+    timeline = timeline_for(replace(program, assertions=numbered), setting)
+    mutants = Mutants.of(timeline, seed=seed, sample=sample)
+    forecast = Forecast(timeline, mutants.families, setting, alone=alone)
+    rows = {mutant.id: row for row, mutant in enumerate(mutants.members)}
+    known = [k for k, mutant in enumerate(before.survivors) if mutant.id in rows]
+    spared = np.ones((len(new), len(before.survivors)))
+    spared[:, known] -= forecast.fails([rows[before.survivors[k].id] for k in known])
+    owners = np.array([k for k, _ in new])
+    trials = [trial for trial in forecast.trials if not trial.check.auxiliary]
+    for k in range(len(found)):
+        yield (
+            spared[owners == k].prod(axis=0),
+            [t for t in trials if owners[t.check.number - 1] == k],
+        )
 
 
 def _unobserved(score: Score) -> int:
@@ -178,13 +216,14 @@ def _promising(
 
 def _written(
     source: Source, chosen: Sequence[Candidate], *, comments: bool
-) -> tuple[str, list[int]]:
-    """Return the text with candidates that are in order, and the offset at which each starts."""
-    splices, starts, shift = [], [], 0
+) -> tuple[str, list[range]]:
+    """Return the text with candidates that are in order, and the offsets that each takes."""
+    splices, spans, shift = [], [], 0
     for candidate in chosen:
         assert candidate.gap.previous
         lines = [("//% " if comments else "") + line for line in candidate.lines]
         splices.append(splice := source.appending(candidate.gap.previous, [_MARK, *lines]))
-        starts.append(splice.start + shift + splice.text.index("assert-eq"))
+        start = splice.start + shift
+        spans.append(range(start + splice.text.index("assert"), start + len(splice.text)))
         shift += len(splice.text)
-    return source.spliced(splices), starts
+    return source.spliced(splices), spans

@@ -3,6 +3,7 @@
 import itertools
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -14,11 +15,14 @@ from qassay.language.program import Program
 from qassay.mutation.mutants import end_index
 from qassay.simulation.deferring import Control, Deferral
 from qassay.simulation.dense import Amplitudes, Step, apply, fuse
+from qassay.simulation.frames import Frame
 
 MAX_WIRES = 20
 """The most that are held as a full state vector."""
 
 MAX_WIDE_WIRES = 1_000
+# Past this, a Clifford program's observables are read more quickly from its stabilizers.
+_MAX_CHEAP_WIRES = 12
 USUAL_INPUTS = 32
 MAX_OPERATIONS = 5_000
 MAX_TESTED_BITS = 5
@@ -84,9 +88,14 @@ class Timeline:
         self.simulator: object = None
         self.steps = list(self._steps())
 
-    @property
+    @cached_property
     def is_dense(self) -> bool:
         """Whether one full state vector stands for it."""
+        kinds = {assertion.kind for assertion in self.program.assertions}
+        gates = (op for op in self.operations if op.name not in ("measure", "reset"))
+        is_clifford = (Frame.is_clifford(op) and not op.conditions for op in gates)
+        if self.width > _MAX_CHEAP_WIRES and kinds == {"expect"} and all(is_clifford):
+            return False
         return self.width <= MAX_WIRES and not self._registers
 
     @property

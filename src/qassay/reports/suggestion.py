@@ -21,7 +21,11 @@ def describe_suggestion(found: Suggestion, *, diff: bool = True) -> Iterator[Tex
     if diff and found.assertions:
         yield from diff_lines(found.diff)
     for assertion in found.assertions:
-        yield Text(printable(f"  line {assertion.line}: {one_line(assertion.text, 80)}"))
+        text = one_line(
+            assertion.text if assertion.count == 1 else assertion.text.split("\n")[0], 80
+        )
+        more = f" and {assertion.count - 1:,} more in the same circuit" * (assertion.count > 1)
+        yield Text(printable(f"  line {assertion.line}: {text}{more}"))
         price = plural(assertion.two_qubit_gates, "two-qubit gate")
         if after.noisy:
             price += f", and {percent(assertion.floor)} of shots free of faults"
@@ -36,7 +40,7 @@ def describe_suggestion(found: Suggestion, *, diff: bool = True) -> Iterator[Tex
                 f"Score {score_percent(before.score)} before, {score_percent(after.score)} after",
                 "bold",
             ),
-            f", with {plural(len(found.assertions), 'new assertion')}.",
+            f", with {plural(sum(a.count for a in found.assertions), 'new assertion')}.",
         )
         yield Text(found.caveat, "yellow")
     else:

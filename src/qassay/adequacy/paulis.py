@@ -1,0 +1,151 @@
+"""Stabilizers, parities and one-qubit observables that hold at a point. They need no undoing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from qassay.adequacy.readings import watch_of
+from qassay.adequacy.simulators import read_each
+from qassay.adequacy.source import Gap, Source
+from qassay.adequacy.timeline import Timeline
+from qassay.circuits.cone import light_cone
+from qassay.circuits.model import Operation
+from qassay.configs.calibration import Calibration
+from qassay.errors import InputError
+from qassay.language.program import Program
+from qassay.methods.searching import decide
+from qassay.simulation.dense import Step
+from qassay.simulation.frames import Frame, Pauli, times
+
+Lines = tuple[str, ...]
+
+MAX_QUBITS = 300
+# The room that shots need, that each expected fault adds, and past which a bound says little.
+_LEAST_ROOM, _ROOM_PER_FAULT, _MOST_ROOM = 0.1, 4, 0.6
+_EXACT = 1e-7
+
+
+def generators_at(timeline: Timeline, gap: Gap) -> list[Pauli]:
+    """Return generators of what fixes the state at a gap. There are none unless it is Clifford."""
+    frame = Frame.identity(timeline.width)
+    for wires, matrix in reversed(timeline.steps[: gap.visits[0].index]):
+        frame, turn = frame.after(Step(wires, matrix.conj().T))
+        if turn:
+            return []
+    return list(frame.zs)
+
+
+def _within(generators: Sequence[Pauli], xs: int, zs: int) -> list[Pauli]:
+    """Return light generators of the products that have X and Z only on these masks of wires."""
+    left = list(generators)
+    for wire in range(len(generators)):
+        for side, allowed in (1, xs), (2, zs):
+            if having := [pauli for pauli in left if (pauli[side] & ~allowed) >> wire & 1]:
+                left = [pauli for pauli in left if pauli not in having]
+                left += [times(pauli, having[0]) for pauli in having[1:]]
+    return _lightened(left)
+
+
+def parities(source: Source, timeline: Timeline, gap: Gap, generators: Sequence[Pauli]) -> Lines:
+    """Return the parities of stored bits that are fixed, such as a code's repeated syndromes."""
+    index, program = gap.visits[0].index, source.program
+    names = [name for register in program.classical_registers for name in register.bit_names()]
+    held = {bit: timeline.record(index, bit) for bit in range(len(names))}
+    bits = {wire: bit for bit, wire in held.items() if wire is not None}
+    lines, read = [], []
+    for power, _, z in _within(generators, 0, sum(1 << wire for wire in bits)):
+        read.append(sorted(bit for wire, bit in bits.items() if z >> wire & 1))
+        parity = " ^ ".join(names[bit] for bit in read[-1])
+        lines.append(f"assert {f'({parity})' if read[-1][1:] else parity} == {power // 2};")
+    try:  # In OpenQASM 3, a name may have been given another value since its measurement.
+        found = _with_only(source, gap, lines).assertions if lines else ()
+    except InputError:
+        return ()
+    return tuple(
+        line for line, a, own in zip(lines, found, read, strict=True) if sorted(a.clbits) == own
+    )
+
+
+def stabilizers(timeline: Timeline, gap: Gap, generators: Sequence[Pauli]) -> list[Lines]:
+    """Return what fixes the qubits alone, in sets that share a circuit."""
+    named = [qubit for qubit in timeline.qubits if qubit < len(gap.operands)]
+    wires = (1 << len(named)) - 1
+    sets: list[tuple[dict[int, str], list[str]]] = []
+    for power, x, z in _within(generators, wires, wires):
+        letters = {q: "IXZY"[(x >> k & 1) + 2 * (z >> k & 1)] for k, q in enumerate(named)}
+        letters = {qubit: letter for qubit, letter in letters.items() if letter != "I"}
+        word = "*".join(f"{letter}({gap.operands[qubit]})" for qubit, letter in letters.items())
+        sign = -1 if (power - (x & z).bit_count()) & 3 else 1
+        fitting = (s for s in sets if all(s[0].get(q, own) == own for q, own in letters.items()))
+        if (chosen := next(fitting, None)) is None:
+            sets.append(chosen := ({}, []))
+        chosen[0].update(letters)
+        chosen[1].append(f"assert-expect {word} == {sign};")
+    return [tuple(lines) for _, lines in sets]
+
+
+def _lightened(generators: list[Pauli]) -> list[Pauli]:
+    """Return generators of the same group, none of which another makes lighter."""
+
+    def weight(pauli: Pauli) -> int:
+        return (pauli[1] | pauli[2]).bit_count()
+
+    before = None
+    while before != (before := sum(map(weight, generators))):
+        for k, own in enumerate(generators):
+            products = (times(own, other) for other in generators if other is not own)
+            generators[k] = min((own, *products), key=weight)
+    return generators
+
+
+def asking(source: Source, timeline: Timeline, gap: Gap) -> Program:
+    """Return the program with only an assertion on X, Y and Z of each qubit at a gap."""
+    named = [gap.operands[qubit] for qubit in timeline.qubits if qubit < len(gap.operands)]
+    lines = [f"assert-expect {letter}({name}) == 1;" for letter in "ZXY" for name in named]
+    return _with_only(source, gap, lines)
+
+
+def _with_only(source: Source, gap: Gap, lines: Sequence[str]) -> Program:
+    assert gap.previous
+    splice = source.appending(gap.previous, lines)
+    program = source.parse(source.spliced([splice]))
+    span = range(splice.start, splice.start + len(splice.text))
+    own = (a for a in program.assertions if a.location.file == program.name)
+    new = (a for a in own if a.location.start in span)
+    return replace(program, assertions=tuple(replace(a, number=k) for k, a in enumerate(new, 1)))
+
+
+def observables(program: Program, calibration: Calibration) -> Iterator[Lines]:
+    """Yield, for each of Z, X and Y, the values of a program from `asking` as assertions.
+
+    After a `forall`, only those that are 1 or -1 for every input are kept.
+    """
+    timeline, assertions = Timeline(program), program.assertions
+    readings = read_each(timeline, (), [watch_of(timeline, a) for a in assertions])
+    lines = []
+    for assertion, (values,) in zip(assertions, readings, strict=True):
+        word, value = assertion.text.split("==")[0].strip(), float(values[0])
+        if np.all(abs(values - np.sign(value or 1)) < _EXACT):
+            assert assertion.bound
+            bound = replace(assertion.bound, low=round(value), high=round(value))
+            claim = replace(assertion, bound=bound)
+            holds = not claim.inputs or decide(program, claim).check.settled == "pass"
+            lines.append(f"{word} == {round(value)};" * holds)
+        else:
+            before = program.circuit.operations[: assertion.position]
+            room = _room(before, assertion.targets, calibration)
+            usable = not assertion.inputs and room <= _MOST_ROOM
+            lines.append(f"{word} == {round(value, 2) + 0:g} +- {room:g};" * usable)
+    size = len(lines) // 3
+    for start in range(0, len(lines), size or 1):
+        if kept := tuple(filter(None, lines[start : start + size])):
+            yield kept
+
+
+def _room(before: Sequence[Operation], qubits: Sequence[int], calibration: Calibration) -> float:
+    cone = [before[index] for index in light_cone(before, qubits=qubits)]
+    faults = sum(
+        map(calibration.fault_rate, [*cone, Operation("measure", (*qubits,), clbits=(0,))])
+    )
+    return round(_LEAST_ROOM + _ROOM_PER_FAULT * faults, 2)
