@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from running import BELL
 from standins.braket import BraketStandIn
 
@@ -78,6 +79,7 @@ def test_each_backend_gets_its_own_test(tmp_path):
     assert "test_plus[braket:local]" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_cap_covers_all_tests_together(tmp_path):
     vendor = BraketStandIn()
     try:

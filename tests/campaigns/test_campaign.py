@@ -80,6 +80,7 @@ def test_odd_names_stay_apart_and_on_their_line(run, lab, qassay, tmp_path):
     assert qassay("history", "out")[1].startswith("2 runs")
 
 
+@pytest.mark.slow
 def test_the_ready_made_local_campaign_passes(run):
     status, results = run(ROOT / "configs/local.toml", "--seed", 1)
     assert (status, verdicts(results)) == (0, ["pass"] * 14)
@@ -141,6 +142,7 @@ def test_a_killed_campaign_resumes_without_repeating_work(lab, qassay, tmp_path)
     assert stored == {path: path.stat().st_mtime_ns for path in stored}
 
 
+@pytest.mark.slow
 def test_jobs_do_not_pile_up_behind_those_of_a_run_that_timed_out(run, lab, qassay, tmp_path):
     lab.mark("slow.queued", "slow.paid")
     with started(

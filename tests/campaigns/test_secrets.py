@@ -22,6 +22,7 @@ def installed(lab, monkeypatch):
 @pytest.mark.parametrize(
     "fault", ["open-bug", "device-known", "submit-bug", "status-reason", "results-known"]
 )
+@pytest.mark.slow
 def test_runs_show_and_store_no_secret(command, fault, lab, qassay, caplog):
     file = lab.campaign([f"leaky:{fault}"])
     what = [file] if command == "campaign" else ["p0.qasm", "--backend", f"leaky:{fault}"]

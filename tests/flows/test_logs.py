@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from campaigns import leaky
 from campaigns.processes import started, wait_for
 from campaigns.stand_in import BUGGY
@@ -10,6 +11,7 @@ from campaigns.stand_in import BUGGY
 NOISE = r"Engine execution|unexpected exception|TypeError|NoneType|Traceback|Report\(|Result\("
 
 
+@pytest.mark.slow
 def test_logs_give_verdicts_in_words_and_no_secret(lab, tmp_path, api_at):
     file = lab.campaign(["aer", "leaky:submit-bug", "leaky:status-reason"])
     (tmp_path / "p0.qasm").write_text(BUGGY)

@@ -13,6 +13,7 @@ import time
 from xml.etree import ElementTree
 
 import psutil
+import pytest
 from campaigns.processes import alive, family, started, wait_for
 from campaigns.stand_in import BELL, BUGGY
 
@@ -20,6 +21,7 @@ ODD_NAME = "a|*b*<i>{x}.qasm"
 EVERY_MINUTE = '[schedule]\ncron = "* * * * *"\ntimezone = "Europe/Vienna"\n'
 
 
+@pytest.mark.slow
 def test_runs_schedules_and_workers(lab, tmp_path, api_at):
     for name in ["flows", "tasks"]:
         (tmp_path / name).mkdir()

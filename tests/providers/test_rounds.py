@@ -52,6 +52,7 @@ def test_a_plain_verdict_takes_one_job_at_the_dry_runs_price(qassay, vendor, run
     assert amount(result["cost"]) == costs[0] < costs[1] < costs[2]
 
 
+@pytest.mark.slow
 def test_all_rounds_cost_the_dry_runs_greatest_and_a_cap_ends_them(
     qassay, vendor, run, never_content
 ):

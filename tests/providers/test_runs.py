@@ -53,6 +53,7 @@ def victim(tmp_path):
 
 
 @forking
+@pytest.mark.slow
 def test_a_run_killed_at_any_point_resumes_to_the_same_report(vendor, qassay, victim):
     status, whole, _ = qassay(*run_on(vendor, out="whole"))
     submissions = [(job.get("shots"), job.get("cost")) for job in vendor.jobs]
@@ -136,6 +137,7 @@ def test_ctrl_c_says_what_is_queued_and_no_second_process_can_join_in(braket, qa
 
 
 @forking
+@pytest.mark.slow
 def test_through_prefect_ctrl_c_loses_nothing_and_no_credential_is_kept(
     braket, victim, tmp_path, monkeypatch
 ):

@@ -10,6 +10,7 @@ from qassay.flows.runtime import prefect_session
 from qassay.mutation.study import shards
 
 
+@pytest.mark.slow
 def test_shards_run_as_tasks_here_and_on_dask(qassay, circuits, finished, monkeypatch):
     distributed = pytest.importorskip("distributed")
     from prefect.client.orchestration import get_client
