@@ -129,3 +129,11 @@ def test_a_wide_chain_and_a_wide_register_are_judged_beside_their_controls():
     right, wrong = run(text, "sim:honest").assertions
     assert (right.verdict, wrong.verdict) == ("pass", "fail")
     assert {*wrong.suspect_qubits[:2]} == {"a[17]", "b[17]"}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_observable_whose_traps_clear_no_shot_is_inconclusive(monkeypatch):
+    monkeypatch.setattr("qassay.methods.expectation.trap_floor", lambda evidence: 0.0)
+    program = qassay.parse_program(FED_FORWARD + "h q[1]; assert-expect X(q[1]) == 1;")
+    (found,) = qassay.verify(program, backend="dynamic:worse", seed=1).assertions
+    assert found.verdict == "inconclusive" and found.value_low <= 1 <= found.value_high

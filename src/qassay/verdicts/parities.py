@@ -146,7 +146,7 @@ class Parities:
         unsure *= 1 if has_echo else np.sqrt(2)
         known = (unsure < _MOST_UNSURE) & np.append(self.readable, True)[rows].all(axis=1)
         unknown, weights = float(abs(weights[~known]).sum()), weights * known
-        if not known.any():
+        if not weights.any():
             return Value.around(0.0, unknown)
 
         values = seen / factor
