@@ -19,7 +19,7 @@ import stim
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
 from qassay.providers import Cost, Device, Executable, LocalProvider
-from qassay.providers.circuits import compacted
+from qassay.providers.circuits import as_static, compacted
 
 MAX_DENSE_QUBITS = 8
 STANDARD = get_standard_gate_name_mapping()
@@ -85,7 +85,7 @@ class Simulated(LocalProvider):
         return Cost(usd=1e-3 * request.shots * len(request.executables) * self.paid)
 
     def compile(self, circuit, *, seed):
-        return Executable(circuit=compacted(circuit))
+        return Executable(circuit=compacted(as_static(circuit, "sim")))
 
     def results(self, job_id, request):
         random, noise = np.random.default_rng(request.seed), KINDS[self.kind]
