@@ -20,13 +20,13 @@ class Usage:
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
-def _limit_memory():
+def _limit_memory(gigabytes):
     import resource
 
-    resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30, 4 * 2**30))
+    resource.setrlimit(resource.RLIMIT_AS, (gigabytes * 2**30,) * 2)
 
 
-def measure(command, *, repeats=3, timeout_seconds=60):
+def measure(command, *, repeats=3, timeout_seconds=60, gigabytes=4):
     """Return the quickest of several runs. One that is stopped has a negative status."""
     runs = []
     for _ in range(repeats):
@@ -34,7 +34,7 @@ def measure(command, *, repeats=3, timeout_seconds=60):
             list(map(str, command)),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            preexec_fn=_limit_memory,
+            preexec_fn=lambda: _limit_memory(gigabytes),
         )
         timer = threading.Timer(timeout_seconds, process.kill)
         timer.start()

@@ -69,7 +69,8 @@ def seconds(text, command=None):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "p.qasm")).write_text(text)
         ours = [*QASSAY, "run", path, "--direct", "--seed", 1, "--out", Path(folder, "run")]
-        usage = measure([*command, path] if command else ours, repeats=1, timeout_seconds=1_200)
+        limits = {"timeout_seconds": 1_200, "gigabytes": 16}
+        usage = measure([*command, path] if command else ours, repeats=1, **limits)
     if usage.status:
         sys.exit(f"A run ended with status {usage.status}.")
     return usage.seconds
