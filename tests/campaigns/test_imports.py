@@ -13,6 +13,7 @@ SDK = "from campaigns import stand_in\nstand_in.while_importing()\n"
 
 @pytest.mark.parametrize("method", ["__init__", "device", "results"])
 @pytest.mark.parametrize("load", [__import__, importlib.import_module])
+@pytest.mark.slow
 def test_lanes_take_turns_to_import(method, load, lab, qassay, monkeypatch):
     """Both lanes start an import together, and each import waits to meet the other."""
     about_to_import, importing, met = threading.Barrier(2), threading.Barrier(2), []

@@ -19,6 +19,7 @@ from qassay.methods.planning import plan_shots
 
 
 @pytest.mark.parametrize(("backend", "distance"), [("aer:exact", 1e-6), ("aer", 0.06)])
+@pytest.mark.slow
 def test_bounds_on_either_side_of_the_exact_value(backend, distance):
     for seed, (circuit, truths) in enumerate(bounds.bounds(8, [3, 4], distance, seed=5)):
         found = qassay.verify(circuit, backend=backend, seed=seed).assertions

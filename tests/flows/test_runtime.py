@@ -62,6 +62,7 @@ def test_a_broken_server_is_a_backend_error(code, said):
             server.shutdown()
 
 
+@pytest.mark.slow
 def test_a_damaged_database_is_named(tmp_path, monkeypatch):
     (tmp_path / "prefect.db").write_text("not a database, " * 100)
     url = f"sqlite+aiosqlite:///{tmp_path}/prefect.db"

@@ -33,6 +33,7 @@ def test_offline_backends(check, backend, calibration):
 
 
 @every_check
+@pytest.mark.slow
 def test_vendors_through_their_real_clients(check, vendor):
     run_check(check, vendor.backend, allow_paid=True)
 

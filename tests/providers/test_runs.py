@@ -111,6 +111,7 @@ def test_a_run_killed_in_a_later_round_resumes_to_the_same_report(braket, qassay
 
 
 @forking
+@pytest.mark.slow
 def test_ctrl_c_says_what_is_queued_and_no_second_process_can_join_in(braket, qassay, victim):
     polling = threading.Event()
     braket.state = "queued"

@@ -144,6 +144,7 @@ def test_a_density_matrix_follows_every_branch(seed):
 @pytest.mark.parametrize("method", ["statevector", on_aer.MPS])
 @pytest.mark.parametrize("dynamic", [False, True])
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_aers_methods_agree_with_density_matrices(method, dynamic, seed):
     steps = random_steps(seed, clifford=False, dynamic=dynamic, width=4)
     counts = on_aer.sample(steps, 5, shots=3000, seed=seed, method=method)

@@ -13,6 +13,7 @@ SEEDS = range(30)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_optimised_and_plain_runs_agree_with_the_truth(seed):
     text, truths = random_program(seed)
     expected = ["pass" if holds else "fail" for holds in truths]

@@ -75,6 +75,7 @@ def test_faults_alone_make_neither_a_superposition_nor_entanglement(floor, shots
 @pytest.mark.parametrize("floor", [1, 0.9])
 @pytest.mark.parametrize("shots", [20, 400, 1_000_000])
 @pytest.mark.parametrize("width", [1, 3, 8])
+@pytest.mark.slow
 def test_correct_probabilities_rarely_fail_whatever_the_faults(width, shots, floor):
     asserted = np.random.default_rng(width).dirichlet(np.ones(2**width))
     rates = floor * asserted

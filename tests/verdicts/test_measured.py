@@ -74,6 +74,7 @@ def test_the_calibration_alone_raises_a_false_alarm_where_controls_do_not():
     assert run(text, "plain").verdict == "pass"
 
 
+@pytest.mark.slow
 def test_wide_programs_are_decided_with_few_shots_all_zeros():
     for _, text, truth in programs(12, WIDE, [24], seed=3):
         result = run(text, "sim:worse")

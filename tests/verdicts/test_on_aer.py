@@ -170,6 +170,7 @@ def test_past_simulation_only_a_body_that_repeats_the_program_is_chained():
 
 
 @pytest.mark.parametrize("equality", ["undo", "distribution"])
+@pytest.mark.slow
 def test_faults_alone_cannot_pass_a_low_similarity(equality):
     text = "qreg q[1]; x q; assert-eq 0.1, q {1, 0}"
     assert verdicts(text, calibration=NOISY, equality=equality, noise="calibrated") == [
@@ -210,6 +211,7 @@ def test_simulated_trials_confirm_each_plan(equality):
         assert item.kind == "ent" or item.bug_failed >= 0.92
 
 
+@pytest.mark.slow
 def test_aer_holds_wide_simple_slices_and_refuses_wide_hard_ones():
     wide = f"qreg q[40]; {ghz(40)}"
     assert verdicts(f"{wide} assert-eq q {{ {ghz(40)} }}", shots=200) == ["pass"]
