@@ -2,13 +2,16 @@
 
 import inspect
 import re
+from functools import partial
+from graphlib import TopologicalSorter
 from importlib.resources import files
 
 import numpy as np
 import pytest
 from braket.circuits import Circuit, Gate, Instruction, gates
 from braket.circuits.serialization import IRType
-from qiskit.circuit.library import C3SXGate, CUGate, RC3XGate
+from qiskit import qasm2
+from qiskit.circuit.library import C3SXGate, CUGate, RC3XGate, UnitaryGate
 from qiskit.quantum_info import Operator, random_unitary
 
 from qassay import parse_program
@@ -21,8 +24,8 @@ def matrix_of(text):
     return Operator(to_qiskit(parse_program(text, require_assertions=False).circuit))
 
 
-def call(name, parameters, qubits):
-    angles = f"({', '.join(map(str, ANGLES[:parameters]))})" if parameters else ""
+def call(name, parameters, qubits, values=ANGLES):
+    angles = f"({', '.join(map(str, values[:parameters]))})" if parameters else ""
     return f"{name}{angles} {', '.join(f'q[{k}]' for k in range(qubits))};"
 
 
@@ -97,22 +100,49 @@ def test_where_mqt_debugger_departs_from_qelib1_the_library_holds(gate):
 
 
 def test_each_gate_of_hqslib1():
+    """Qiskit reads the library's own text, with pytket's matrices for its opaque gates.
+
+    pytket's matrices for the others will not do: it drops gates from cp, cu, rccx and two more.
+    """
     reader = pytest.importorskip("pytket.qasm")
-    passes = pytest.importorskip("pytket.passes")
     library = (files("pytket.qasm") / "includes" / "hqslib1.inc").read_text(encoding="utf-8")
-    heads = re.findall(r"^(?:gate|opaque) (\w+)(?:\((.*?)\))? ([\w, ]+)", library, re.M)
-    assert len(heads) > 40
-    wrong = []
-    for name, parameters, operands in heads:
-        if name == "Rxxyyzz_zphase":  # It has no matrix in pytket either.
-            continue
-        width = len(operands.split(","))
-        text = f'OPENQASM 2.0;\ninclude "hqslib1.inc";\nqreg q[{width}];\n'
-        text += call(name, len(re.findall(r"\w+", parameters)), width)
-        # get_unitary passes over a defined gate within another.
-        passes.DecomposeBoxes().apply(circuit := reader.circuit_from_qasm_str(text))
-        expected = Operator(circuit.get_unitary()).reverse_qargs()
-        wrong += [] if matrix_of(text).equiv(expected) else [name]
+    heads = re.findall(r"^(gate|opaque) (\w+)(?:\((.*?)\))? ([\w, ]+)", library, re.M)
+    shapes = {n: (len(re.findall(r"\w+", p)), len(on.split(","))) for _, n, p, on in heads}
+    assert len(shapes) > 40
+
+    def program(statement, width):
+        return f'OPENQASM 2.0;\ninclude "hqslib1.inc";\nqreg q[{width}];\n{statement}'
+
+    def opaque(name, *angles):
+        width = shapes[name][1]
+        statement = call(name, len(angles), width, angles)
+        matrix = reader.circuit_from_qasm_str(program(statement, width)).get_unitary()
+        return UnitaryGate(Operator(matrix).reverse_qargs())
+
+    def renamed(text):
+        """Qiskit reserves some of the names, and allows no capital at the start of one."""
+        return re.sub(rf"(^|[{{;]|gate)(\s*)({'|'.join(shapes)})\b", r"\1\2own_\3", text)
+
+    natives = [
+        qasm2.CustomInstruction(f"own_{name}", *shapes[name], partial(opaque, name), builtin=True)
+        for kind, name, *_ in heads
+        if kind == "opaque"
+    ]
+    # It calls some gates above their definitions.
+    found = re.finditer(r"gate (\w+)[^}]*}", renamed(re.sub("//.*", "", library)))
+    parts = {match[1]: match[0] for match in found}
+    uses = {
+        name: (parts.keys() - {name}) & {*re.findall(r"\w+", text)} for name, text in parts.items()
+    }
+    library, wrong = "\n".join(map(parts.get, TopologicalSorter(uses).static_order())), []
+    for name, (parameters, width) in shapes.items():
+        if name != "Rxxyyzz_zphase":  # It has no matrix in pytket either.
+            statement = call(name, parameters, width)
+            text = f"{library} qreg q[{width}]; {renamed(statement)}"
+            expected = Operator(qasm2.loads(text, custom_instructions=natives))
+            if name == "cu3":  # The text lacks a phase on the control, which pytket's gate has.
+                expected = Operator(opaque(name, *ANGLES[:3]))
+            wrong += [] if matrix_of(program(statement, width)).equiv(expected) else [name]
     assert wrong == []
 
 
