@@ -36,7 +36,7 @@ found = verify(*circuits, **options).equivalence.name
 if found in ("equivalent", "equivalent_up_to_global_phase"):
     print("same")
 elif found == "not_equivalent":
-    wide = verify(*circuits, **options, trace_threshold=4e-3, fidelity_threshold=1e-4)
+    wide = verify(*circuits, **options, trace_threshold=4e-3**2, fidelity_threshold=1e-4)
     print("different" if wide.equivalence.name == found else "")
 """
 
