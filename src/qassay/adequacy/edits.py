@@ -1,9 +1,8 @@
 """The single-gate edits of a program's text, as forms that may leave an angle open."""
 
 import itertools
-import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
@@ -26,13 +25,8 @@ _ORDERS = {
     "ccx": ((0, 1, 2), (0, 2, 1), (1, 2, 0)),
     "cswap": ((0, 1, 2), (1, 0, 2), (2, 0, 1)),
 }
-_FEW_OPERANDS = 8
+FEW_OPERANDS = 8
 _FACTORS = (-1.0, 2.0, 0.5)
-
-# What an angle that was fitted freely weighs, against one that needed no choice.
-_ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.3
-# What a second edit at the same place weighs.
-_SECOND_EDIT = 0.1
 
 
 class Scaled(NamedTuple):
@@ -171,13 +165,6 @@ class Edits:
         self._top_ids = {id(gap) for gap in self._top}
         self._nested = [gap for source in sources for gap in source.nested_gaps()]
         self.gap_before = {id(gap.following): gap for gap in (*self._top, *self._nested)}
-        bodies = (op for a in self.program.assertions for op in a.preparation or ())
-        self._asserted = {
-            (op.name, tuple(assertion.targets[k] for k in op.qubits))
-            for assertion in self.program.assertions
-            for op in assertion.preparation or ()
-        }
-        self._used = Counter(op.name for op in (*timeline.operations, *bodies) if op.name in GATES)
 
     def changes(self) -> tuple[list[Site], list[Site]]:
         """Return the sites of calls that run one standard gate, and those of all other calls."""
@@ -230,7 +217,7 @@ class Edits:
         own = site.visits[0].qubits
         for k, operand in enumerate(gap.operands):
             others = [visit.qubits[k] for visit in gap.visits]
-            if len(gap.operands) > _FEW_OPERANDS and not (
+            if len(gap.operands) > FEW_OPERANDS and not (
                 self.focus.qubits.issuperset([others[0], *own])
                 or any(tuple(sorted((others[0], qubit))) in self.focus.links for qubit in own)
             ):
@@ -286,7 +273,7 @@ class Edits:
 
     def operand_choices(self, gap: Gap, width: int) -> list[tuple[int, ...]]:
         """Return the places, among a gap's operands, of those that a new gate may have."""
-        if width == 1 or len(gap.operands) <= _FEW_OPERANDS:
+        if width == 1 or len(gap.operands) <= FEW_OPERANDS:
             return list(itertools.combinations(range(len(gap.operands)), width))
         place = {qubit: k for k, qubit in enumerate(gap.visits[0].qubits)}
         return [tuple(place[q] for q in some) for some in self.focus.choices([*place], width)]
@@ -304,48 +291,6 @@ class Edits:
                 for value in range(1, 2 ** len(bits)):
                     guards[f"if ({register.name} == {value}) "] = (Condition(bits, value),)
         return guards
-
-    def weight(self, edit: Edit) -> float:
-        """Return how likely the bug is that this edit undoes, against that of a stray gate.
-
-        The fewer choices an edit makes, of a gate, of qubits or of angles, the likelier it is.
-        Gates that the program and its assertions use are likelier than others.
-        """
-        form, weight = edit.form, 1.0
-        if form.kind == "two edits" or edit.site.dropped:
-            return self._double_weight(edit)
-        qubits = len(edit.site.gaps[0].operands) if edit.site.gaps else 0
-        if form.kind in ("add", "replace"):
-            weight = self._usage(form.name)
-            weight *= (
-                2
-                if form.kind == "replace"
-                else min(qubits, len(self.timeline.qubits)) ** -len(form.order)
-            )
-        elif form.kind == "operands" and max(form.order) == len(form.order):
-            gap = self.gap_before.get(id(edit.site.statement))
-            weight = 1 / min(len(gap.operands) if gap else math.inf, len(self.timeline.qubits))
-        if (
-            form.name,
-            tuple(edit.site.visits[0].qubits[k] for k in form.order if edit.site.gaps),
-        ) in self._asserted:
-            weight *= 3
-        weight *= _angles_weight(edit.angles)
-        scaled = any(param and param.factor != 1 for param in form.params)
-        return weight * (_SCALED_ANGLE if scaled else 1) * (0.5 if edit.site.guard else 1)
-
-    def _usage(self, name: str) -> float:
-        return (self._used[name] + 0.5) / (self._used.total() + 12)
-
-    def _double_weight(self, edit: Edit) -> float:
-        site, form = edit.site, edit.form
-        if form.kind == "operands":  # The same two calls, in the other order.
-            return _SECOND_EDIT
-        qubits = min(len(self.timeline.qubits), _FEW_OPERANDS)
-        gates = (gate for gate in (form, form.then) if gate and gate.name)
-        weight = math.prod(self._usage(gate.name) * qubits ** -len(gate.order) for gate in gates)
-        is_single = len(site.dropped) == 1 and not form.then
-        return weight * _angles_weight(edit.angles) * (1.5 if is_single else _SECOND_EDIT)
 
     def write(self, edit: Edit, gap: Gap | None = None) -> tuple[list[Splice], str]:
         """Return an edit's changes to its file, and the edit in words. An addition needs a gap."""
@@ -374,11 +319,6 @@ class Edits:
             for place, text in itertools.zip_longest(places, texts)
         ]
         return splices, f"replace {old} with {new}"
-
-
-def _angles_weight(angles: Sequence[float]) -> float:
-    rounds = (re.fullmatch(r"0|-?(\d\*)?pi(/[2348])?", write_angle(angle)) for angle in angles)
-    return math.prod(_ROUND_ANGLE if is_round else _ODD_ANGLE for is_round in rounds)
 
 
 def _is_call_of(op: Operation, statement: Statement, call: Call) -> bool:

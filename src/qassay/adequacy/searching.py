@@ -15,6 +15,7 @@ from qassay.adequacy.doubles import doubles, replacements
 from qassay.adequacy.edits import Edit, Edits, Kind, Site
 from qassay.adequacy.fitting import Screen, family_of
 from qassay.adequacy.places import Inputs, Suspect
+from qassay.adequacy.priors import Prior
 from qassay.adequacy.readings import timeline_with_counterexamples, watch_of
 from qassay.adequacy.simulators import read, read_original, work_of
 from qassay.adequacy.source import Gap, Source
@@ -132,7 +133,7 @@ class Search:
         timeline, work = self.edits.timeline, screen.work(sites)
         found: Weighted = []
         hopeful = sorted(
-            screen.run(sites) if work <= self.max_work else (), key=self.edits.weight, reverse=True
+            screen.run(sites) if work <= self.max_work else (), key=self._prior.weight, reverse=True
         )
         size = _BATCH // 10 if self.quick else _BATCH
         for first in range(0, len(hopeful), size):
@@ -151,7 +152,7 @@ class Search:
             merits = _merits(watches, read(timeline, families, watches))
             tried = (edit for group in by_site.values() for edit in group)
             found += [
-                (e, self.edits.weight(e) * m) for e, m in zip(tried, merits, strict=True) if m
+                (e, self._prior.weight(e) * m) for e, m in zip(tried, merits, strict=True) if m
             ]
         if work > self.max_work or len(sites) > _MAX_SITES:
             self.notes[f"{what} were not all tried: the program is too large."] = None
@@ -160,7 +161,7 @@ class Search:
     def _reparsed(self, sites: Sequence[Site], watches: Sequence[Watch]) -> Weighted:
         """Return the edits that work among those that only the parser can expand."""
         edits = sorted(
-            (Edit(s, form) for s in sites for form in s.forms), key=self.edits.weight, reverse=True
+            (Edit(s, form) for s in sites for form in s.forms), key=self._prior.weight, reverse=True
         )
         most = int(self.max_work // self.edits.timeline.work)
         most = min(_QUICK_REPARSED if self.quick else _MAX_REPARSED, most)
@@ -174,7 +175,7 @@ class Search:
             if outcome := self._outcome(source, source.spliced(self.edits.write(edit)[0])):
                 picked = [outcome[watch.assertion.number - 1] for watch in watches]
                 if merit := float(_merits(*zip(*picked, strict=True))[0]):
-                    found.append((edit, self.edits.weight(edit) * merit))
+                    found.append((edit, self._prior.weight(edit) * merit))
         return found
 
     def _outcome(
@@ -210,6 +211,10 @@ class Search:
     def _span(self, site: Site) -> tuple[int, int] | None:
         ends = [self._line(site, gap) for gap in (*site.gaps[:1], *site.gaps[-1:])]
         return (ends[0], ends[1]) if len({*ends}) > 1 else None
+
+    @cached_property
+    def _prior(self) -> Prior:
+        return Prior(self.edits)
 
     @cached_property
     def _inputs(self) -> Inputs:
