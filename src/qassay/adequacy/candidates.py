@@ -57,15 +57,14 @@ def candidates(source: Source, calibration: Calibration) -> Iterator[Candidate]:
     few = [gaps[k] for k in sorted({len(gaps) // 2, len(gaps) - 1})]
     local = few if len(timeline.qubits) <= paulis.MAX_QUBITS else []
     asked = [(gap, paulis.asking(source, timeline, gap)) for gap in local]
-    found: list[Candidate] = []
-    if timeline.width <= MAX_WIRES:
-        found += _states(timeline, gaps, taken)
-    else:
-        found += filter(None, (_copied(timeline, gap, taken) for gap in few))
-    if has_inputs := any(
-        a.inputs for p in (program, *(own for _, own in asked)) for a in p.assertions
-    ):
+    programs = (program, *(own for _, own in asked))
+    found: list[Candidate]
+    if has_inputs := any(a.inputs for own in programs for a in own.assertions):
         found = []  # No one state stands for all of them.
+    elif timeline.width <= MAX_WIRES:
+        found = [*_states(timeline, gaps, taken)]
+    else:
+        found = [*filter(None, (_copied(timeline, gap, taken) for gap in few))]
     has_state = bool(found)
     # Observables never beat a whole state without noise, and are slow to score on wide vectors.
     is_noisy = calibration.fault_rate(Operation("cx", (0, 1))) > 0
@@ -78,17 +77,17 @@ def candidates(source: Source, calibration: Calibration) -> Iterator[Candidate]:
         if generators := [] if has_inputs else paulis.generators_at(timeline, gap):
             sets = paulis.stabilizers(timeline, gap, generators)
             sets.append(paulis.parities(source, timeline, gap, generators))
+        elif may_gain or not has_state:
+            sets = [*paulis.observables(questions, calibration)]
         else:
-            sets = (
-                [*paulis.observables(questions, calibration)] if may_gain or not has_state else []
-            )
+            continue
         found += (Candidate(gap, lines) for lines in sets if lines)
     yield from sorted(found, key=lambda candidate: candidate.gap.visits[0].index)
 
 
 def _copied(timeline: Timeline, gap: Gap, taken: set[str]) -> Candidate | None:
     """Return the assertion that repeats the gates so far, unless the program has measured."""
-    program, targets = timeline.program, [q for q in timeline.qubits if q < len(gap.operands)]
+    program, targets = timeline.program, gap.declared(timeline.qubits)
     body = _copy(program.circuit.operations[: gap.visits[0].index], targets)
     lines = _circuit_assertion(targets, [body], program, taken)
     return Candidate(gap, lines) if lines else None

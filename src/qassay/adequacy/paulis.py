@@ -69,7 +69,7 @@ def parities(source: Source, timeline: Timeline, gap: Gap, generators: Sequence[
 
 def stabilizers(timeline: Timeline, gap: Gap, generators: Sequence[Pauli]) -> list[Lines]:
     """Return what fixes the qubits alone, in sets that share a circuit."""
-    named = [qubit for qubit in timeline.qubits if qubit < len(gap.operands)]
+    named = gap.declared(timeline.qubits)
     wires = (1 << len(named)) - 1
     sets: list[tuple[dict[int, str], list[str]]] = []
     for power, x, z in _within(generators, wires, wires):
@@ -101,7 +101,7 @@ def _lightened(generators: list[Pauli]) -> list[Pauli]:
 
 def asking(source: Source, timeline: Timeline, gap: Gap) -> Program:
     """Return the program with only an assertion on X, Y and Z of each qubit at a gap."""
-    named = [gap.operands[qubit] for qubit in timeline.qubits if qubit < len(gap.operands)]
+    named = [gap.operands[qubit] for qubit in gap.declared(timeline.qubits)]
     lines = [f"assert-expect {letter}({name}) == 1;" for letter in "ZXY" for name in named]
     return _with_only(source, gap, lines)
 
@@ -109,11 +109,8 @@ def asking(source: Source, timeline: Timeline, gap: Gap) -> Program:
 def _with_only(source: Source, gap: Gap, lines: Sequence[str]) -> Program:
     assert gap.previous
     splice = source.appending(gap.previous, lines)
-    program = source.parse(source.spliced([splice]))
     span = range(splice.start, splice.start + len(splice.text))
-    own = (a for a in program.assertions if a.location.file == program.name)
-    new = (a for a in own if a.location.start in span)
-    return replace(program, assertions=tuple(replace(a, number=k) for k, a in enumerate(new, 1)))
+    return source.parse_asserting(source.spliced([splice]), [span])
 
 
 def observables(program: Program, calibration: Calibration) -> Iterator[Lines]:

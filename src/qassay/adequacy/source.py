@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -68,6 +68,10 @@ class Gap:
     following: Statement | None
     operands: tuple[str, ...]
     visits: Sequence[Visit]
+
+    def declared(self, qubits: Iterable[int]) -> list[int]:
+        """Return those of a program's qubits that can be named in a top-level gap."""
+        return [qubit for qubit in qubits if qubit < len(self.operands)]
 
 
 def read_call(statement: Statement) -> Call | None:
@@ -278,6 +282,15 @@ class Source:
             parts += [self.text[done : splice.start], splice.text]
             done = splice.end
         return "".join([*parts, self.text[done:]])
+
+    def parse_asserting(self, text: str, spans: Sequence[range]) -> Program:
+        """Return `parse(text)` with only the assertions that start within `spans`, from 1."""
+        program = self.parse(text)
+        own = (a for a in program.assertions if a.location.file == self.name)
+        new = (a for a in own if any(a.location.start in span for span in spans))
+        return replace(
+            program, assertions=tuple(replace(a, number=k) for k, a in enumerate(new, 1))
+        )
 
     def parse(self, text: str) -> Program:
         """Return the program with another text for this file."""

@@ -1,7 +1,6 @@
 """Choosing the few assertions that raise a program's score most."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Literal
 
@@ -158,19 +157,17 @@ def _tried(
     Args:
         alone: How many assertions share the false-alarm budget.
     """
-    program = source.program
     text, spans = _written(source, found, comments=False)
-    own = [a for a in source.parse(text).assertions if a.location.file == program.name]
-    new = [(k, a) for k, span in enumerate(spans) for a in own if a.location.start in span]
-    numbered = tuple(replace(a, number=number) for number, (_, a) in enumerate(new, 1))
-    timeline = timeline_for(replace(program, assertions=numbered), setting)
+    program = source.parse_asserting(text, spans)
+    timeline = timeline_for(program, setting)
     mutants = Mutants.of(timeline, seed=seed, sample=sample)
     forecast = Forecast(timeline, mutants.families, setting, alone=alone)
     rows = {mutant.id: row for row, mutant in enumerate(mutants.members)}
     known = [k for k, mutant in enumerate(before.survivors) if mutant.id in rows]
-    spared = np.ones((len(new), len(before.survivors)))
+    spared = np.ones((len(program.assertions), len(before.survivors)))
     spared[:, known] -= forecast.fails([rows[before.survivors[k].id] for k in known])
-    owners = np.array([k for k, _ in new])
+    starts = [assertion.location.start for assertion in program.assertions]
+    owners = np.searchsorted([span.start for span in spans], starts, side="right") - 1
     trials = [trial for trial in forecast.trials if not trial.check.auxiliary]
     for k in range(len(found)):
         yield (
