@@ -95,7 +95,8 @@ def _check(circuit: Circuit) -> None:
             raise Refusal(f"It measures mid-way and then goes on with that qubit{where}.")
     if not circuit.num_qubits:
         raise Refusal("It has no qubits.")
-    if circuit.num_qubits > (MAX_CLIFFORD_QUBITS if is_clifford(circuit) else MAX_QUBITS):
+    width = circuit.num_qubits
+    if width > MAX_CLIFFORD_QUBITS or (width > MAX_QUBITS and not is_clifford(circuit)):
         raise Refusal(
             f"It has {circuit.num_qubits} qubits, and the limit is {MAX_QUBITS}, or "
             f"{MAX_CLIFFORD_QUBITS:,} with only Clifford gates."
@@ -222,9 +223,5 @@ def judge_mutants(
         verdicts=[names[code] for code in codes[given].tolist()],
         equivalent=np.abs(prints[given] - prints[-1]).max(axis=1) <= TOLERANCE,
         fingerprints=prints[given],
-        representation="clifford"
-        if isinstance(wide, CliffordEngine)
-        else "mps"
-        if wide
-        else "dense",
+        representation=wide.representation if wide else "dense",
     )

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from itertools import groupby
+from typing import Final
 
 import numpy as np
 
@@ -103,6 +104,8 @@ class _Oracle:
 
 class CliffordEngine:
     """Judges the mutants of a circuit that `is_clifford`."""
+
+    representation: Final = "clifford"
 
     def __init__(self, circuit: Circuit) -> None:
         self._operations, self._start = circuit.operations, Frame.identity(circuit.num_qubits)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import Final
 
 import numpy as np
 
@@ -93,6 +94,8 @@ class MpsEngine:
     Args:
         may_skip: Leave a mutant that is too hard `UNDECIDED`, rather than raise `TooHard`.
     """
+
+    representation: Final = "mps"
 
     def __init__(self, lowered: Lowered, *, memory_bytes: int, may_skip: bool) -> None:
         self._lowered, self._width = lowered, lowered.circuit.num_qubits
