@@ -194,7 +194,7 @@ def test_a_timeout_ends_its_tasks_and_retry_goes_on(served):
     assert served.ending() == "Broken"
     assert "did not finish within timeout_seconds" in served.state()["message"]
     served.says_what_is_queued()
-    assert ("collect p0.qasm on lab:late", "Broken") in served.tasks()
+    wait_for(lambda: ("collect p0.qasm on lab:late", "Broken") in served.tasks(), 60)
     served.retry()
     served.finishes_with_one_job_each()
 

@@ -30,8 +30,15 @@ def test_logs_give_verdicts_in_words_and_no_secret(lab, tmp_path, api_at):
         def log_of(run, task=None):
             return [e["message"] for e in api.logs(run) if e["task_run_id"] == task]
 
+        def ended_tasks(run):
+            found = api.of_run("task_runs", run)
+            return {t["name"]: t for t in found if t["state_type"] in {"COMPLETED", "FAILED"}}
+
         failed, refused = finished(), finished(backends=["absent"])
-        tasks = {task["name"]: task for task in api.of_run("task_runs", failed)}
+        # Tasks reach the server by another way than logs, and may come after them.
+        needed = {"verify p0.qasm on aer", "submit p0.qasm on leaky:submit-bug"}
+        wait_for(lambda: needed <= ended_tasks(failed).keys(), 60)
+        tasks = ended_tasks(failed)
         task_log = log_of(failed, tasks["verify p0.qasm on aer"]["id"])
         failed_log, refused_log = log_of(failed), log_of(refused)
         kept = [api.find(kind) for kind in ["logs", "flow_runs", "task_runs", "artifacts"]]

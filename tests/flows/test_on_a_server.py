@@ -164,9 +164,14 @@ def a_large_campaign_is_killed_and_resumed(start, api, lab):
     def states(run):
         return {task["name"]: task["state_name"] for task in api.of_run("task_runs", run)}
 
+    def names_the_job(run):
+        return any("lab:dear has job" in log["message"] for log in api.logs(run))
+
     with start("campaign", file, "--out", "large", PREFECT_API_URL=api.url) as process:
         wait_for(lambda: len(list(lab.folder.glob("large/*/*/results/*.json"))) == 49)
         wait_for(lambda: states(runs()[0]).get("collect bug.qasm on lab:dear") == "Running")
+        # Prefect sends logs in batches, and a killed process loses the one that it has not sent.
+        wait_for(lambda: names_the_job(runs()[0]), 60)
         process.kill()
     lab.unmark("dear.queued")
     with start("resume", "large", PREFECT_API_URL=api.url) as process:
@@ -177,7 +182,7 @@ def a_large_campaign_is_killed_and_resumed(start, api, lab):
     killed, resumed = runs()
     assert (killed["state_name"], resumed["state_name"]) == ("Crashed", "VerificationFailed")
     assert states(killed)["collect bug.qasm on lab:dear"] == "Crashed"
-    assert any("lab:dear has job" in log["message"] for log in api.logs(killed))
+    assert names_the_job(killed)
     expected = {
         **{f"verify p{n}.qasm on lab:free": "Completed" for n in range(48)},
         **{f"{s} bug.qasm on lab:dear": "Completed" for s in ["prepare", "submit", "collect"]},
