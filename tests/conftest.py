@@ -17,6 +17,7 @@ os.environ.update(
     PREFECT_HOME=_home,
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
     DO_NOT_TRACK="1",
+    QDK_PYTHON_TELEMETRY="none",
     AWS_EC2_METADATA_DISABLED="true",
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,

@@ -177,6 +177,34 @@ def test_values_that_are_known_before_the_run(text, value):
     assert gates(f"qubit q; {text} rx(v) q;") == [("rx", 0, pytest.approx(value))]
 
 
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("a + b", lambda a, b: a + b),
+        ("a - b", lambda a, b: a - b),
+        ("-a", lambda a, b: -a),
+        ("a / 2", lambda a, b: a // 2),
+        ("3 * a", lambda a, b: 3 * a),
+        ("a * uint[3](bit[3](b))", lambda a, b: a * b),
+        ("(a + b) / 3", lambda a, b: (a + b) % 8 // 3),
+        ("-a / 2", lambda a, b: -a % 8 // 2),
+        ("a & b | ~a", lambda a, b: a & b | ~a),
+        ("a ^ b", lambda a, b: a ^ b),
+        ("a / (b | step) * step", lambda a, b: a // (b | 1)),
+        ("a / 2.0", lambda a, b: a / 2),
+    ],
+)
+def test_an_angle_with_a_width_counts_in_whole_steps_and_wraps(text, steps):
+    start = f"qubit[7] q; angle[3] step = pi / 4; DECLARE rx({text}) q[6];"
+    read = (f"angle[3] {n} = angle[3](measure q[{k}:{k + 2}]);" for n, k in [("a", 0), ("b", 3)])
+    measured = load(start.replace("DECLARE", "".join(read))).circuit
+    for a, b in itertools.product(range(8), repeat=2):
+        expected = [("rx", 6, pytest.approx(steps(a, b) % 8 * math.pi / 4))]
+        known = f"angle[3] a = {a} * pi / 4; angle[3] b = {b} * pi / 4;"
+        assert gates(start.replace("DECLARE", known)) == expected
+        assert played(measured, a + 8 * b)[1] == expected
+
+
 def test_a_subroutine_keeps_its_lines_and_checks_its_assertions_at_each_call():
     program = load("""qubit[3] q;
     def tilt(float t, qubit a) {

@@ -45,6 +45,13 @@ def test_doubtful_amplitudes_are_refused(written):
         vector(written)
 
 
+@pytest.mark.parametrize("written", ["1if 2 else 3, 1", "1.or 2, 1", r"'\d', 1"])
+def test_a_refused_amplitude_prints_no_warning(written, recwarn):
+    with pytest.raises(InputError, match="is not a number"):
+        vector(written)
+    assert not recwarn.list
+
+
 def test_rounding_is_allowed_for_only_from_two_decimals():
     assert vector("0.6, 0.8").rounding == 0
     assert vector("0.71, 0.70").rounding == pytest.approx(0.007, rel=0.05)

@@ -79,6 +79,8 @@ def unary(symbol: str, value: Any) -> Any:
         return value
     if symbol == "~" and isinstance(value, Bits) and type(value) is not Unsized:
         return type(value)(map(negate, value))
+    if type(value) is Turns:
+        return Turns(to_bits(unary(symbol, Bits(value)), len(value)))
     return combine(_SIGNS[symbol], number(value))
 
 
@@ -99,6 +101,8 @@ def binary(symbol: str, left: Any, right: Any, division: Division) -> Any:
         if symbol == "/" and isinstance(right, Duration):
             raise Fault("a ratio of durations is not supported: durations have no value here.")
         return Duration()
+    if _counts_steps(symbol, left, right):
+        return _in_steps(symbol, left, right)
     if symbol in _BITWISE and (rows := _aligned(left, right)):
         is_fixed = all(type(side) is not Unsized for side in (left, right))
         return (Bits if is_fixed else Unsized)(map(_BITWISE[symbol], *rows))
@@ -127,6 +131,28 @@ def _calculate(symbol: str, division: Division, left: Any, right: Any) -> Any:
     if isinstance(value, complex) and complex not in (type(left), type(right)):
         raise ValueError("it is not real")
     return value
+
+
+def _counts_steps(symbol: str, left: Any, right: Any) -> bool:
+    """Return whether OpenQASM defines this operation on an `angle[n]` as that on a `uint[n]`."""
+    if type(left) is type(right) is Turns:
+        return len(left) == len(right) and symbol in ("+", "-", "/", *_BITWISE)
+    if type(left) is Turns and symbol in ("*", "/"):
+        return _is_unsigned(right)
+    return type(right) is Turns and symbol == "*" and _is_unsigned(left)
+
+
+def _is_unsigned(value: Any) -> bool:
+    leaves = (part for part in parts(number(value)) if type(part) is not Decision)
+    return all(isinstance(leaf, int) and leaf >= 0 for leaf in leaves)
+
+
+def _in_steps(symbol: str, left: Any, right: Any) -> Any:
+    """Return the result of an operation on the whole steps of an `angle[n]`, which wraps."""
+    widths = [len(side) for side in (left, right) if type(side) is Turns]
+    sides = (Bits(side) if type(side) is Turns else side for side in (left, right))
+    steps = binary(symbol, next(sides), next(sides), "whole")
+    return steps if symbol == "/" and len(widths) == 2 else Turns(to_bits(steps, widths[0]))
 
 
 def _aligned(left: Any, right: Any) -> tuple[Bits, Bits] | None:

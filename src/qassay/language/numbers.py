@@ -14,6 +14,8 @@ from qassay.errors import InputError
 _DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _LITERAL = re.compile(rf"(?<![\w.])({_DECIMAL})(\s*[ij])?(?![\w.])", re.ASCII)
 _AMBIGUOUS = re.compile(rf"/\s*{_DECIMAL}\s*[ij]\b")
+# Once the literals are set aside. Python's parser would print a warning about some of these.
+_NOT_ARITHMETIC = re.compile(r"""(?<!\w)\d|['"]""")
 _CONSTANTS = {"i": 1j, "j": 1j, "pi": math.pi, "π": math.pi, "tau": math.tau, "τ": math.tau}
 _FUNCTIONS: dict[str, Callable[[complex], complex]] = {
     "sqrt": cmath.sqrt,
@@ -56,6 +58,8 @@ class Number:
             if len(self.text) > _MAX_LENGTH or "_" in text:
                 raise ValueError(text)
             plain = _LITERAL.sub(self._set_aside, self.text.replace("−", "-"))
+            if _NOT_ARITHMETIC.search(plain):
+                raise ValueError(text)
             self._tree = ast.parse(plain.replace("^", "**"), mode="eval").body
             self.value = self._evaluate(self._tree, [float(item) for item in self.literals])
             if not cmath.isfinite(self.value):
