@@ -32,7 +32,7 @@ def test_logs_give_verdicts_in_words_and_no_secret(lab, tmp_path, api_at):
 
         def ended_tasks(run):
             found = api.of_run("task_runs", run)
-            return {t["name"]: t for t in found if t["state_type"] in {"COMPLETED", "FAILED"}}
+            return {t["name"]: t for t in found if t["state_type"] not in {"PENDING", "RUNNING"}}
 
         failed, refused = finished(), finished(backends=["absent"])
         # Tasks reach the server by another way than logs, and may come after them.
