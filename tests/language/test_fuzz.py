@@ -17,7 +17,6 @@ PROGRAMS = [
 ODD = ["", "-1", "1e999", "99999999999", "**", "1/0", "$0", "0b", '""', "def", "end", "break"]
 
 
-@pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("seed", range(3))
 def test_a_damaged_program_is_read_or_refused(seed):
     generator, refused = random.Random(seed), 0

@@ -150,8 +150,8 @@ def _is_unsigned(value: Any) -> bool:
 def _in_steps(symbol: str, left: Any, right: Any) -> Any:
     """Return the result of an operation on the whole steps of an `angle[n]`, which wraps."""
     widths = [len(side) for side in (left, right) if type(side) is Turns]
-    sides = (Bits(side) if type(side) is Turns else side for side in (left, right))
-    steps = binary(symbol, next(sides), next(sides), "whole")
+    left, right = (Bits(side) if type(side) is Turns else side for side in (left, right))
+    steps = binary(symbol, left, right, "whole")
     return steps if symbol == "/" and len(widths) == 2 else Turns(to_bits(steps, widths[0]))
 
 
