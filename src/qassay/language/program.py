@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeGuard
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeGuard
 
 from typing_extensions import TypeVar
 
@@ -75,6 +75,21 @@ class ParsedAssertion(NamedTuple):
     clbits: tuple[int, ...] = ()
 
 
+class SourceLine(NamedTuple):
+    """A line of the user's own code, from which qassay wrote a line of OpenQASM.
+
+    Attributes:
+        code: Its text, without the indentation.
+        kind: A `call` adds gates, itself or through the next line of a stack. A `loop` or a
+            `branch` is the head of a block in which that next line stands.
+    """
+
+    file: str
+    line: int
+    code: str = ""
+    kind: Literal["call", "loop", "branch"] = "call"
+
+
 @dataclass(frozen=True)
 class Program:
     """A program with its own gates, loops and includes expanded.
@@ -89,6 +104,8 @@ class Program:
         parameters: The value that each of its `input` declarations was given.
         variables: What each name of the top level holds at the end.
         phase: The global phase of its plain gates. The others are the `composites`.
+        written: Where qassay wrote `text` itself, from a circuit or to compare two programs: for
+            each line of it, the user's lines that led to it, outermost first.
     """
 
     name: str
@@ -106,6 +123,9 @@ class Program:
     variables: Mapping[str, "Variable"] = field(default_factory=dict, compare=False, repr=False)
     phase: float = field(default=0.0, compare=False)
     composites: Sequence[Sequence["ControlledStep"]] = field(default=(), compare=False, repr=False)
+    written: Mapping[int, tuple[SourceLine, ...]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @cached_property
     def qubit_names(self) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ from qassay.verdicts.checks import Check, Proof
 from qassay.verdicts.device import ControlContrasts, device_ratio
 from qassay.verdicts.evidence import CONTROL, Unit
 from qassay.verdicts.findings import JudgedCheck
-from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+from qassay.verdicts.results import AssertionResult, Place, Report, Result, Verdict
 from qassay.verdicts.suspects import suspects_of
 from qassay.wording import place_of, resume_command
 
@@ -273,10 +273,15 @@ def _with_suspects(
     assertion = program.assertions[failed.number - 1]
     found = suspects_of(program, assertion, holding, _wrong_targets(program, item))
     included = {file: lines for file, lines in found.lines.items() if file != program.name}
+    lines = program.text.split("\n")
     changes = {
         "last_held_line": found.held.location.line if found.held else None,
         "suspect_lines": found.lines.get(program.name, ()),
         "suspect_includes": included,
+        "places": tuple(
+            Place(file=program.name, line=n, why="it can affect what fails", code=lines[n - 1])
+            for n in found.lines.get(program.name, ())[:-6:-1]
+        ),
         "suspect_qubits": failed.suspect_qubits
         or tuple(program.qubit_names[qubit] for qubit in assertion.targets),
     }

@@ -44,6 +44,26 @@ class QubitResult(BaseModel, frozen=True):
     noise: float
 
 
+class Place(BaseModel, frozen=True):
+    """A line of the user's own code, in OpenQASM or in Python, that may hold the bug.
+
+    Attributes:
+        why: The evidence, in words that can follow the line, such as `remove x q[7]`.
+        code: The line's text.
+        also_lines: For a missing gate, the first and the last line at which it does the same.
+        changes_input: Whether the line sets up the test's input.
+        tied: Whether the evidence fits it as well as it fits the place before it.
+    """
+
+    file: str
+    line: int
+    why: str
+    code: str = ""
+    also_lines: tuple[int, int] | None = None
+    changes_input: bool = False
+    tied: bool = False
+
+
 class AssertionResult(BaseModel, frozen=True):
     """The verdict on one assertion, or on one call of an assertion inside a gate.
 
@@ -67,7 +87,8 @@ class AssertionResult(BaseModel, frozen=True):
         value_bound: The least and the most that the assertion allows it to be. An end may be open.
         value_range: The least and the most that it can be at all.
         qubits: With measured noise: what was found of each qubit that the test reads.
-        suspect_qubits: For a failure, the qubits that read wrongly, worst first.
+        suspect_qubits: For a failure, the qubits at fault, likeliest first.
+        alike_qubits: Those on which a fault would give the same counts, if there are several.
         phases_checked: For `eq`, whether relative phases were tested.
         counterexample: After a `forall`, the smallest input found to fail, by register. For
             `equiv`, each qubit's state, such as `+i`, and each parameter's value.
@@ -77,7 +98,8 @@ class AssertionResult(BaseModel, frozen=True):
         decided_by: `simulation` where there are no counts, or where it overrules them.
         settled_by: Number of the assertion whose pass implies this one.
         last_held_line: For a failure, the line of the equality that clears all lines before it.
-        suspect_lines: For a failure, the program's lines that can have caused it.
+        places: For a failure, the few lines to look at, likeliest first.
+        suspect_lines: All the program's lines that can have caused it, with those first.
         suspect_includes: The same for each included file.
         likeliest_repair: For a failure, a sentence that gives the one edit which most likely
             repairs it, where that is quick to find.
@@ -114,6 +136,7 @@ class AssertionResult(BaseModel, frozen=True):
     value_range: tuple[float, float] | None = None
     qubits: tuple[QubitResult, ...] = ()
     suspect_qubits: tuple[str, ...] = ()
+    alike_qubits: tuple[str, ...] = ()
     phases_checked: bool | None = None
     counterexample: dict[str, int | float | str] | None = None
     inputs_tried: int | None = None
@@ -125,6 +148,7 @@ class AssertionResult(BaseModel, frozen=True):
     decided_by: Literal["measurement", "simulation"] = "measurement"
     settled_by: int | None = None
     last_held_line: int | None = None
+    places: tuple[Place, ...] = ()
     suspect_lines: tuple[int, ...] = ()
     suspect_includes: dict[str, tuple[int, ...]] = {}
     likeliest_repair: str | None = None
