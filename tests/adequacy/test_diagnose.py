@@ -12,7 +12,7 @@ from qiskit.quantum_info import state_fidelity
 from running import BELL, EXAMPLES, verdicts
 
 from qassay import InputError, diagnose, parse_program
-from qassay.adequacy import diagnosis
+from qassay.diagnosis import diagnosis
 from qassay.circuits.model import Operation
 from qassay.noise.faults import with_faults
 

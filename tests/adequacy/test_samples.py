@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from qassay.adequacy.diagnosis import DiagnosisResult
 from qassay.adequacy.mutation_score import MutationScore
 from qassay.adequacy.suggestions import SuggestionResult
+from qassay.diagnosis.diagnosis import DiagnosisResult
 from qassay.files import read_model
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples"

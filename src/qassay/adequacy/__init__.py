@@ -1,1 +1,1 @@
-"""How good a program's assertions are, which to add, and which edit repairs a failure."""
+"""How good a program's assertions are, and which to add."""

@@ -7,11 +7,12 @@ from typing import Any
 
 from rich.text import Text
 
-from qassay.adequacy import diagnosis, mutation_score, suggestions
+from qassay.adequacy import mutation_score, suggestions
 from qassay.api.listing import Listing
 from qassay.api.printable import Printable
 from qassay.api.sources import PathLike, ProgramLike, check_count, program_of, takes_options
 from qassay.configs.options import options_from
+from qassay.diagnosis import diagnosis
 from qassay.errors import InputError
 from qassay.language.sweeps import Parameters, only_point, points_of
 from qassay.pipeline import adequacy

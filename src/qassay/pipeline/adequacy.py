@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from qassay.adequacy.faults import Measured
 from qassay.adequacy.forecast import Setting
 from qassay.configs.options import RunOptions
+from qassay.diagnosis.faults import Measured
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.language.sweeps import SweepPoint

@@ -235,7 +235,7 @@ def _with_repair(program: Program, results: list[AssertionResult]) -> list[Asser
     failed = {result.number for result in results if _blames_program(result)}
     if not failed:
         return results
-    from qassay.adequacy.diagnosis import likeliest_repair  # A run that passes need not import it.
+    from qassay.diagnosis.diagnosis import likeliest_repair  # A run that passes need not import it.
 
     if not (found := likeliest_repair(program)):
         return results

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from qassay.adequacy.diagnosis import DiagnosisResult, FailedAssertion
-from qassay.adequacy.repairs import Repair
+from qassay.diagnosis.diagnosis import DiagnosisResult, FailedAssertion
+from qassay.diagnosis.repairs import Repair
 from qassay.reports.text import cut, one_line, printable
 from qassay.wording import percent, place_of
 

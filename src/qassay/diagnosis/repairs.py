@@ -13,13 +13,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from pydantic import Field
 
-from qassay.adequacy.blame import Blame, Suspect
-from qassay.adequacy.double_edits import doubles, replacements
-from qassay.adequacy.priors import InputGates, Prior
-from qassay.adequacy.screen import Screen, group_of
 from qassay.adequacy.source import Gap, Source
-from qassay.adequacy.text_edits import Edit, EditKind, EditSite, EditSites
 from qassay.adequacy.timeline import Monitor, Timeline
+from qassay.diagnosis.blame import Blame, Suspect
+from qassay.diagnosis.double_edits import doubles, replacements
+from qassay.diagnosis.priors import InputGates, Prior
+from qassay.diagnosis.screen import Screen, group_of
+from qassay.diagnosis.text_edits import Edit, EditKind, EditSite, EditSites
 from qassay.errors import InputError
 from qassay.runs.records import Frozen
 from qassay.verdicts.distribution import Vector

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from qassay.adequacy.text_edits import EditSite, EditSites, GateTemplate, ScaledParameter, menu
+from qassay.diagnosis.text_edits import EditSite, EditSites, GateTemplate, ScaledParameter, menu
 
 _COMMON = frozenset({"x", "y", "z", "h", "s", "sdg", "t", "tdg", "sx", "cx", "cz", "swap"})
 

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from qassay.adequacy.gate_text import write_angle
-from qassay.adequacy.text_edits import FEW_OPERANDS, Edit, EditSites
 from qassay.circuits.gates import GATES
+from qassay.diagnosis.text_edits import FEW_OPERANDS, Edit, EditSites
 from qassay.language.program import Program
 
 # What an angle that was fitted freely weighs, against one that needed no choice.

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from qassay.adequacy.faults import Measured, undoing_of
 from qassay.adequacy.gate_text import write_gate
-from qassay.adequacy.priors import InputGates
-from qassay.adequacy.text_edits import Focus
 from qassay.adequacy.timeline import Timeline
 from qassay.circuits.convert import invert
 from qassay.circuits.light_cone import light_cone, spreads
 from qassay.circuits.model import Operation
+from qassay.diagnosis.faults import Measured, undoing_of
+from qassay.diagnosis.priors import InputGates
+from qassay.diagnosis.text_edits import Focus
 from qassay.errors import InputError
 from qassay.language.bounds import Bound
 from qassay.language.program import Assertion, Program

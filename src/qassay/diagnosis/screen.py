@@ -13,9 +13,9 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from qassay.adequacy.text_edits import Edit, EditSite, GateTemplate
 from qassay.adequacy.timeline import Monitor, Timeline
 from qassay.circuits.gates import gate_matrix
+from qassay.diagnosis.text_edits import Edit, EditSite, GateTemplate
 from qassay.language.bounds import Bound
 from qassay.simulation.dense import Amplitudes
 from qassay.simulation.edits.model import EditGroup, Insertion

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal
 
-from qassay.adequacy.blame import Suspect, blame_of, merged
-from qassay.adequacy.faults import DeviceFault, Measured, likely_faults
-from qassay.adequacy.repairs import Repair, RepairSearch
-from qassay.adequacy.text_edits import EditSites
 from qassay.adequacy.timeline import Timeline
+from qassay.diagnosis.blame import Suspect, blame_of, merged
+from qassay.diagnosis.faults import DeviceFault, Measured, likely_faults
+from qassay.diagnosis.repairs import Repair, RepairSearch
+from qassay.diagnosis.text_edits import EditSites
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.runs.records import Frozen
