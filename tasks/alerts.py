@@ -64,7 +64,8 @@ def _events(results: Sequence[Result]) -> Iterator[tuple[str, dict[str, str], di
         }
         worst = [a for a in result.assertions if a.verdict is result.verdict]
         payload = {
-            "message": printable(summarize(result)),
+            "answer": printable(result.answer),
+            "message": printable(f"{result.answer} {summarize(result)}"),
             "lines": sorted({a.line for a in worst}),
             "suspect_qubits": list(dict.fromkeys(q for a in worst for q in a.suspect_qubits)),
             "parameters": result.parameters,

@@ -16,9 +16,8 @@ from qassay.reports import markdown
 from qassay.reports.answers import tally
 from qassay.reports.markdown import plain_markdown
 from qassay.reports.plots import plot_results
-from qassay.reports.sources import sources_of
 from qassay.runs.campaigns import campaign_of
-from qassay.runs.folder import Pair, Run
+from qassay.runs.folder import Run
 from qassay.runs.records import pairs_in_words
 from qassay.verdicts.results import Report, Result, Verdict
 
@@ -41,10 +40,7 @@ def publish_verdicts(
 
     parts = [plain_markdown(line) for line in remark.splitlines()]
     if report.results:
-        failed = {result.program for result in report.results if result.verdict is Verdict.FAIL}
-        stored = {pair.entry.program: pair for pair in run.pairs if pair.entry.program in failed}
-        sources = {name: sources_of(pair) for name, pair in stored.items()}
-        parts += [_report_link(client, run), markdown.verdicts(report, sources)]
+        parts += [_report_link(client, run), markdown.verdicts(report)]
     attach("verdicts", plain_markdown(tally(report)), "\n\n".join(parts))
     if svg := plot_results(report.results):
         # In Markdown, since the page of an image artifact prints its whole address.
@@ -52,12 +48,12 @@ def publish_verdicts(
         attach("plot", "Seen against expected", f"![Seen against expected]({address})")
 
 
-def publish_evidence(result: Result, pair: Pair) -> None:
+def publish_evidence(result: Result) -> None:
     """Attach to the current task all the evidence for a result that is not a pass."""
     if result.verdict is not Verdict.PASS:
         title = plain_markdown(f"Evidence: {result.label} on {result.backend}")
         with suppress(httpx.HTTPError):  # The verdict needs no server.
-            create_markdown_artifact(markdown.evidence(result, sources_of(pair)), description=title)
+            create_markdown_artifact(markdown.evidence(result), description=title)
 
 
 def _report_link(client: SyncPrefectClient, run: Run) -> str:

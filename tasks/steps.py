@@ -111,7 +111,7 @@ def _state_after(call: StepCall) -> State[Any]:
             logger.error("%s", without_secrets(traceback.format_exc()))
         return end_task(state_for(Verdict.ERROR, str(told)))
     if outcome.result:
-        publish_evidence(outcome.result, call.pairs[0])
+        publish_evidence(outcome.result)
         return end_task(result_state(outcome.result), outcome.result)
     logger.info("%s", printable(outcome.summary))
     for note in outcome.notes:

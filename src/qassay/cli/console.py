@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from qassay.files import read_text
 from qassay.reports.text import printable
 
 if TYPE_CHECKING:
@@ -58,11 +57,9 @@ def show_report(args: argparse.Namespace, report: Report, run: Run | None = None
         from qassay.reports.terminal import print_matrix, print_report
         from qassay.runs.campaigns import campaign_of
 
-        stored = [pair for pair in (run.pairs if run else ()) if pair.program_path.exists()]
-        sources = {pair.entry.program: read_text(pair.program_path) for pair in stored}
         if run and campaign_of(run.root):
-            print_matrix(report, sources)
+            print_matrix(report)
         else:
             # Scripts written for MQT Debugger's `check` take the word "passed" for success.
-            print_report(report, sources, held="held" if report.status and not run else "passed")
+            print_report(report, held="held" if report.status and not run else "passed")
     return report.status

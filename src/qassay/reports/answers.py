@@ -66,6 +66,14 @@ def errors(results: Iterable[Result]) -> dict[str, list[Result]]:
     return found
 
 
+def by_answer(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """Return the results that have each answer, worst first."""
+    found = defaultdict(list)
+    for result in worst_first(results):
+        found[result.answer].append(result)
+    return found
+
+
 def over_limit(results: Iterable[Result]) -> list[str]:
     """Return a tally's part for each backend that is over its limit."""
     return [f"device {result.backend} over its limit" for result in failed_devices(results)]
@@ -93,7 +101,7 @@ def occasions(result: Result) -> list[str]:
 def placed(result: Result) -> list[tuple[str, AssertionResult]]:
     """Return each assertion after its file, its line and its occasion."""
     return [
-        (", ".join(filter(None, [item.written_at or f"{item.file}:{item.line}", occasion])), item)
+        (", ".join(filter(None, [item.at, occasion])), item)
         for item, occasion in zip(result.assertions, occasions(result), strict=True)
     ]
 
@@ -203,6 +211,9 @@ def facts(a: AssertionResult) -> dict[str, str]:
         )
     if a.suspect_qubits:
         found["Suspect qubits"] = some(a.suspect_qubits)
+    if a.alike_qubits:
+        source = ", so the place comes from simulation" if a.likeliest_repair else ""
+        found["Alike qubits"] = f"the counts cannot tell {some(a.alike_qubits)} apart{source}"
     return found
 
 

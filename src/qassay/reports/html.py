@@ -1,26 +1,25 @@
 """`report.html`: one file, with no script and nothing to fetch."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from os.path import normpath
 
 from qassay.costs import Cost, describe
 from qassay.files import write_text
-from qassay.reports import answers, charts, plots, qubit_maps
+from qassay.reports import answers, charts, places, plots, qubit_maps
 from qassay.reports.listing import ListedLine, Row, list_lines
 from qassay.reports.pages import render
 from qassay.reports.sources import Quote, Sources, sources_of, suspects
 from qassay.reports.sweeps import sweep_charts
 from qassay.runs.folder import Run
+from qassay.verdicts.answer import answer_of
 from qassay.verdicts.results import Report, Result, Verdict
 
 MAX_CARDS_PER_RESULT = 5
 MAX_MAPPED_QUBITS = 5_000
 """Over the page. Past it, only the first cards keep their maps."""
 
-_OPEN_CARDS, _QUOTES = 3, 14
+_OPEN_CARDS = 3
 
 _Key = tuple[str, str]
 """A result's label and backend."""
@@ -31,28 +30,19 @@ class Card:
     """An assertion that did not pass, with all its evidence, at the top of the page.
 
     Attributes:
+        quotes: All its suspect lines, in the order of their files.
+        same_as: The number of an earlier card that shows the same places, if one does.
+        is_repeat: Whether its assertion has an earlier card, from another turn, point or backend.
         more: How many others of its result did not pass and have no card, if this is the last.
     """
 
     number: int
     row: Row
     quotes: Sequence[Quote]
+    same_as: str
+    is_repeat: bool
     is_open: bool
     more: int
-
-    @property
-    def repaired(self) -> Quote | None:
-        """The suspect line that the likeliest repair edits."""
-        found = re.match(r"At (?:line |(.*?):)(\d+),", self.row.assertion.likeliest_repair or "")
-        place = found and (normpath(found[1] or self.row.result.program), int(found[2]))
-        return next((q for q in self.quotes if (normpath(q.file), q.number) == place), None)
-
-    @property
-    def nearest(self) -> Sequence[Quote]:
-        """The few suspect lines to show at once: those around that one, or else the last."""
-        middle = self.quotes.index(self.repaired) if self.repaired else len(self.quotes)
-        start = max(min(middle - _QUOTES // 2, len(self.quotes) - _QUOTES), 0)
-        return self.quotes[start : start + _QUOTES]
 
 
 @dataclass(frozen=True)
@@ -107,6 +97,7 @@ def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None
         mapped=_mapped([*(card.row for card in cards), *(r for rs in rows.values() for r in rs)]),
         cost=sum((result.cost for result in report.results), Cost()),
         price=lambda cost: "free" if cost == Cost() else describe(cost),
+        answer_of=answer_of,
         plots=plots,
         maps=qubit_maps,
         inks=charts.inks,
@@ -125,21 +116,36 @@ def _rows(number: int, result: Result) -> list[Row]:
 
 
 def _cards(by_result: Iterable[list[Row]], sources: Mapping[str, Sources]) -> Iterator[Card]:
-    """Yield the failures and then what is inconclusive. An assertion is unfolded only once."""
-    chosen: list[tuple[Row, int]] = []
+    """Yield the failures and then what is inconclusive. Only a card with news is unfolded."""
+    chosen, more = list[Row](), dict[str, int]()
     for rows in by_result:
-        wrong = [row for row in rows if row.assertion.verdict is not Verdict.PASS]
-        wrong.sort(key=lambda row: row.assertion.verdict is not Verdict.FAIL)
+        wrong = _worst_first(row for row in rows if row.assertion.verdict is not Verdict.PASS)
         kept = wrong[:MAX_CARDS_PER_RESULT]
-        chosen += [(row, len(wrong) - len(kept) if row is kept[-1] else 0) for row in kept]
-    chosen.sort(key=lambda item: item[0].assertion.verdict is not Verdict.FAIL)
-    opened = set[tuple[str, int]]()
-    for number, (row, more) in enumerate(chosen, 1):
+        chosen += kept
+        more |= {row.anchor: len(wrong) - len(kept) for row in kept[-1:]}
+    chosen, seen, shown = _worst_first(chosen), set[object](), places.ShownPlaces()
+    for number, row in enumerate(chosen, 1):
         program, assertion = row.result.program, row.assertion
-        is_open = len(opened) < _OPEN_CARDS and (program, assertion.line) not in opened
-        is_open &= assertion.verdict is chosen[0][0].assertion.verdict
-        opened.update([(program, assertion.line)] * is_open)
-        yield Card(number, row, suspects(program, assertion, sources[program]), is_open, more)
+        same_as = places.shown_under(assertion, str(number), shown)
+        is_repeat = _line_of(row) in seen
+        is_open = len(seen) < _OPEN_CARDS and assertion.verdict is chosen[0].assertion.verdict
+        is_open = not same_as if assertion.places else is_open and not is_repeat
+        seen.add(_line_of(row))
+        quotes = sorted(suspects(program, assertion, sources[program]))
+        yield Card(number, row, quotes, same_as, is_repeat, is_open, more.get(row.anchor, 0))
+
+
+def _line_of(row: Row) -> object:
+    return row.result.program, row.assertion.at, row.assertion.verdict
+
+
+def _worst_first(rows: Iterable[Row]) -> list[Row]:
+    """Put failures first, and each assertion before any repeat, so that none hides another."""
+    times, ranked = Counter[object](), []
+    for row in rows:
+        times[_line_of(row)] += 1
+        ranked.append(((row.assertion.verdict is not Verdict.FAIL, times[_line_of(row)] > 1), row))
+    return [row for _, row in sorted(ranked, key=lambda item: item[0])]
 
 
 def _landings(

@@ -8,7 +8,9 @@ from xml.etree import ElementTree
 from qassay.errors import QassayError
 from qassay.files import write_text
 from qassay.reports.answers import DEVICE, device_words, facts, failed_devices, placed
+from qassay.reports.places import ShownPlaces, shown_under, where_to_look
 from qassay.reports.text import one_line, xml_safe
+from qassay.verdicts.answer import answer_of
 from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
 
 # Inconclusive is an error, not a skip: CI would show a skipped test as nothing to worry about.
@@ -43,8 +45,8 @@ def _add_suite(root: ElementTree.Element, result: Result) -> None:
         properties = _add(suite, "properties")
         for name, value in result.model_dump(include=_PROPERTIES, exclude_none=True).items():
             _add(properties, "property", name=name, value=value)
-    remarks = list(result.notes)  # And whatever a passed case has no place for.
-    names: Counter[str] = Counter()
+    remarks = [result.answer, *result.notes]  # And whatever a passed case has no place for.
+    names, shown = Counter[str](), ShownPlaces()
     for place, assertion in placed(result):
         name = f"line {assertion.line}: {one_line(assertion.text, 80)}"
         if assertion.calls:
@@ -55,8 +57,10 @@ def _add_suite(root: ElementTree.Element, result: Result) -> None:
         case = add_case(name=name, file=assertion.file, line=assertion.line)
         if assertion.verdict in _TAGS:
             tag = _TAGS[assertion.verdict]
-            problem = _add(case, tag, type=assertion.verdict, message=assertion.reason)
-            problem.text = xml_safe(_details(assertion))
+            answer = answer_of(result, assertion)
+            problem = _add(case, tag, type=assertion.verdict, message=answer)
+            look = where_to_look(assertion, earlier=shown_under(assertion, place, shown))
+            problem.text = xml_safe("\n".join([answer, *_details(assertion), *look]))
         else:
             remarks += (f"{place}: {about}: {fact}" for about, fact in facts(assertion).items())
     if Verdict.worst(a.verdict for a in result.assertions) != result.verdict or not names:
@@ -66,8 +70,7 @@ def _add_suite(root: ElementTree.Element, result: Result) -> None:
             _add(case, _TAGS[result.verdict], type=result.verdict, message=message)
     if words := device_words(result):
         remarks.append(f"Device: {words}")
-    if remarks:
-        _add(suite, "system-out").text = xml_safe("\n".join(remarks))
+    _add(suite, "system-out").text = xml_safe("\n".join(remarks))
     _count(suite)
 
 
@@ -80,18 +83,15 @@ def _add_device(root: ElementTree.Element, result: Result) -> None:
     _count(suite)
 
 
-def _details(assertion: AssertionResult) -> str:
+def _details(assertion: AssertionResult) -> list[str]:
     found = {
         "Expected": assertion.expected,
         "Seen": assertion.seen,
         "Shots": assertion.shots,
         **facts(assertion),
-        "Look at lines": ", ".join(map(str, assertion.suspect_lines)),
-        **{f"And in {f}": ", ".join(map(str, n)) for f, n in assertion.suspect_includes.items()},
-        "Likeliest repair": assertion.likeliest_repair,
     }
     lines = [f"{name}: {value}" for name, value in found.items() if value]
-    return "\n".join([f"{assertion.file}:{assertion.line}: {assertion.reason}", *lines])
+    return [f"{assertion.at}: {assertion.reason}", *lines]
 
 
 def _add(parent: ElementTree.Element, tag: str, **values: object) -> ElementTree.Element:

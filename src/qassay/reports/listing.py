@@ -82,6 +82,7 @@ def list_lines(
         anchors = {1, *starting, *ending}
         shown &= {n + step for n in anchors for step in range(-CONTEXT_LINES, CONTEXT_LINES + 1)}
         shown.add(max(texts))
+        shown |= {p.line for row in rows for p in row.assertion.places} & suspects.keys() & {*texts}
         for failure in set[int]().union(*suspects.values()):
             own = sorted(n for n in suspects.keys() & texts.keys() if failure in suspects[n])
             shown.update(own[-WHOLE_FILE_LINES:])

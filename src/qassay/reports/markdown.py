@@ -4,12 +4,11 @@ Prefect's page neither wraps nor scrolls a wide table, so tables hold no sentenc
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
 
 from qassay.costs import Cost, describe
 from qassay.reports import answers
-from qassay.reports.sources import Sources, suspects
+from qassay.reports.places import ShownPlaces, shown_under, where_to_look
 from qassay.reports.text import one_line, printable
 from qassay.verdicts.results import AssertionResult, QubitResult, Report, Result, Verdict
 from qassay.wording import percent, plural
@@ -18,7 +17,7 @@ MAX_ROWS = 300
 MAX_EXPLAINED = 20
 """The most results, and assertions of each, whose evidence stands under the table."""
 
-_MAX_QUBITS, _MAX_QUOTES = 10, 100
+_MAX_QUBITS, _MAX_ANSWERS = 10, 3
 
 
 def plain_markdown(text: str) -> str:
@@ -31,15 +30,15 @@ def plain_markdown(text: str) -> str:
     return re.sub(r"[!#$&*:<>@\[\\\]_`|~]|(?<=www)\.", r"\\\g<0>", one_line(printable(text), 1000))
 
 
-def verdicts(report: Report, sources: Mapping[str, Sources]) -> str:
-    """Return a row for each result, worst first, and then the evidence for what did not pass.
-
-    Args:
-        sources: By program.
-    """
+def verdicts(report: Report) -> str:
+    """Return the worst answers, a row for each result, and the evidence for what did not pass."""
     results = answers.worst_first(report.results)
     cost = describe(sum((result.cost for result in results), Cost()))
-    parts = [f"**{plain_markdown(answers.tally(report))}.** Cost: {cost}."]
+    parts = [
+        f"**{plain_markdown(answer)}** ({plain_markdown(answers.some([r.title for r in own], 1))})"
+        for answer, own in list(answers.by_answer(results).items())[:_MAX_ANSWERS]
+    ]
+    parts.append(f"**{plain_markdown(answers.tally(report))}.** Cost: {cost}.")
     parts += [_device_failure(result) for result in answers.failed_devices(results)]
     heads = "Verdict", "Program", "Backend", "Lines", "Device"
     parts.append(_table(heads, map(_row, results[:MAX_ROWS])))
@@ -48,7 +47,7 @@ def verdicts(report: Report, sources: Mapping[str, Sources]) -> str:
     if len(results) > MAX_ROWS:
         parts.append(f"{plural(len(results) - MAX_ROWS, 'more row')} left out, none of them worse.")
     judged = [r for r in results if r.verdict in (Verdict.FAIL, Verdict.INCONCLUSIVE)]
-    parts += [evidence(r, sources.get(r.program, {}), 3) for r in judged[:MAX_EXPLAINED]]
+    parts += [evidence(result, 3) for result in judged[:MAX_EXPLAINED]]
     if len(judged) > MAX_EXPLAINED:
         parts.append("The evidence for each of the others is an artifact of its verify task.")
     for message, unjudged in list(answers.errors(results).items())[:MAX_EXPLAINED]:
@@ -58,14 +57,15 @@ def verdicts(report: Report, sources: Mapping[str, Sources]) -> str:
     return "\n\n".join(parts)
 
 
-def evidence(result: Result, sources: Sources, most: int = MAX_ROWS) -> str:
+def evidence(result: Result, most: int = MAX_ROWS) -> str:
     """Return all that is known of the `most` worst assertions of a result that did not pass."""
-    parts = [f"### {plain_markdown(result.title)}"]
+    parts = [f"### {plain_markdown(result.title)}", plain_markdown(result.answer)]
+    shown = ShownPlaces()
     wrong = [item for item in answers.placed(result) if item[1].verdict is not Verdict.PASS]
     wrong.sort(key=lambda item: item[1].verdict is not Verdict.FAIL)
     for place, assertion in wrong[:most]:
         parts.append(f"**{_mark(assertion.verdict)}** at {plain_markdown(place)}")
-        parts += _assertion(result, assertion, sources)
+        parts += _assertion(assertion, shown_under(assertion, place, shown))
     if len(wrong) > most:
         where = " Its verify task has them as an artifact." * (most < MAX_ROWS)
         parts.append(f"{len(wrong) - most:,} more did not pass.{where}")
@@ -75,22 +75,17 @@ def evidence(result: Result, sources: Sources, most: int = MAX_ROWS) -> str:
     return "\n\n".join([*parts, *(f"Note: {plain_markdown(note)}" for note in result.notes)])
 
 
-def _assertion(result: Result, a: AssertionResult, sources: Sources) -> Iterator[str]:
+def _assertion(a: AssertionResult, earlier: str) -> Iterator[str]:
     yield _code([answers.brief(a.text)])
     found = {"Why": answers.why(a), **answers.facts(a), **answers.compared(a)}
-    found["Likeliest repair"] = a.likeliest_repair or ""
     yield "\n".join(f"- {name}: {plain_markdown(fact)}" for name, fact in found.items() if fact)
+    if look := where_to_look(a, earlier=earlier):
+        yield _code(look)
     if qubits := sorted(a.qubits, key=lambda qubit: (-qubit.loss_low, -qubit.loss))[:_MAX_QUBITS]:
         if len(a.qubits) > len(qubits):
             yield f"The worst {len(qubits)} of {len(a.qubits):,} qubits:"
         heads = "Qubit", "Wrong by the program", "Device's qubit", "Wrong by noise"
         yield _table(heads, map(_qubit_row, qubits))
-    quotes = suspects(result.program, a, sources)
-    for file, lines in groupby(quotes[-_MAX_QUOTES:], key=lambda quote: quote.file):
-        yield f"Suspect lines of {plain_markdown(file)}:"
-        yield _code(f"{line.number:>4} | {one_line(line.text, 70)}" for line in lines)
-    if earlier := [quote.number for quote in quotes[:-_MAX_QUOTES]]:
-        yield f"And before those, lines {answers.some(earlier, 1000)}."
 
 
 def _row(result: Result) -> Sequence[str]:

@@ -5,7 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from qassay.reports import answers
+from qassay.reports import answers, places
 from qassay.reports.text import one_line, tail, xml_safe
 from qassay.verdicts.results import Verdict
 from qassay.wording import at_point, percent
@@ -34,7 +34,12 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        signs=answers.SIGNS, colours=COLOURS, answers=answers, percent=percent, at_point=at_point
+        places=places,
+        signs=answers.SIGNS,
+        colours=COLOURS,
+        answers=answers,
+        percent=percent,
+        at_point=at_point,
     )
     environment.filters.update(one_line=one_line, tail=tail, thousands="{:,}".format)
     return environment

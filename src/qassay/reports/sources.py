@@ -33,7 +33,7 @@ def sources_of(pair: Pair) -> Sources:
 
 
 def suspects(program: str, assertion: AssertionResult, sources: Sources) -> list[Quote]:
-    """Return the lines that can have caused one failure, the program's own last."""
+    """Return the lines that can have caused one failure."""
     lines = assertion.suspect_includes | {program: assertion.suspect_lines}
     return [
         Quote(file, number, "".join(sources.get(file, [])[number - 1 : number]).strip())

@@ -5,10 +5,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from qassay.costs import Cost
 from qassay.errors import ExitStatus, QassayError
+from qassay.verdicts.answer import answer_of
 from qassay.wording import at_point
 
 
@@ -156,6 +157,11 @@ class AssertionResult(BaseModel, frozen=True):
     last_held_at: str = Field("", exclude=True)
     suspect_code: tuple[tuple[str, str], ...] = Field((), exclude=True)
 
+    @property
+    def at(self) -> str:
+        """The file and line where the user wrote it."""
+        return self.written_at or f"{self.file}:{self.line}"
+
 
 class Result(BaseModel, frozen=True):
     """The verdict on one program on one backend.
@@ -216,6 +222,12 @@ class Result(BaseModel, frozen=True):
             message=str(error),
             cause="input" if error.status is ExitStatus.BAD_INPUT else "backend",
         )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def answer(self) -> str:
+        """Whether the program is right, in one sentence."""
+        return answer_of(self)
 
     @property
     def label(self) -> str:
