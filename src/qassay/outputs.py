@@ -69,6 +69,10 @@ def _is_table(path: Path) -> bool:
 JUNIT = FileKind(
     "a JUnit report of qassay's", _opens_with(r'<\?xml [^>]*>\s*<testsuites name="qassay" tests=')
 )
+SARIF = FileKind(
+    "a SARIF log of qassay's",
+    _opens_with(r'\{[^{]*"runs": \[\s*\{\s*"tool": \{\s*"driver": \{\s*"name": "qassay"'),
+)
 PAGE = FileKind(
     "a page of qassay's",
     _opens_with(r"(?s)<!doctype html>.*content=\"default-src 'none';.*<title>qassay[: ]"),

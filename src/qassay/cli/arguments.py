@@ -44,6 +44,7 @@ class CommandParser(argparse.ArgumentParser):
     def add_report_forms(self) -> None:
         self.add_json()
         self.add_file("--junit", help="also write JUnit XML, for CI")
+        self.add_file("--sarif", help="also write SARIF, to mark lines in a pull request or editor")
 
     def add_direct(self) -> None:
         self.add_switch("--direct", "run in this process, with no Prefect server")

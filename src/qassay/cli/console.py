@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qassay.reports.text import printable
@@ -42,12 +43,21 @@ def show(args: argparse.Namespace, found: BaseModel, lines: Iterable[Text | str]
             console.print(line)
 
 
-def show_report(args: argparse.Namespace, report: Report, run: Run | None = None) -> int:
-    """Print `report` and return its exit status."""
-    if args.junit:
+def write_for_ci(report: Report, junit: Path | None, sarif: Path | None) -> None:
+    """Write those of the two files that are asked for."""
+    if junit:
         from qassay.reports.junit import write_junit
 
-        write_junit(args.junit, report)
+        write_junit(junit, report)
+    if sarif:
+        from qassay.reports.sarif import write_sarif
+
+        write_sarif(sarif, report)
+
+
+def show_report(args: argparse.Namespace, report: Report, run: Run | None = None) -> int:
+    """Print `report` and return its exit status."""
+    write_for_ci(report, args.junit, args.sarif)
     if args.json:
         print(report.model_dump_json(indent=1, ensure_ascii=True))
         for message in dict.fromkeys(result.message for result in report.results):

@@ -16,11 +16,11 @@ from typing import NoReturn
 
 from qassay.cli import commands
 from qassay.cli.arguments import CommandParser
-from qassay.cli.console import tell
+from qassay.cli.console import tell, write_for_ci
 from qassay.errors import ExitStatus, QassayError
 from qassay.files import is_stream
 from qassay.garbage import seldom_collected
-from qassay.outputs import JUNIT, Outputs
+from qassay.outputs import JUNIT, SARIF, Outputs
 
 INTERRUPTED = 130
 
@@ -43,7 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version")
     parser.add_argument("--calibration", metavar="FILE", help="as after the command's name")
-    parser.set_defaults(json=False, junit=None, dry_run=False)
+    parser.set_defaults(json=False, junit=None, sarif=None, dry_run=False)
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
@@ -57,15 +57,19 @@ def build_parser() -> argparse.ArgumentParser:
 def _claim_outputs(args: argparse.Namespace) -> None:
     """Refuse the command unless it may write all that it declares, and clear earlier results."""
     calibration = [Path(args.calibration)] if args.calibration else []
-    outputs = args.outputs(args) + Outputs([(args.junit, JUNIT)], reads=calibration)
+    outputs = args.outputs(args) + Outputs(
+        [(args.junit, JUNIT), (args.sarif, SARIF)], reads=calibration
+    )
     if args.dry_run:
         outputs.check()
         return
     outputs.claim()
-    if args.junit and not is_stream(args.junit):
-        from qassay.reports.junit import write_unfinished
+    files = [None if path and is_stream(path) else path for path in (args.junit, args.sarif)]
+    if any(files):  # An error stands until there is a report, so that CI never reads an old one.
+        from qassay.verdicts.results import Report, Result
 
-        write_unfinished(args.junit)
+        stopped = QassayError("qassay ended without a report. Its output says why.")
+        write_for_ci(Report.of([Result.from_error("qassay", "any backend", stopped)]), *files)
 
 
 def _server_loading(args: argparse.Namespace) -> AbstractContextManager[None]:

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
-from qassay.errors import QassayError
 from qassay.files import write_text
 from qassay.reports.answers import DEVICE, device_words, facts, failed_devices, placed
 from qassay.reports.places import ShownPlaces, shown_under, where_to_look
@@ -29,13 +28,6 @@ def write_junit(path: Path, report: Report) -> None:
     ElementTree.indent(root)
     text = ElementTree.tostring(root, encoding="unicode")
     write_text(path, f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n')
-
-
-def write_unfinished(path: Path) -> None:
-    """Write an error, which stands until there is a report, so that CI never reads an old one."""
-    message = "qassay ended without a report. Its output says why."
-    stopped = Result.from_error("qassay", "any backend", QassayError(message))
-    write_junit(path, Report.of([stopped]))
 
 
 def _add_suite(root: ElementTree.Element, result: Result) -> None:

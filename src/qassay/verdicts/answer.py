@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 _POOR_DEVICE = re.compile(r"(?i)too noisy|readout cannot tell|worse than its calibration")
 _FEW_SHOTS = re.compile(r"Too few shots|More shots")
 _SHOTS_WANTED = re.compile(r"about ([\d,]+) would settle it")
-_PROOF_OF_EQUIVALENCE = re.compile(r"(?:Simulation|MQT QCEC) shows (.*?)\.(?: |$)")
+_PROOF_OF_EQUIVALENCE = re.compile(
+    r"(?:Simulation|MQT QCEC) shows ((?:the same|a loss).*?)\.(?: |$)"
+)
 
 
 def answer_of(result: Result, only: AssertionResult | None = None) -> str:
@@ -31,18 +33,27 @@ def answer_of(result: Result, only: AssertionResult | None = None) -> str:
         return f"The program was not judged, because {cause}."
     if not items:
         return "The program has not changed." if result.verdict == "pass" else "Nothing was judged."
-    undecided = [a for a in items if a.verdict != "pass"]
-    if wrong := [a for a in undecided if a.verdict == "fail" and not a.proved]:
+    left = [a for a in items if a.verdict != "pass"]
+    is_comparison = all(a.kind == "equiv" for a in items)
+    claim = "the two circuits agree" if is_comparison else "the program is right"
+    scope = "this assertion" if only else plural(len(items), "assertion")
+    right = claim if is_comparison else f"{claim}, as far as {scope} can tell"
+    is_proved = all(a.proved for a in items)
+    if wrong := [a for a in left if a.verdict == "fail" and not a.proved]:
         words = _wrong(result, next((a for a in wrong if a.places), wrong[0]))
-    elif failed := [a for a in undecided if a.verdict == "fail" or "counts differ" in a.reason]:
-        extent = "" if all(a.proved for a in undecided) else f" at {failed[0].at}"
-        words = f"The program is right{extent}, but the device or its compiler failed it"
+    elif failed := [a for a in left if a.verdict == "fail" or "The counts differ" in a.reason]:
+        known = right if is_proved else f"the assertion at {failed[0].at} is proved"
+        words = f"{known}, but the device or its compiler failed it"
+    elif not left:
+        words = right + _grounds(items)
+    elif is_proved:
+        words = f"{right}, but {_obstacle(result, left, 'confirm the proof')}"
     else:
-        words = _undecided(result, undecided) if undecided else _right(items)
+        words = _obstacle(result, left, f"tell whether {claim}")
     if result.device_failure and not only:
-        words += "; the device also erred" if undecided else "; but the device erred"
+        words += "; the device also erred" if left else "; but the device erred"
         words += " more than its limit allows"
-    return words + "."
+    return f"{words[0].upper()}{words[1:]}."
 
 
 def _wrong(result: Result, a: AssertionResult) -> str:
@@ -56,16 +67,12 @@ def _wrong(result: Result, a: AssertionResult) -> str:
     return f"{words}, most likely at {a.places[0].file}:{a.places[0].line}{tie}"
 
 
-def _right(items: Sequence[AssertionResult]) -> str:
-    if len(items) == 1 and items[0].kind == "equiv":
-        words = "The two circuits agree"
-        if items[0].proved and (proof := _PROOF_OF_EQUIVALENCE.search(items[0].reason)):
-            return f"{words}: simulation shows {proof[1]}"
-    else:
-        words = f"The program is right, as far as {plural(len(items), 'assertion')} can tell"
-    if any(a.phases_checked is False for a in items):
-        words += ", phases aside"
+def _grounds(items: Sequence[AssertionResult]) -> str:
+    """Say what passes rest on: a proof, with the terms of a comparison, or the weakest test."""
+    words = ", phases aside" if any(a.phases_checked is False for a in items) else ""
     if not (unproved := [a for a in items if not a.proved]):
+        if len(items) == 1 and (terms := _PROOF_OF_EQUIVALENCE.search(items[0].reason)):
+            return f": simulation shows {terms[1]}"
         agreed = all(a.decided_by == "measurement" for a in items)
         return f"{words}: simulation proves it" + ", and the counts agree" * agreed
     if samples := [n for a in unproved if (n := a.inputs_tried) and n != a.inputs_possible]:
@@ -75,24 +82,20 @@ def _right(items: Sequence[AssertionResult]) -> str:
     return words if samples else f"{words}: the counts show it, without a proof"
 
 
-def _undecided(result: Result, items: Sequence[AssertionResult]) -> str:
-    """Name the obstacle that is hardest to remove, since more shots would leave it in place."""
-    known = "Simulation proves the program right, but " if all(a.proved for a in items) else ""
-    aim = "confirm it" if known else "tell whether the program is right"
+def _obstacle(result: Result, items: Sequence[AssertionResult], aim: str) -> str:
+    """Name the one that is hardest to remove, since more shots would leave it in place."""
     if any(_POOR_DEVICE.search(a.reason) for a in items):
-        return f"{known + 'the' if known else 'The'} device was too poor to {aim}"
+        return f"the device was too poor to {aim}"
     items = [a for a in items if not a.reason.startswith("It rests on")] or items
     if other := next((a for a in items if not _FEW_SHOTS.search(a.reason)), None):
-        return f"{known + 'this' if known else 'This'} run cannot {aim}: {other.at} is undecided"
-    more = f"{known}it takes more shots to {aim}" if known else f"More shots would {aim}"
+        return f"this run cannot {aim}" + f" at {other.at}" * (other.kind != "equiv")
     wanted = [int(n.replace(",", "")) for a in items for n in _SHOTS_WANTED.findall(a.reason)]
     if len(wanted) < len(items):
-        more = more.replace("would", "may").replace("takes", "may take")
-        price = _price(result, 1, "as many again as this run had")
-        return f"{more}, though how many is not known{price}"
+        price = _price(result, 1, "as many again")
+        return f"more shots may {aim}, though it is not known how many{price}"
     idle = {a.slice for a in result.assertions} - {a.slice for a in result.assertions if a.shots}
     growth = max(wanted) * max(result.slices - len(idle - {None}), 1) / max(result.shots, 1)
-    return f"{more}: about {max(wanted):,} for each slice{_price(result, growth, 'they')}"
+    return f"about {max(wanted):,} shots a slice would {aim}{_price(result, growth, 'they')}"
 
 
 def _price(result: Result, growth: float, shots: str) -> str:

@@ -49,8 +49,8 @@ def execute(args: argparse.Namespace) -> int:
 def resume(args: argparse.Namespace) -> int:
     from qassay.pipeline.bisection import LayerSearch
 
-    if args.junit:
-        raise InputError(f"{args.folder} holds a bisection, which has no JUnit report.")
+    if args.junit or args.sarif:
+        raise InputError(f"{args.folder} holds a bisection, which has no JUnit or SARIF report.")
     search = LayerSearch.reopen(args.folder, **arguments.given(args, "max_cost", "max_qpu_seconds"))
     return _conduct(args, search, resubmit=args.resubmit)
 

@@ -54,8 +54,8 @@ def execute(args: argparse.Namespace) -> int:
 def resume(args: argparse.Namespace) -> int:
     from qassay.api.studies import resume_study
 
-    if args.dry_run or args.junit:
-        raise InputError(f"{args.folder} holds a study, which has no price and no JUnit report.")
+    if args.dry_run or args.junit or args.sarif:
+        raise InputError(f"{args.folder} holds a study, which has no price, JUnit or SARIF report.")
     return _conduct(args, args.folder, lambda: resume_study(args.folder, direct=args.direct))
 
 
