@@ -69,14 +69,14 @@ max_device_ratio = 2
 """
 
 
-def run(folder, *args):
+def run(folder, *args, statuses=(0, 1)):
     with (
         contextlib.chdir(folder),
         contextlib.redirect_stdout(io.StringIO()) as out,
         contextlib.redirect_stderr(out),
         patch.dict(registry._BUILT_IN, sim="devices:Simulated"),
     ):
-        assert main([*map(str, args)]) in (0, 1), out.getvalue()
+        assert main([*map(str, args)]) in statuses, out.getvalue()
     return out.getvalue()
 
 
