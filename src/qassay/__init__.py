@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from qassay.api.function import verify_function
     from qassay.api.mutation import Mutation, mutate
     from qassay.api.recommendations import Recommendation, recommend
+    from qassay.api.recording import record_lines
     from qassay.api.results import Verification
     from qassay.api.slices import PreparedSlice, check, prepare
     from qassay.api.studies import Survival, study
@@ -64,6 +65,7 @@ __all__ = [
     "parse_program",
     "prepare",
     "recommend",
+    "record_lines",
     "score",
     "study",
     "suggest",
@@ -85,6 +87,7 @@ _MODULES = {
     "qassay.api.mutation": ("Mutation", "mutate"),
     "qassay.api.results": ("Verification",),
     "qassay.api.recommendations": ("Recommendation", "recommend"),
+    "qassay.api.recording": ("record_lines",),
     "qassay.api.slices": ("PreparedSlice", "check", "prepare"),
     "qassay.api.studies": ("Survival", "study"),
     "qassay.api.verification": ("verify",),

@@ -1,9 +1,13 @@
-"""Loading Qiskit on a thread that lasts."""
+"""Loading Qiskit on a thread that lasts, and acting once somebody else has loaded it."""
 
 import importlib
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType, SimpleNamespace
+from typing import Any
 
 
 def import_qiskit_on_a_lasting_thread() -> None:
@@ -26,3 +30,28 @@ def import_qiskit_on_a_lasting_thread() -> None:
 
     threading.Thread(target=load_and_stay, name="qiskit-loader", daemon=True).start()
     tried.wait()
+
+
+@contextmanager
+def once_qiskit_is_loaded(act: Callable[[], object]) -> Iterator[None]:
+    """Call `act` as soon as Qiskit is loaded, if that is before the block ends."""
+
+    def find_spec(name: str, *where: Any) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, *where) if name == "qiskit" else None
+        if spec and spec.origin:
+            load = spec.loader.exec_module
+
+            def load_and_act(module: ModuleType) -> None:
+                load(module)
+                act()
+
+            spec.loader.exec_module = load_and_act
+        return spec
+
+    if "qiskit" in sys.modules:
+        act()
+    sys.meta_path.insert(0, finder := SimpleNamespace(find_spec=find_spec))
+    try:
+        yield
+    finally:
+        sys.meta_path[:] = [other for other in sys.meta_path if other is not finder]

@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from qassay.errors import QassayError
+from qassay.imports import once_qiskit_is_loaded
 from qassay.language.foreign import PROGRAM_SUFFIXES
 
 if TYPE_CHECKING:
@@ -74,9 +75,28 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="check each transpile and PassManager.run against its input",
     )
+    group.addoption(
+        "--qassay-no-lines", action="store_true", help="do not record which line adds each gate"
+    )
+    parser.addini("qassay_lines", "record which line adds each gate", type="bool", default=True)
     parser.addini("qassay_params", "as --qassay-param, one to a line", type="linelist", default=[])
     patterns = [f"*{suffix}" for suffix in PROGRAM_SUFFIXES]
     parser.addini("qassay_files", "the programs to collect", type="args", default=patterns)
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Record lines from before any of the project's code runs, without loading Qiskit for it."""
+    if early_config.known_args_namespace.qassay_no_lines or not early_config.getini("qassay_lines"):
+        return
+
+    def record() -> None:
+        from qassay.api.recording import record_lines
+
+        recording.enter_context(record_lines())
+
+    recording = ExitStack()
+    early_config.add_cleanup(recording.close)
+    recording.enter_context(once_qiskit_is_loaded(record))
 
 
 @dataclass

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 
 from qassay.api.other_kits import exported
-from qassay.api.python_lines import AddedInstruction, callers
 from qassay.circuits.convert import append_operation
 from qassay.errors import InputError
 from qassay.language.foreign import kit_circuit
@@ -18,9 +17,6 @@ from qassay.language.parser import parse_program
 from qassay.language.sweeps import check_point
 
 Function = TypeVar("Function", bound=Callable[..., None])
-
-ADDED = "qassay_added"
-"""The key, in a converted circuit's metadata, of how each of its instructions was added."""
 
 
 def is_braket(source: Any) -> bool:
@@ -57,7 +53,6 @@ def as_qiskit(source: Any, point: Mapping[str, float] | None = None) -> Any:
     flat, target.global_phase = program.circuit, program.global_phase()
     if spare := flat.num_clbits - target.num_clbits:
         target.add_register(ClassicalRegister(spare, "feedback"))
-    added = target.metadata[ADDED] = []
     for op in flat.operations:
         instruction = listed[op.origin[0].line - 2][0]
         on = [int(qubit) for qubit in instruction.target]
@@ -66,9 +61,6 @@ def as_qiskit(source: Any, point: Mapping[str, float] | None = None) -> Any:
             target.append(operation, on[: operation.num_qubits], clbits, copy=False)
         else:
             append_operation(target, op)
-        added.append(
-            AddedInstruction(instruction.operator.name.lower(), tuple((q, q, "") for q in on), 0)
-        )
     return target
 
 
@@ -103,7 +95,6 @@ def takes_braket(function: Function) -> Function:
         given["circuit"] = scratch = _blank(circuit, named)
         function(*bound.args, **bound.kwargs)
         (item,) = scratch.data
-        item.operation.callers = callers(circuit)
         on, clbits = (
             [scratch.find_bit(b).index for b in row] for row in (item.qubits, item.clbits)
         )

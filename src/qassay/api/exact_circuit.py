@@ -43,6 +43,7 @@ from scipy.linalg import null_space
 from scipy.sparse.csgraph import connected_components
 
 from qassay.api.flattening import Flattening, nested_operations
+from qassay.api.trails import derive
 from qassay.circuits.convert import to_qiskit
 from qassay.circuits.gates import qiskit_gates
 from qassay.circuits.model import Circuit
@@ -114,6 +115,7 @@ class ExactCircuit:
         made = source.copy_empty_like()
         for item, operation in zip(source.data, exact, strict=True):
             made.append(operation or item.operation, item.qubits, item.clbits, copy=False)
+        derive(source, made)
         return made
 
     def _exact(self, operation: Any) -> Any:

@@ -1,20 +1,23 @@
 """From a Qiskit circuit with assertions to OpenQASM, one operation to a line."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
 
-from qassay.api.braket_circuits import ADDED, as_qiskit
+from qassay.api.braket_circuits import as_qiskit
+from qassay.api.call_stacks import source_line, source_lines
 from qassay.api.exact_circuit import ExactCircuit, ExactMatrixGate
 from qassay.api.flattening import ASSERTION_NAMES, Flattening, nested_operations
 from qassay.api.instruction import RECORDED, AssertionInstruction
 from qassay.api.listing import Listing
-from qassay.api.python_lines import AddedInstruction, PythonLine, places_of
+from qassay.api.python_lines import PythonLine, lines_before
+from qassay.api.trails import derive
 from qassay.circuits import qasm
 from qassay.circuits.model import Circuit, Register
 from qassay.errors import InputError
+from qassay.language.program import SourceLine
 
 _MAX_AMPLITUDE_QUBITS = 12
 
@@ -55,6 +58,7 @@ def without_assertions(circuit: QuantumCircuit) -> QuantumCircuit:
             plain.append(item.replace(operation=item.operation.replace_blocks(blocks)))
         elif item.name.removesuffix("_dg") not in ASSERTION_NAMES:
             plain.append(item)
+    derive(circuit, plain)
     return plain
 
 
@@ -87,36 +91,30 @@ def listing_of(circuit: QuantumCircuit) -> Listing:
         lines[first + index] = f"//% {head}{_body(gate, flat.notes)}"
     written_at = {first + index + 1: gate.written_at for index, gate in flat.assertions.items()}
     text, notes = "\n".join(lines) + "\n", tuple(sorted(flat.notes))
-    return Listing(text, written_at, notes, lambda: _places(circuit, flat, first + 1), renamed)
+    written = {first + index + 1: own for index, own in _written(flat).items()}
+    return Listing(text, written_at, notes, written, renamed, is_unrecorded=not flat.stacks)
 
 
-def _places(
-    circuit: QuantumCircuit, flat: Flattening, first: int
-) -> dict[int, tuple[PythonLine, ...]]:
-    """Return the Python lines that can have added each line of operations, from `first` on."""
-    names = {
-        q: f"{register.name}[{k}]" for register in circuit.qregs for k, q in enumerate(register)
-    }
-    converted, last = circuit.metadata.get(ADDED), max(flat.assertions, default=-1)
-    gates: list[tuple[Hashable, AddedInstruction]] = []
-    for number, (item, on, made) in enumerate(flat.added):
-        if made.start < last and made.start not in flat.assertions:
-            # Other instructions take their qubits in lists, or not at all.
-            plain = on if item.is_standard_gate() or item.name in ("measure", "reset") else ()
-            qubits = tuple(
-                (q, q - circuit.num_qubits, names.get(circuit.qubits[q], "")) for q in plain
-            )
-            added = AddedInstruction(item.name, qubits, len(item.params) if plain else 0)
-            is_converted = converted and len(converted) == len(flat.added)
-            gates.append((number, converted[number] if is_converted else added))
-    frames = (caller for gate in flat.assertions.values() for caller in gate.callers)
-    found = places_of(gates, frames)
-    lines: dict[int, tuple[PythonLine, ...]] = {}
-    # A block comes after what it holds, which keeps its own line.
-    for number, (*_, made) in enumerate(flat.added):
-        for index in made:
-            lines.setdefault(first + index, found.get(number, ()))
-    return lines
+def _written(flat: Flattening) -> dict[int, tuple[SourceLine, ...]]:
+    """Return the user's lines that led to each operation, by its place."""
+    found = source_lines(flat.stacks)
+    for index, place in _evident_lines(flat):
+        own, line = found.get(index, ()), source_line(*place)
+        if not own or (index in flat.assertions and own[-1] != line):
+            found[index] = (*own, line)
+    return found
+
+
+def _evident_lines(flat: Flattening) -> Iterator[tuple[int, PythonLine]]:
+    """Yield the line of each assertion, and of the operations before it if its code shows them."""
+    start, earlier = 0, PythonLine("", 0)
+    for end, assertion in flat.assertions.items():
+        place = assertion.place
+        names = [op.name for op in flat.operations[start:end]]
+        lines = lines_before(place, names, earlier) if names and end not in flat.stacks else ()
+        yield from enumerate((place._replace(line=line) for line in lines), start)
+        yield end, place
+        start, earlier = end + 1, place
 
 
 def _registers(registers: Sequence[Any], bits: Sequence[Any]) -> list[Register] | None:

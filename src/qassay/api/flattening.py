@@ -4,16 +4,27 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from qiskit import QuantumCircuit
-from qiskit.circuit import CASE_DEFAULT, AnnotatedOperation, Clbit, ControlledGate, ControlModifier
+from qiskit.circuit import (
+    CASE_DEFAULT,
+    AnnotatedOperation,
+    Clbit,
+    ControlledGate,
+    ControlModifier,
+    Gate,
+    InverseModifier,
+)
 from qiskit.circuit.classical import expr
 from qiskit.exceptions import QiskitError
 from qiskit.transpiler.passes import HighLevelSynthesis
 
+from qassay.api.call_stacks import Stacks
 from qassay.api.classical_expressions import expression_qasm, type_name
 from qassay.api.instruction import AssertionInstruction, spelt_as_integer
+from qassay.api.trails import Origin, has_recorded_definition, origins_of, recorded_parts
 from qassay.circuits.gates import GATES
 from qassay.circuits.model import Condition, Operation
 from qassay.circuits.qasm import free_name
@@ -26,6 +37,7 @@ from qassay.language.parser_state import SPENT_CONDITION
 ASSERTION_NAMES = {"forall", *(f"assert_{kind}" for kind in KINDS if kind != "equiv")}
 _CONTROLLABLE = {"id", "x", "y", "z", "h", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz", "u"}
 _JUMPS = {"break_loop": "break;", "continue_loop": "continue;"}
+_UNKNOWN = Origin()
 _CLASSICAL = ("store", "switch_case", "while_loop", *_JUMPS)
 
 
@@ -75,22 +87,37 @@ def _as_controlled(operation: Any) -> tuple[Any, int, int] | None:
     return base, control.num_ctrl_qubits, control.ctrl_state
 
 
+def _modified_alone(gate: Gate, modifiers: Sequence[Any], controls: int) -> list[Operation]:
+    """Return the operations of a gate under these modifiers, or else under so many controls."""
+    alone = QuantumCircuit(controls + gate.num_qubits)
+    whole = (
+        AnnotatedOperation(gate, modifiers)
+        if modifiers
+        else gate.control(controls, annotated=False)
+    )
+    alone.append(whole, alone.qubits)
+    # Qiskit gives no values to the base of a controlled gate. Any will do that is not special.
+    return Flattening.of(alone.assign_parameters([1.0] * alone.num_parameters), [(), ()]).operations
+
+
 @dataclass(frozen=True)
 class _BlockContext:
     """Where a block stands.
 
     Attributes:
         variables: The name of each classical variable in reach.
-        is_written: Whether the user's code added its instructions, and not a gate's definition.
         controls: The qubits that must all be 1 for it to act.
+        stacks: Those that added the gates within whose definitions it stands.
+        origin: That of the instruction whose block it is.
     """
 
     qubits: Sequence[int]
     clbits: Sequence[int]
     conditions: tuple[Condition, ...] = ()
     variables: Mapping[Any, str] = field(default_factory=dict)
-    is_written: bool = True
     controls: tuple[int, ...] = ()
+    stacks: Stacks = ()
+    origin: Origin = _UNKNOWN
 
 
 class _NeedsBlocks(Exception):
@@ -108,7 +135,7 @@ class Flattening:
         keeps_controls: Whether a controlled gate is written with `ctrl @`, and not decomposed. A
             contract is proved far more easily so.
         statements: OpenQASM 3, by the place of the barrier that stands for it.
-        added: Each instruction that the user added, with its qubits and its own operations.
+        stacks: Those that added an operation, by its place, if they were recorded.
         phase: The global phases of the circuit and of its definitions, which no operation holds.
     """
 
@@ -119,7 +146,7 @@ class Flattening:
     operations: list[Operation] = field(default_factory=list)
     assertions: dict[int, AssertionInstruction] = field(default_factory=dict)
     statements: dict[int, str] = field(default_factory=dict)
-    added: list[tuple[Any, tuple[int, ...], range]] = field(default_factory=list)
+    stacks: dict[int, Stacks] = field(default_factory=dict)
     notes: set[str] = field(default_factory=set)
     phase: float = 0.0
 
@@ -140,7 +167,10 @@ class Flattening:
             flat.add(circuit, whole)
         return flat
 
-    def add(self, circuit: QuantumCircuit, context: _BlockContext) -> None:
+    def add(self, circuit: QuantumCircuit, context: _BlockContext, block: int = 0) -> None:
+        """Add a circuit, which may be that `block` of the context's instruction."""
+        blocks = context.origin.blocks
+        origins = blocks[block] if blocks else origins_of(circuit)
         qubit_index = dict(zip(circuit.qubits, context.qubits, strict=True))
         clbit_index = dict(zip(circuit.clbits, context.clbits, strict=True))
         for variable in circuit.iter_declared_vars():
@@ -151,10 +181,11 @@ class Flattening:
             self._gate("p", [phase], (last,), replace(context, controls=tuple(others)))
         else:
             self.phase += math.nan if getattr(phase, "parameters", None) else float(phase)
-        for item in circuit.data:
+        for item, origin in zip_longest(circuit.data, origins, fillvalue=_UNKNOWN):
             name, start = item.name, len(self.operations)
             on = tuple(map(qubit_index.__getitem__, item.qubits))
             bits = tuple(map(clbit_index.__getitem__, item.clbits))
+            stacks = (*context.stacks, *origin.stacks)
             if item.is_standard_gate() and name in (_CONTROLLABLE if context.controls else GATES):
                 self._gate(name, item.params, on, context)
             elif isinstance(operation := item.operation, AssertionInstruction):
@@ -168,20 +199,50 @@ class Flattening:
                 self.operations.append(Operation(name, on))
             elif name == "delay":
                 self.notes.add("delays are left out, so the qubits do not wait as written.")
-            elif name == "if_else" or name in _CLASSICAL:
-                self._classical(operation, replace(context, qubits=on, clbits=bits), clbit_index)
-            elif name == "for_loop":
-                self._for_loop(operation, replace(context, qubits=on, clbits=bits))
-            elif self.keeps_controls and (controlled := _as_controlled(operation)):
-                self._controlled(*controlled, on, replace(context, is_written=False))
             else:
-                is_written = context.is_written and name == "box"
-                inner = replace(context, qubits=on, clbits=bits, is_written=is_written)
-                self.add(self._body(operation), inner)
-            if context.is_written:
-                end = start + 1 if item.is_control_flow() else len(self.operations)
-                self.added.append((item, on, range(start, end)))
+                inner = replace(context, qubits=on, clbits=bits, origin=origin)
+                inner = inner if item.is_control_flow() else replace(inner, stacks=stacks)
+                self._compound(operation, inner, clbit_index)
+            for place in range(start, len(self.operations)) if stacks else ():
+                self.stacks.setdefault(place, stacks)
             check_limit(len(self.operations), MAX_OPERATIONS, "operations")
+
+    def _compound(self, operation: Any, context: _BlockContext, places: dict[Any, int]) -> None:
+        if operation.name == "if_else" or operation.name in _CLASSICAL:
+            self._classical(operation, context, places)
+        elif operation.name == "for_loop":
+            self._for_loop(operation, context)
+        elif self.keeps_controls and (controlled := _as_controlled(operation)):
+            self._controlled(*controlled, tuple(context.qubits), context)
+        else:
+            start = len(self.operations)
+            self.add(self._body(operation), context)
+            if context.stacks and has_recorded_definition(_modified(operation)):
+                self._trace_base(operation, start, context)
+
+    def _trace_base(self, operation: Any, start: int, context: _BlockContext) -> None:
+        """Give the operations of a controlled or annotated gate the stacks of its base's gates.
+
+        Each of those is modified alone. If that gives the same operations, they are its.
+        """
+        base, modifiers = _modified(operation), getattr(operation, "modifiers", ())
+        count = operation.num_qubits - base.num_qubits
+        controls, expected = context.qubits[:count], []
+        known: dict[object, list[Operation]] = {}
+        parts = [*recorded_parts(base.definition, context.qubits[count:], context.stacks)]
+        is_reversed = sum(isinstance(item, InverseModifier) for item in modifiers) % 2
+        for item, on, stacks in reversed(parts) if is_reversed else parts:
+            key = (item.name, *item.params) if item.is_standard_gate() else len(known)
+            if key not in known:
+                known[key] = _modified_alone(item.operation, modifiers, count)
+            qubits = [*controls, *on]
+            expected += [(op.name, [qubits[q] for q in op.qubits], stacks) for op in known[key]]
+        # What acts on the controls alone is a phase or an open control, which Qiskit gathers.
+        expected = [own for own in expected if {*own[1]} - {*controls}]
+        every = enumerate(self.operations[start:], start)
+        made = {place: (op.name, [*op.qubits]) for place, op in every if {*op.qubits} - {*controls}}
+        if [*made.values()] == [own[:2] for own in expected]:
+            self.stacks.update(zip(made, (own[2] for own in expected), strict=True))
 
     def _gate(
         self, name: str, values: Sequence[Any], on: tuple[int, ...], context: _BlockContext
@@ -243,18 +304,18 @@ class Flattening:
             self._write(f"{text(operation.lvalue)} = {text(operation.rvalue)};")
         elif name == "switch_case":
             with self._block(f"switch (int({text(operation.target)}))"):
-                for labels, block in operation.cases_specifier():
+                for number, (labels, block) in enumerate(operation.cases_specifier()):
                     is_default = CASE_DEFAULT in labels
                     listed = "" if is_default else ", ".join(str(int(label)) for label in labels)
                     with self._block("default" if is_default else f"case {listed}"):
-                        self.add(block, context)
+                        self.add(block, context, number)
         elif name in _JUMPS:
             self._write(_JUMPS[name])
         else:
             head = f"{'if' if name == 'if_else' else 'while'} ({text(operation.condition)})"
-            for opening, block in zip((head, "else"), operation.blocks, strict=False):
-                with self._block(opening):
-                    self.add(block, context)
+            for number, block in enumerate(operation.blocks):
+                with self._block("else" if number else head):
+                    self.add(block, context, number)
 
     def _conditioned(self, operation: Any, context: _BlockContext, places: dict[Any, int]) -> None:
         """Add an `if` that compares bits with a constant, as a condition on each operation."""
@@ -264,11 +325,12 @@ class Flattening:
         bits = tuple(places[bit] for bit in ([subject] if isinstance(subject, Clbit) else subject))
         if not 0 <= value < 2 ** len(bits):
             for otherwise in operation.blocks[1:]:
-                self.add(otherwise, context)
+                self.add(otherwise, context, 1)
             return
         condition, start = Condition(bits, int(value)), len(self.operations)
-        for block, case in zip(operation.blocks, (condition, condition.opposite()), strict=False):
-            self.add(block, replace(context, conditions=(*context.conditions, case)))
+        for number, block in enumerate(operation.blocks):
+            case = condition.opposite() if number else condition
+            self.add(block, replace(context, conditions=(*context.conditions, case)), number)
         # Each operation tests the condition anew, so only the last may change it.
         if any(set(op.clbits).intersection(bits) for op in self.operations[start:-1]):
             raise InputError(SPENT_CONDITION)

@@ -8,8 +8,10 @@ from typing import Any
 
 from qiskit import QuantumCircuit, QuantumRegister
 
-from qassay.api.instruction import AssertionInstruction, append_assertion, fields
+from qassay.api.export import without_assertions
+from qassay.api.instruction import append_assertion, fields
 from qassay.api.listing import NAME
+from qassay.api.recording import recording_for
 from qassay.api.results import Verification
 from qassay.api.sources import takes_options
 from qassay.api.specification import MAX_TABLE_BITS, Contract, Function, Specification
@@ -57,13 +59,15 @@ def verify_function(
     """
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"Expected a Qiskit circuit, not a {type(circuit).__name__}.")
-    circuit = _in_registers(circuit)
+    with recording_for(circuit):
+        circuit = _in_registers(circuit)
     places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
     registers = {r.name: Operand(r.name, tuple(map(places.__getitem__, r))) for r in circuit.qregs}
     meant = Specification.of(registers, function, phase, where)
 
     def verified(contract: Contract) -> Verification:
-        annotated = _with_contract(circuit, registers, meant.inputs, contract)
+        with recording_for(circuit):
+            annotated = _with_contract(circuit, registers, meant.inputs, contract)
         return verify(annotated, backend=backend, out=out, parameters=parameters, **options)
 
     try:
@@ -91,12 +95,7 @@ def _in_registers(circuit: QuantumCircuit) -> QuantumCircuit:
         taken = {register.name for register in (*registers, *circuit.cregs)}
         registers.append(QuantumRegister(name=free_name("q", taken), bits=loose))
     made = QuantumCircuit(*registers, circuit.clbits, *circuit.cregs)
-    made.compose(circuit, circuit.qubits, circuit.clbits, inplace=True, copy=False)
-    others = [(k, item) for k, item in enumerate(made.data) if not item.is_standard_gate()]
-    for index, item in reversed(others):
-        if isinstance(item.operation, AssertionInstruction):
-            del made.data[index]
-    return made
+    return made.compose(without_assertions(circuit), circuit.qubits, circuit.clbits, copy=False)
 
 
 def _with_contract(
@@ -125,10 +124,13 @@ def _with_contract(
     if contract.where != 1:
         values = f"!({text(contract.where)}) || ({values})"
         phase = f"{phase} where {text(contract.where)}"
-    made, operands = circuit.copy_empty_like(), [*registers.values()]
+    made, operands = (
+        QuantumCircuit(*circuit.qregs, circuit.clbits, *circuit.cregs),
+        [*registers.values()],
+    )
     template = f"forall {', '.join(fields(len(inputs)))}"
     append_assertion(made, "forall", template, made.qubits, operands=[*inputs.values()])
-    made.data.extend(circuit.data)
+    made.compose(circuit, inplace=True, copy=False)
     append_assertion(made, "assert_always", f"assert {values}", made.qubits, operands=operands)
     append_assertion(made, "assert_phase", f"assert-phase {phase}", made.qubits, operands=operands)
     return made

@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Instruction
 from qiskit.exceptions import QiskitError
 
-from qassay.api.python_lines import Caller, callers
+from qassay.api.python_lines import PythonLine, calling_line
 from qassay.errors import InputError
 from qassay.language.conditions import Operand
 
@@ -25,13 +25,13 @@ class AssertionInstruction(Instruction):  # type: ignore[misc]
         template: Its OpenQASM, with a `{k}` for the k-th operand and then for each parameter.
         operands: Their indices are places among its own qubits or bits.
         state: For `assert_eq`, amplitudes or the circuit that prepares them.
-        callers: The frames of the user's code that added it, innermost first.
+        place: The line of the user's code that added it.
     """
 
     template: str
     operands: Sequence[Operand]
     state: "QuantumCircuit | Sequence[complex] | None"
-    callers: tuple[Caller, ...]
+    place: PythonLine
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits, self.num_clbits)
@@ -39,7 +39,7 @@ class AssertionInstruction(Instruction):  # type: ignore[misc]
     @property
     def written_at(self) -> str:
         """The Python file and line that added it."""
-        return str(self.callers[0].place) if self.callers else "an unknown line"
+        return str(self.place)
 
     def statement(self, qubits: Sequence[str], clbits: Sequence[str], whole: Sequence[str]) -> str:
         """Return its OpenQASM up to the semicolon or the state.
@@ -88,7 +88,7 @@ def append_assertion(
         added = AssertionGate(name, len(qubits), [*parameters], label=label)
     each = [Operand("", (place,)) for place in range(len(qubits))]
     added.operands = each if operands is None else operands
-    added.template, added.state, added.callers = template, state, callers(circuit)
+    added.template, added.state, added.place = template, state, calling_line()
     circuit.append(added, qubits, clbits)
     places = {*circuit.metadata.get(RECORDED, ()), Path(added.written_at).name}
     circuit.metadata = {**circuit.metadata, RECORDED: sorted(places)}

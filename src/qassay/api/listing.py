@@ -1,12 +1,11 @@
 """A circuit as OpenQASM, and the way back from its lines to the Python that added them."""
 
-import linecache
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from pathlib import Path
 
-from qassay.api.python_lines import PythonLine
+from qassay.language.program import SourceLine
 from qassay.verdicts.results import AssertionResult
 
 NAME = "circuit.qasm"
@@ -19,23 +18,22 @@ class Listing:
     Attributes:
         written_at: For each line that holds an assertion, the Python line that added it.
         notes: What a reader of any verdict on it should be told.
-        search: Finds the Python lines that can have added the other lines.
+        written: As in `Program`.
         renamed: The user's name for each register that OpenQASM cannot call so.
+        is_unrecorded: Whether it is of a Qiskit circuit whose lines were not recorded.
     """
 
     text: str
     written_at: dict[int, str]
     notes: tuple[str, ...]
-    search: Callable[[], Mapping[int, tuple[PythonLine, ...]]] = field(default=dict, compare=False)
+    written: Mapping[int, tuple[SourceLine, ...]] = field(default_factory=dict, compare=False)
     renamed: Mapping[str, str] = field(default_factory=dict)
-
-    @cached_property
-    def places(self) -> Mapping[int, tuple[PythonLine, ...]]:
-        return self.search()
+    is_unrecorded: bool = False
 
     def where(self, line: int) -> str:
         """Return a line's place in Python, or nothing if none was found."""
-        return self.written_at.get(line) or " or ".join(map(str, self.places.get(line, ())))
+        own = self.written.get(line)
+        return f"{Path(own[-1].file).name}:{own[-1].line}" if own else ""
 
     def in_python(self, message: str) -> str:
         """Return a message with Python's lines in place of this listing's."""
@@ -50,12 +48,13 @@ class Listing:
         """Return a verdict with the Python lines of its assertion and of its suspects."""
         if item.line not in self.written_at:
             return item
-        lines = self.text.split("\n") if item.suspect_lines else []
-        code: dict[tuple[str, str], None] = {}
-        for line in item.suspect_lines:
-            places = self.places.get(line, ())
-            code |= {(str(place), linecache.getline(*place).strip()): None for place in places}
-            code |= {} if places else {(f"{NAME}:{line}", lines[line - 1]): None}
+        lines = self.text.split("\n")
+        code = {
+            (self.where(n), self.written[n][-1].code)
+            if n in self.written
+            else (f"{NAME}:{n}", lines[n - 1]): None
+            for n in item.suspect_lines
+        }
         changes = {
             "written_at": self.written_at[item.line],
             "last_held_at": self.written_at.get(item.last_held_line or 0, ""),

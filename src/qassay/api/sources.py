@@ -17,6 +17,7 @@ from qassay.api.export import listing_of
 from qassay.api.flattening import nested_operations
 from qassay.api.instruction import RECORDED, AssertionInstruction
 from qassay.api.listing import NAME, Listing
+from qassay.api.recording import recording_for
 from qassay.configs.options import Topic, option_fields
 from qassay.errors import InputError
 from qassay.language.foreign import format_of_circuit, is_qpy, kit_circuit
@@ -46,8 +47,11 @@ def program_of(
     if is_braket(source) or kit_circuit(source) or isinstance(source, QuantumCircuit):
         is_bound = not isinstance(source, QuantumCircuit) or not point
         circuit = as_qiskit(source, point) if is_bound else bound(source, point)
-        program, listing = _parse_circuit(circuit, name, require_assertions)
-        return replace(program, parameters=point), listing
+        with recording_for(circuit):
+            program, listing = _parse_circuit(circuit, name, require_assertions)
+        return replace(
+            program, parameters=point, written=listing.written, renamed=listing.renamed
+        ), listing
     if isinstance(source, str) and "\n" in source:
         raise InputError("A string names a file. For OpenQASM text, use parse_program(text).")
     if isinstance(source, str | os.PathLike):
@@ -77,7 +81,8 @@ def bound(circuit: QuantumCircuit, point: SweepPoint) -> QuantumCircuit:
     """Return a circuit with a value for each of its parameters."""
     check_point(point, [parameter.name for parameter in circuit.parameters])
     try:
-        return circuit.assign_parameters(point) if point else circuit
+        with recording_for(circuit):
+            return circuit.assign_parameters(point) if point else circuit
     except (CircuitError, ArithmeticError, RuntimeError) as error:
         raise InputError(f"An angle has no real value{at_point('', point)}: {error}") from error
 

@@ -27,6 +27,9 @@ P_co = TypeVar("P_co", bound=Payload, covariant=True, default=Payload)
 COMPARISON, NOTE = "// Two programs, compared by qassay.\n", "// Note: "
 """How a comparison of two programs begins, and each line in it that its reader should see."""
 
+UNDOING = "// From here on, the reference is undone.\n"
+"""In a step of a bisection, this line follows the program's own gates."""
+
 
 def foreign_format(name: str, text: str) -> ForeignFormat | None:
     """Return a program's format, or None for OpenQASM. A comparison is named for its reference."""
@@ -106,6 +109,7 @@ class Program:
         phase: The global phase of its plain gates. The others are the `composites`.
         written: Where qassay wrote `text` itself, from a circuit or to compare two programs: for
             each line of it, the user's lines that led to it, outermost first.
+        renamed: The user's name for each register that `text` cannot call so.
     """
 
     name: str
@@ -126,11 +130,16 @@ class Program:
     written: Mapping[int, tuple[SourceLine, ...]] = field(
         default_factory=dict, compare=False, repr=False
     )
+    renamed: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def qubit_names(self) -> tuple[str, ...]:
         """Each qubit as the program writes it, such as `q[0]`."""
         return tuple(name for register in self.registers for name in register.bit_names())
+
+    @cached_property
+    def qubit_numbers(self) -> dict[str, int]:
+        return {name: qubit for qubit, name in enumerate(self.qubit_names)}
 
     @property
     def is_comparison(self) -> bool:

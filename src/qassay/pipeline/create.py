@@ -21,7 +21,7 @@ from qassay.language.program import Program
 from qassay.language.sweeps import FileAt, inputs_among
 from qassay.outputs import run_folder
 from qassay.runs.folder import EARLIER, Pair, Run, find_runs
-from qassay.runs.records import Includes, Manifest, PairEntry
+from qassay.runs.records import Includes, Manifest, PairEntry, Written
 from qassay.wording import at_point, resume_command
 
 DEFAULT_PARENT = Path("qassay-runs")
@@ -96,6 +96,8 @@ def create_run(requests: Sequence[tuple[Source, str, RunOptions]], root: Path) -
             pair = Pair(root, run_id, entry)
             write_text(pair.program_path, program.text)
             write_model(pair.includes_path, Includes(files=dict(program.includes)))
+            if program.written or program.renamed:
+                write_text(pair.written_path, Written.of(program).compact_json())
     manifest = Manifest(
         id=run_id,
         created=datetime.now(UTC),
@@ -120,13 +122,17 @@ def stored_program(pair: Pair) -> Program:
     includes = read_model(pair.includes_path, Includes).files
     text = read_text(pair.program_path)
     name, point = pair.entry.program, pair.entry.parameters
+    own = read_model(pair.written_path, Written) if pair.written_path.exists() else Written()
     wanted = name, text, includes, point
-    for known in tuple(_parsed):
+    for known in reversed(tuple(_parsed)):
         if (known.name, known.text, known.includes, known.parameters) == wanted:
-            return known
-    inputs = inputs_among(point, [text, *includes.values()])
-    found = parse_stored_program(text, name=name, includes=includes, parameters=inputs)
-    return just_parsed(replace(found, parameters=point))
+            if (known.written, known.renamed) == (own.by_line(), own.renamed):
+                return known
+            break
+    else:
+        inputs = inputs_among(point, [text, *includes.values()])
+        known = parse_stored_program(text, name=name, includes=includes, parameters=inputs)
+    return just_parsed(replace(known, parameters=point, written=own.by_line(), renamed=own.renamed))
 
 
 def _drawn_seed(reuse: str | None) -> int:

@@ -65,6 +65,10 @@ class Pair:
         return self.folder.parent / "includes.json"
 
     @property
+    def written_path(self) -> Path:
+        return self.folder.parent / "written.json"
+
+    @property
     def calibration_path(self) -> Path:
         return self.folder / "calibration.json"
 

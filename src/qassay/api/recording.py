@@ -1,0 +1,221 @@
+"""Wrapping Qiskit's public methods for a while, so that each leaves a step in a circuit's trail."""
+
+import gc
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial, wraps
+from typing import Any
+
+from qiskit.circuit import ControlFlowOp, Instruction, InstructionSet, QuantumCircuit
+from qiskit.circuit.library import get_standard_gate_name_mapping
+
+from qassay.api.call_stacks import callers_of, stack_of
+from qassay.api.trails import Composed, derive, length_of, slice_of, start_trail, trail_of, trails
+
+__tracebackhide__ = True
+
+Method = Callable[..., Any]
+
+_CHANGING = list, Iterator
+
+_lock, _undo = threading.Lock(), ExitStack()
+_blocks_open = 0
+
+
+@contextmanager
+def record_lines() -> Iterator[None]:
+    """Within the block, note the lines of your own code that add each gate to a Qiskit circuit.
+
+    A failure then points at them, also if the circuit is verified after the block. The circuits
+    themselves do not change. Under pytest, this is on already.
+
+    Examples:
+        >>> from qassay import assert_eq, verify
+        >>> with record_lines():
+        ...     circuit = QuantumCircuit(1)
+        ...     _ = circuit.x(0)
+        >>> assert_eq(circuit, "0")
+        >>> verify(circuit).assertions[0].places[0].code
+        '_ = circuit.x(0)'
+    """
+    global _blocks_open
+    with _lock:
+        if not _blocks_open:
+            _wrap_methods()
+        _blocks_open += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _blocks_open -= 1
+            if not _blocks_open:
+                _undo.close()
+
+
+def recording_for(circuit: object) -> AbstractContextManager[None]:
+    """Record while qassay copies a recorded circuit, or asks its gates for their definitions."""
+    return record_lines() if id(circuit) in trails else nullcontext()
+
+
+def _wrap_methods() -> None:
+    gates = {*get_standard_gate_name_mapping(), "mcx", "mcp", "barrier"} & {*vars(QuantumCircuit)}
+    reversing = partial(_deriving, is_reversed=True)
+    of_circuits: dict[str, Callable[[Method], Method]] = {
+        **dict.fromkeys(gates - {"global_phase"}, _adding),
+        **dict.fromkeys(["if_test", "switch", "for_loop", "while_loop", "box"], _opening),
+        **dict.fromkeys(["copy", "__deepcopy__"], _copying),
+        **dict.fromkeys(["to_gate", "to_instruction"], partial(_deriving, is_shown=False)),
+        **dict.fromkeys(["inverse", "reverse_ops"], reversing),
+        "reverse_bits": _deriving,
+        "append": _appending,
+        "compose": _composing,
+        "tensor": _tensoring,
+        "add_var": _storing,
+    }
+    of_gates = {"inverse": reversing, "reverse_ops": reversing}
+    for kind, wrappers in (QuantumCircuit, of_circuits), (Instruction, of_gates):
+        for name, wrapper in wrappers.items():
+            plain = vars(kind)[name]
+            _undo.callback(setattr, kind, name, plain)
+            setattr(kind, name, wraps(plain)(wrapper(plain)))
+    # The latest frames are held, with their variables, but never past a collection.
+    gc.callbacks.append(forget := lambda *_: callers_of.clear())
+    _undo.callback(gc.callbacks.remove, forget)
+    _undo.callback(forget)
+
+
+def _adding(plain: Method, depth: int = 1) -> Method:
+    def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
+        trail, start = trails.get(id(self)), length_of(self)
+        if trail is None or trail.length != start:
+            trail = trail_of(self)
+        if trail.is_busy:
+            return plain(self, *args, **options)
+        trail.is_busy = True
+        try:
+            added = plain(self, *args, **options)
+        finally:
+            trail.is_busy = False
+        new = slice_of(self, slice(start, None))
+        trail.length = start + len(new)
+        # Within a block, the circuit itself does not grow yet.
+        if new or (new := [*added] if isinstance(added, InstructionSet) else [added]):
+            trail.steps = trail.steps, stack_of(sys._getframe(depth)), new
+        return added
+
+    return recorded
+
+
+def _appending(plain: Method) -> Method:
+    adding = _adding(plain, depth=2)
+
+    def recorded(self: QuantumCircuit, instruction: Any, *args: Any, **options: Any) -> Any:
+        caller = sys._getframe(1)
+        is_closing = caller.f_code.co_name == "__exit__" and "qiskit" in caller.f_code.co_filename
+        if not (is_closing or isinstance(instruction, ControlFlowOp)):
+            return adding(self, instruction, *args, **options)
+        trail = trail_of(self)
+        added = plain(self, instruction, *args, **options)
+        trail.length = length_of(self)
+        if is_closing:  # Its head and its gates are in the trail already.
+            trail.reopened = trail.length - 1
+            return added
+        trail.steps = trail.steps, (stack := stack_of(caller)), None
+        for block in instruction.blocks:
+            part = Composed(trail_of(block).steps, block.qubits, added[0].qubits)
+            trail.steps = trail.steps, stack, part
+        return added
+
+    return recorded
+
+
+def _opening(plain: Method) -> Method:
+    def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
+        if not isinstance(opened := plain(self, *args, **options), InstructionSet):
+            trail = trail_of(self)
+            trail.steps = trail.steps, stack_of(sys._getframe(1)), None
+        return opened
+
+    return recorded
+
+
+def _storing(plain: Method) -> Method:
+    def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
+        trail, variable = trail_of(self), plain(self, *args, **options)
+        trail.length = length_of(self)
+        return variable
+
+    return recorded
+
+
+def _copying(plain: Method) -> Method:
+    def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
+        made = plain(self, *args, **options)
+        if trail := trails.get(id(self)):
+            start_trail(made, trail.steps, trail.length)
+        return made
+
+    return recorded
+
+
+def _deriving(plain: Method, *, is_reversed: bool = False, is_shown: bool = True) -> Method:
+    def recorded(self: Any, *args: Any, **options: Any) -> Any:
+        made = plain(self, *args, **options)
+        if isinstance(self, Instruction) and made.name in (self.name, "annotated"):
+            return made  # It has no new definition.
+        source, target = (getattr(side, "definition", side) for side in (self, made))
+        if target is not None:
+            stack = stack_of(sys._getframe(1)) if is_shown else ()
+            derive(source, target, stack, is_reversed=is_reversed)
+        return made
+
+    return recorded
+
+
+def _composing(plain: Method) -> Method:
+    def recorded(
+        self: QuantumCircuit,
+        other: Any,
+        qubits: Any = None,
+        clbits: Any = None,
+        front: bool = False,
+        inplace: bool = False,
+        wrap: bool = False,
+        **options: Any,
+    ) -> Any:
+        trail, is_gate = trail_of(self), wrap or not isinstance(other, QuantumCircuit)
+        steps, qubits = trail.steps, [*qubits] if isinstance(qubits, _CHANGING) else qubits
+        made = plain(self, other, qubits, clbits, front, inplace, wrap, **options)
+        if trail.is_busy or (is_gate and not front):  # It has called `append`.
+            return made
+        whole, stack = self if inplace else made, stack_of(sys._getframe(1))
+        if is_gate:
+            part = slice_of(whole, slice(1))
+        else:
+            theirs = steps if other is self else trail_of(other).steps
+            part = Composed(theirs, other.qubits, whole.qubits, qubits)
+        if front:
+            steps = (None, stack, part), (), Composed(steps, whole.qubits, whole.qubits)
+        else:
+            steps = steps, stack, part
+        trail = trails.get(id(whole)) or trail_of(whole)
+        trail.steps, trail.length = steps, length_of(whole)
+        return made
+
+    return recorded
+
+
+def _tensoring(plain: Method) -> Method:
+    def recorded(self: QuantumCircuit, other: QuantumCircuit, inplace: bool = False) -> Any:
+        if not inplace:  # It calls `compose`.
+            return plain(self, other)
+        high, low = ((trail_of(side).steps, side.qubits) for side in (self, other))
+        plain(self, other, inplace)
+        first = None, (stack := stack_of(sys._getframe(1))), Composed(*low, self.qubits)
+        second = Composed(*high, self.qubits[len(low[1]) :])
+        start_trail(self, (first, stack, second), length_of(self))
+        return None
+
+    return recorded
