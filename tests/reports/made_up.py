@@ -6,7 +6,7 @@ from qassay.configs.options import RunOptions
 from qassay.files import write_model, write_text
 from qassay.runs.folder import Run
 from qassay.runs.records import Manifest, PairEntry
-from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+from qassay.verdicts.results import AssertionResult, Place, Report, Result, Verdict
 
 SOURCE = """OPENQASM 2.0;
 include "qelib1.inc";
@@ -35,6 +35,10 @@ def assertion(verdict="pass", **changes):
         "margin": None if observed is None else observed - 0.9,
     }
     return AssertionResult(**fields | changes)
+
+
+def place(line, **changes):
+    return Place(**{"file": "bell.qasm", "line": line, "why": "it fits"} | changes)
 
 
 def result(*assertions, program="bell.qasm", backend="aer", **changes):

@@ -6,7 +6,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from reports.made_up import SOURCE, assertion, result
+from reports.made_up import SOURCE, assertion, place, result
 from running import NOISY
 
 import qassay as library
@@ -100,14 +100,12 @@ def test_a_wide_body_is_cut_to_its_width(item):
 
 
 def test_markdown_names_every_failing_line_and_quotes_each_ones_suspects():
-    first = assertion("fail", suspect_lines=(1,), likeliest_repair="Remove *it*.")
-    second = assertion("fail", line=9, suspect_lines=(2,), suspect_includes={"lib.inc": (1,)})
-    sources = {"bell.qasm": ["h q; // ```", "x q;"], "lib.inc": ["gate g a {}"]}
-    text = markdown.verdicts(Report.of([result(first, second)]), {"bell.qasm": sources})
+    first = assertion("fail", places=(place(1, code="h q; // ```"),), likeliest_repair="Remove it.")
+    places = place(1, file="lib.inc", code="gate g a {}"), place(2, code="x q;")
+    text = markdown.verdicts(Report.of([result(first, assertion("fail", line=9, places=places))]))
     table, one, two = re.split(r"\*\*✗&nbsp;fail\*\* at ", text)
     assert "| bell.qasm | aer | 6, 9 |" in table
-    assert "````\n   1 | h q; // ```\n````" in one
-    assert r"Likeliest repair: Remove \*it\*." in one
+    assert re.search(r"````\n.*\n  1. bell.qasm:1 \| h q; // ```\n.*\n.*Remove it.\n````", one)
     assert re.findall(r"\d \| (.*)", two) == ["gate g a {}", "x q;"]
 
 

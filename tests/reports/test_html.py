@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 import pytest
-from reports.made_up import SOURCE, assertion, broken, result, stored_run
+from reports.made_up import SOURCE, assertion, broken, place, result, stored_run
 
 from qassay.costs import Cost
 from qassay.reports.html import write_html
@@ -126,19 +126,32 @@ def test_each_failure_has_its_own_suspects_however_long_the_file(show):
     first = assertion("fail", line=2006, suspect_lines=(100,))
     second = assertion("fail", line=2005, number=2, suspect_lines=tuple(range(500, 1000)))
     page = show([result(first, second)], source=source)
-    one, two = (card.locator(".quote:visible") for card in page.locator(".card").all())
-    assert one.all_inner_texts() == ["rz(100) q[0];"]
-    assert two.last.inner_text() == "rz(999) q[0];"
     marks = [page.get_attribute(f'.line[data-line="{n}"]', "data-in") for n in (100, 999)]
     assert marks == ["#1", "#2"]
 
 
-def test_the_likeliest_repair_stands_beside_its_line(show):
-    repair = "At line 7, remove rz(7) q[0]."
-    failure = assertion("fail", line=90, suspect_lines=tuple(range(1, 90)), likeliest_repair=repair)
-    page = show([result(failure)], source="".join(f"rz({n}) q[0];\n" for n in range(1, 91)))
+def test_the_likeliest_lines_are_never_folded_away(show):
+    repair, lines = "At line 7, remove rz(7) q[0].", tuple(range(1, 900))
+    failures = [
+        assertion("fail", line=900 + n, suspect_lines=lines, places=(place(n), place(2)))
+        for n in (7, 7, 8, 9, 10)
+    ]
+    failures[0] = failures[0].model_copy(update={"likeliest_repair": repair})
+    page = show([result(*failures)], source="".join(f"rz({n}) q[0];\n" for n in range(1, 999)))
     assert page.inner_text(".card .note") == f"Likeliest repair: {repair}"
-    assert page.locator(".quote.fail:visible").inner_text() == "rz(7) q[0];"
+    best = page.locator(".places li:first-child b:visible").all_inner_texts()
+    assert best == [f"bell.qasm:{n}" for n in (7, 8, 9, 10)]
+    assert "the same lines as for #1" in page.locator(".card").last.text_content()
+
+
+def test_one_failures_repeats_do_not_hide_another(show):
+    lines = [[6], [6], [6, 5], [6, 4]]
+    page = show([
+        result(*(assertion("fail", line=n) for n in own), parameters={"t": t})
+        for t, own in enumerate(lines)
+    ])  # fmt: skip
+    titles = page.locator(".card:visible > summary > b:first-of-type").all_inner_texts()
+    assert titles == ["bell.qasm:6 [t=0]", "bell.qasm:5 [t=2]", "bell.qasm:4 [t=3]"]
 
 
 def test_a_row_says_which_call_turn_and_assertion_it_judges(show):

@@ -89,7 +89,7 @@ def test_all_text_can_be_read(pages, open_page, name, width, scheme):
 @pytest.mark.parametrize("width", [390, 1280])
 def test_pages_open_with_what_failed_and_why(pages, open_page, width):
     openings = {
-        "night": ["sim:lab:paid erred", "q[0] is not entangled with q[1]"],
+        "night": ["The program is wrong", "q[0] is not entangled with q[1]"],
         "wide": ["Some qubits read wrongly more often"],
         "kinds": ["When it broke, q = 3 came out most often"],
         "history": ["The program changed, and now fails"],
@@ -121,7 +121,27 @@ def test_the_map_marks_the_wrong_qubit_apart_from_the_noise(pages, open_page, na
     assert fidelity == pytest.approx(100 * result["assertions"][0]["fidelity"], abs=0.06)
     assert ratio == pytest.approx(result["device_ratio"], abs=0.06)
     assert ("Expected" in card.inner_text()) == (name == "narrow")
-    assert f"s {marked};" in card.locator(".quote:visible").all_inner_texts()
+    assert f"s {marked};" in card.locator(".places code:visible").all_inner_texts()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("name", ["night", "narrow", "wide", "sweep", "kinds"])
+def test_a_report_opens_with_its_answer_and_its_likeliest_line(
+    pages, open_page, name, width, scheme
+):
+    page = open_page(pages[name])
+    page.set_viewport_size({"width": width, "height": 700})
+    page.emulate_media(color_scheme=scheme)
+    failed = next(result for result in stored(pages[name]) if result["verdict"] == "fail")
+    best = next(a for a in failed["assertions"] if a["verdict"] == "fail")["places"][0]
+    line = f"{best['file']}:{best['line']}"
+    assert page.inner_text("#answer").endswith(failed["answer"])
+    assert f"The program is wrong, most likely at {line}" in failed["answer"]
+    assert "The program is wrong" in page.inner_text(".card")
+    assert page.inner_text(".places b") == line
+    assert is_in_view(page, page.locator("#answer"))
+    assert is_in_view(page, page.locator(".places li").first)
 
 
 def test_a_device_over_its_limit_leaves_a_correct_program_green(pages, open_page):

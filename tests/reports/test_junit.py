@@ -38,12 +38,12 @@ def test_markup_and_control_characters_stay_text(tmp_path):
     name = 'a"<b>&\x1b\uffff.qasm'
     root = junit(tmp_path, result(assertion("fail", file=name, reason="]]>\x00"), program=name))
     assert root.find(".//testcase").get("file") == 'a"<b>&\\x1b\\uffff.qasm'
-    assert root.find(".//failure").get("message") == "]]>\\x00"
+    assert root.find(".//failure").text.split("\n")[1].endswith(":6: ]]>\\x00")
 
 
 def test_notes_are_kept(tmp_path):
     root = junit(tmp_path, result(assertion(), notes=("line 4 never runs.",)))
-    assert root.findtext(".//system-out") == "line 4 never runs."
+    assert root.findtext(".//system-out").split("\n")[1] == "line 4 never runs."
 
 
 def test_an_old_green_file_does_not_outlive_bad_input(qassay, tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
@@ -137,6 +138,7 @@ def extended(
             sharing = found.assertion_count * pair.points
             experiment = replace(found.experiment(compiled), assertion_count=sharing)
             plans = plan_shots(experiment, calibration, options.thresholds)
+            needs: list[ShotNeed] = []
             if noise == "calibrated":
                 shots = shots_for(plans, options.shots, device)
                 passing = [need.can_pass for need in plans]
@@ -155,7 +157,7 @@ def extended(
                     backup = all(need.method.check.auxiliary for need in plans)
                     measuring[number] = _Measuring(rounds, needs, first, backup)
             runs = bool(shots) or number in measuring
-            notes += _warnings(plans, passing, runs) if device.paid else ()
+            notes += _warnings(plans, passing, needs, runs) if device.paid else ()
             # A variant has its runs of one-qubit gates merged, which compiling may not do.
             ran = [compiled] if runs else []
             ran += [measuring[number].rounds.template.merged] if number in measuring else []
@@ -226,12 +228,20 @@ def _few_variants(plan: Plan, device: Device) -> Iterator[str]:
         )
 
 
-def _warnings(plans: Sequence[ShotPlan], passing: Sequence[bool], runs: bool) -> Iterator[str]:
+def _warnings(
+    plans: Sequence[ShotPlan], passing: Sequence[bool], needs: Sequence[ShotNeed], runs: bool
+) -> Iterator[str]:
     """Yield what someone who pays for these shots should know first."""
-    for plan, can_pass in zip(plans, passing, strict=True):
+    for plan, can_pass, need in zip_longest(plans, passing, needs):
         check = plan.method.check
         if not runs:
             yield f"{check.file}:{check.line}: too noisy for any verdict, so it is not run."
+        elif not can_pass and need and need.to_pass <= MOST_SHOTS and not check.auxiliary:
+            wanted = float(f"{4 * need.to_pass:.2g}")  # A quarter of these give an even chance.
+            yield (
+                f"{check.file}:{check.line}: unlikely to be decided by so few shots. On a device "
+                f"as calibrated, about {wanted:,.0f} would settle it."
+            )
         elif not can_pass and not check.auxiliary:
             yield (
                 f"{check.file}:{check.line}: unlikely to be decided, since the device may be too "

@@ -9,7 +9,7 @@ from qassay.files import write_text
 from qassay.reports import answers, charts, places, plots, qubit_maps
 from qassay.reports.listing import ListedLine, Row, list_lines
 from qassay.reports.pages import render
-from qassay.reports.sources import Quote, Sources, sources_of, suspects
+from qassay.reports.sources import Sources, sources_of
 from qassay.reports.sweeps import sweep_charts
 from qassay.runs.folder import Run
 from qassay.verdicts.answer import answer_of
@@ -30,7 +30,6 @@ class Card:
     """An assertion that did not pass, with all its evidence, at the top of the page.
 
     Attributes:
-        quotes: All its suspect lines, in the order of their files.
         same_as: The number of an earlier card that shows the same places, if one does.
         is_repeat: Whether its assertion has an earlier card, from another turn, point or backend.
         more: How many others of its result did not pass and have no card, if this is the last.
@@ -38,7 +37,6 @@ class Card:
 
     number: int
     row: Row
-    quotes: Sequence[Quote]
     same_as: str
     is_repeat: bool
     is_open: bool
@@ -73,7 +71,7 @@ def write_html(run: Run, report: Report, *, pending: Sequence[str] = ()) -> None
         devices[result.backend] += [result] if result.control_shots else []
     sources = {name: sources_of(pairs[name]) if name in pairs else {} for name in programs}
     rows = {_key(result): _rows(n, result) for n, result in enumerate(report.results, 1)}
-    cards = list(_cards(rows.values(), sources))
+    cards = list(_cards(rows.values()))
     numbers = {card.row.anchor: card.number for card in cards}
     sections = [_section(found, rows, numbers, sources[name]) for name, found in programs.items()]
     lines = (line for section in sections for found in section.files.values() for line in found)
@@ -115,7 +113,7 @@ def _rows(number: int, result: Result) -> list[Row]:
     return [Row(f"row-{number}-{n}", result, *item) for n, item in enumerate(found, 1)]
 
 
-def _cards(by_result: Iterable[list[Row]], sources: Mapping[str, Sources]) -> Iterator[Card]:
+def _cards(by_result: Iterable[list[Row]]) -> Iterator[Card]:
     """Yield the failures and then what is inconclusive. Only a card with news is unfolded."""
     chosen, more = list[Row](), dict[str, int]()
     for rows in by_result:
@@ -125,14 +123,13 @@ def _cards(by_result: Iterable[list[Row]], sources: Mapping[str, Sources]) -> It
         more |= {row.anchor: len(wrong) - len(kept) for row in kept[-1:]}
     chosen, seen, shown = _worst_first(chosen), set[object](), places.ShownPlaces()
     for number, row in enumerate(chosen, 1):
-        program, assertion = row.result.program, row.assertion
+        assertion = row.assertion
         same_as = places.shown_under(assertion, str(number), shown)
         is_repeat = _line_of(row) in seen
         is_open = len(seen) < _OPEN_CARDS and assertion.verdict is chosen[0].assertion.verdict
         is_open = not same_as if assertion.places else is_open and not is_repeat
         seen.add(_line_of(row))
-        quotes = sorted(suspects(program, assertion, sources[program]))
-        yield Card(number, row, quotes, same_as, is_repeat, is_open, more.get(row.anchor, 0))
+        yield Card(number, row, same_as, is_repeat, is_open, more.get(row.anchor, 0))
 
 
 def _line_of(row: Row) -> object:
@@ -180,8 +177,9 @@ def _section(
     marks: dict[str, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
     for row in (row for result in results for row in rows[_key(result)]):
         by_file.setdefault(row.assertion.file, []).append(row)
-        for quote in suspects(program, row.assertion, {}):
-            marks[quote.file][quote.number].add(numbers.get(row.anchor, 0))
+        suspects = row.assertion.suspect_includes | {program: row.assertion.suspect_lines}
+        for file, line in ((file, line) for file, lines in suspects.items() for line in lines):
+            marks[file][line].add(numbers.get(row.anchor, 0))
     files = {
         name: list(list_lines(sources.get(name, []), by_file.get(name, []), marks[name]))
         for name in dict.fromkeys([*by_file, *marks])

@@ -89,13 +89,22 @@ def _obstacle(result: Result, items: Sequence[AssertionResult], aim: str) -> str
     items = [a for a in items if not a.reason.startswith("It rests on")] or items
     if other := next((a for a in items if not _FEW_SHOTS.search(a.reason)), None):
         return f"this run cannot {aim}" + f" at {other.at}" * (other.kind != "equiv")
-    wanted = [int(n.replace(",", "")) for a in items for n in _SHOTS_WANTED.findall(a.reason)]
-    if len(wanted) < len(items):
+    wanted = [_shots_wanted(result, a) for a in items]
+    if not all(wanted):
         price = _price(result, 1, "as many again")
         return f"more shots may {aim}, though it is not known how many{price}"
     idle = {a.slice for a in result.assertions} - {a.slice for a in result.assertions if a.shots}
     growth = max(wanted) * max(result.slices - len(idle - {None}), 1) / max(result.shots, 1)
-    return f"about {max(wanted):,} shots a slice would {aim}{_price(result, growth, 'they')}"
+    return f"about {max(wanted):,} shots a slice should {aim}{_price(result, growth, 'they')}"
+
+
+def _shots_wanted(result: Result, a: AssertionResult) -> int:
+    """Return what its counts call for, or else the plan, unless the device has belied that."""
+    notes = [note for note in result.notes if note.startswith(f"{a.file}:{a.line}:")]
+    found = _SHOTS_WANTED.search(
+        " ".join([a.reason, *notes * ((result.device_ratio_low or 0) <= 1)])
+    )
+    return int(found[1].replace(",", "")) if found else 0
 
 
 def _price(result: Result, growth: float, shots: str) -> str:
