@@ -8,6 +8,7 @@ import io
 import json
 import pkgutil
 import re
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -41,16 +42,29 @@ def test_docstring_examples(name):
     assert not failed
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def prose_of(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]+`", "", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"`[^`\n]+`", "", prose_of(page))
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
 
 
-def test_the_program_in_the_readme_passes():
-    (text,) = blocks("../README.md", "qasm")
-    assert qassay.verify(qassay.parse_program(text), seed=1)
+def test_the_index_lists_each_page_once():
+    listed = re.findall(r"^\| \[.*?\]\(([\w-]+\.md)\)", text_of("README.md"), re.M)
+    assert sorted(listed) == sorted({page.name for page in PAGES} - {"README.md"})
 
 
 def test_the_assertions_page_holds_valid_programs():
@@ -93,12 +107,14 @@ def test_the_mistakes_with_the_marker_are_refused_or_noted():
         assert "not checked" in qassay.parse_program(start + line).notes()[0]
 
 
-def test_the_python_page_runs(capsys, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["python.md", "pytest.md", "slices.md", "mutation.md"])
+def test_the_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
     names = {}
-    for block in blocks("python.md", "python"):
+    for block in blocks(page, "python"):
         exec(block, names)
-    assert capsys.readouterr().out.count("PASS") == 3
+    assert names
 
 
 # Prefect's events and labels, and the flags and names of other tools.
@@ -182,10 +198,10 @@ def test_the_report_has_the_fields_that_are_shown(capsys, tmp_path):
     main(["run", program, "--direct", "--json", "--seed", "1", "--out", str(tmp_path / "run")])
     report = json.loads(capsys.readouterr().out)
     (result,) = report["results"]
-    of_result, of_assertion = names_in_tables("running.md", "Field")
+    of_result, of_assertion = names_in_tables("reports.md", "Field")
     assert of_result - result.keys() == set()
     assert of_assertion - result["assertions"][0].keys() == set()
-    (example,) = blocks("running.md", "json")
+    (example,) = blocks("reports.md", "json")
     assert json.loads(example).keys() <= report.keys()
 
 

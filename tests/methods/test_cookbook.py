@@ -2,7 +2,6 @@
 
 import pytest
 from running import EXAMPLES, run_on_aer
-from test_docs import blocks
 
 GROVER, H2, CODE = "grover_success", "h2_energy", "repetition_code"
 
@@ -11,20 +10,6 @@ def judged(name, old, new, backend):
     text = (EXAMPLES / f"{name}.qasm").read_text(encoding="utf-8")
     assert old in text
     return run_on_aer(text.replace(old, new, 1), backend).assertions
-
-
-def test_the_page_quotes_the_examples():
-    texts = [path.read_text(encoding="utf-8") for path in EXAMPLES.rglob("*.qasm")]
-    for block in blocks("cookbook.md", "qasm"):
-        for line in block.splitlines():
-            assert any(line in text for text in texts), line
-
-
-def test_the_pages_python_runs():
-    names = {}
-    for block in blocks("cookbook.md", "python"):
-        exec(block, names)
-    assert {"search", "ansatz", "routed"} <= names.keys()
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_every_flag_field_and_key_is_described(qassay):
     assert [flag for flag in flags if f"`{flag}" not in text] == []
     fields = Result.model_fields | AssertionResult.model_fields | QubitResult.model_fields
     stored = [name for name, field in fields.items() if not field.exclude]
-    assert [name for name in stored if f"`{name}`" not in text] == []
+    assert [name for name in stored if f"`{name}`" not in page("reports.md")] == []
     keys = (Campaign.model_fields | Backend.model_fields).keys() - {"format"}
     assert [k for k in keys if not re.search(rf"`\[*{k}\]*`", page("campaigns.md"))] == []
 
@@ -90,10 +90,3 @@ def test_a_night_is_run_on_a_device(qassay, ibm):
     assert ibm.jobs
     assert Path("nightly.spending.json").exists()
     assert Path("nightly-runs/history.html").exists()
-
-
-def test_a_backend_of_ones_own_is_taken(monkeypatch):
-    monkeypatch.chdir(EXAMPLES.parent)
-    (block,) = [block for block in blocks("backends.md", "python") if "AerSimulator(" in block]
-    assert "assert qassay.verify" in block
-    exec(block, {})

@@ -94,7 +94,9 @@ def test_it_serves_score(add_engine, monkeypatch):
 
 
 def test_the_page_on_simulation_runs_and_lists_the_table():
-    page = (Path(__file__).parents[2] / "docs" / "simulation.md").read_text(encoding="utf-8")
-    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], {})
+    docs = Path(__file__).parents[2] / "docs"
+    guide = (docs / "architecture.md").read_text(encoding="utf-8")
+    exec(re.search(r"(?s)```python\n(.*?)```", guide)[1], {})
+    page = (docs / "simulation.md").read_text(encoding="utf-8")
     rows = re.search(r"(?s)\| Entry .*?\n\n", page)[0].splitlines()[2:-1]
     assert [row.split("|")[1].strip() for row in rows] == [engine.name for engine in ENGINES]

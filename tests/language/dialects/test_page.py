@@ -1,4 +1,4 @@
-"""What docs/dialects.md and docs/python.md show is true."""
+"""What docs/dialects.md and docs/failures.md show is true."""
 
 import re
 import runpy
@@ -26,7 +26,7 @@ def test_each_refusal_names_its_line(line):
 
 
 def test_the_python_page_names_the_lines_that_it_says(capsys, tmp_path):
-    page = (DOCS / "python.md").read_text(encoding="utf-8")
+    page = (DOCS / "failures.md").read_text(encoding="utf-8")
     (tmp_path / "bell.py").write_text(re.search(r"(?s)```py\n(.*?)```", page)[1])
     runpy.run_path(str(tmp_path / "bell.py"))
     assert capsys.readouterr().out == "bell.py:10 bell.py:9\n"
