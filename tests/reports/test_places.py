@@ -90,6 +90,15 @@ def test_a_real_bug_comes_before_a_poor_device(shown, form):
     assert text.index("The program is wrong") < text.index("It says nothing against it.")
 
 
+def test_a_wrong_program_comes_before_one_that_a_device_failed(tmp_path):
+    results = [result(assertion("fail", proved=True)), result(assertion("fail"), program="b.qasm")]
+    run, report = stored_run(tmp_path, results)
+    write_html(run, report)
+    page = (tmp_path / "report.html").read_text()
+    for text in page, page[page.index('class="card') :], markdown.verdicts(report):
+        assert text.index("The program is wrong") < text.index("The program is right")
+
+
 @pytest.mark.parametrize("form", ["page", "notebook"])
 def test_a_places_code_stays_text(tmp_path, form):
     odd = place(1, file="<i>.py", code="<script>", why="<img>")

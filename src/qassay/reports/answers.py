@@ -47,8 +47,9 @@ def standing(result: Result) -> str:
 
 
 def worst_first(results: Iterable[Result]) -> list[Result]:
-    """Return results in the order in which a reader wants them."""
-    return sorted(results, key=lambda result: WORST_FIRST.index(standing(result)))
+    """Return results in the order in which a reader wants them: a wrong program first."""
+    ranked = sorted(results, key=lambda result: not any(a.is_wrong for a in result.assertions))
+    return sorted(ranked, key=lambda result: WORST_FIRST.index(standing(result)))
 
 
 def failed_devices(results: Iterable[Result]) -> list[Result]:

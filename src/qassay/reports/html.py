@@ -141,7 +141,8 @@ def _worst_first(rows: Iterable[Row]) -> list[Row]:
     times, ranked = Counter[object](), []
     for row in rows:
         times[_line_of(row)] += 1
-        ranked.append(((row.assertion.verdict is not Verdict.FAIL, times[_line_of(row)] > 1), row))
+        a = row.assertion
+        ranked.append(((not a.is_wrong, a.verdict != Verdict.FAIL, times[_line_of(row)] > 1), row))
     return [row for _, row in sorted(ranked, key=lambda item: item[0])]
 
 

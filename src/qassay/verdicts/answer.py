@@ -39,7 +39,7 @@ def answer_of(result: Result, only: AssertionResult | None = None) -> str:
     scope = "this assertion" if only else plural(len(items), "assertion")
     right = claim if is_comparison else f"{claim}, as far as {scope} can tell"
     is_proved = all(a.proved for a in items)
-    if wrong := [a for a in left if a.verdict == "fail" and not a.proved]:
+    if wrong := [a for a in left if a.is_wrong]:
         words = _wrong(result, next((a for a in wrong if a.places), wrong[0]))
     elif failed := [a for a in left if a.verdict == "fail" or "The counts differ" in a.reason]:
         known = right if is_proved else f"the assertion at {failed[0].at} is proved"

@@ -158,6 +158,11 @@ class AssertionResult(BaseModel, frozen=True):
     suspect_code: tuple[tuple[str, str], ...] = Field((), exclude=True)
 
     @property
+    def is_wrong(self) -> bool:
+        """Whether it fails through the program, and not through a device or its compiler."""
+        return self.verdict is Verdict.FAIL and not self.proved
+
+    @property
     def at(self) -> str:
         """The file and line where the user wrote it."""
         return self.written_at or f"{self.file}:{self.line}"
