@@ -23,14 +23,13 @@ FILE_OPTIONS = [
     "campaign c.toml --direct --junit",
     f"{CHECK} --junit",
     "equiv bare.qasm bare.qasm --direct --junit",
-    "run p.qasm --direct --sarif",
-    "verify old --sarif",
     "calibration aer --output",
     "score p.qasm --html",
     "score p.qasm --stryker",
     "suggest bare.qasm --output",
     "diagnose bug.qasm --output",
 ]
+FILE_OPTIONS += [line.replace("--junit", "--sarif") for line in FILE_OPTIONS if "--junit" in line]
 RUN_FILES = ["report.html", "report.json", "campaign.json", "run.json", ".lock"]
 FOLDER_OPTIONS = {
     "run p.qasm --direct --out": RUN_FILES,

@@ -55,7 +55,8 @@ def test_a_failure_shows_what_to_look_at_and_keeps_users_text_as_text(qassay):
     assert "\x1b" not in out
     assert "FAIL  [bold]\\x1b[2J.qasm:6  assert-eq q {1, 0, 0, 1}" in out
     assert "seen 0% (0 of 4,000)" in out
-    assert "Look between line 4, which held, and here:\n            5 | z q[0]; // [red]" in out
+    assert "1. [bold]\\x1b[2J.qasm:5 | z q[0]; // [red]" in out
+    assert "The assertion at line 4 held" in out
 
 
 def test_a_seed_repeats_a_run_and_stored_results_check_on_their_own(qassay):

@@ -249,6 +249,7 @@ def test_a_part_keeps_its_typed_name_and_has_its_evidence_in_artifacts_of_its_ow
     assert artifacts[None]["task_run_id"]
     for key in None, "night-part-verdicts":
         assert "5 | x q[1];" in artifacts[key]["data"]
+        assert "The program is wrong, most likely at" in artifacts[key]["data"]
 
 
 @pytest.mark.parametrize(

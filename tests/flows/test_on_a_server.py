@@ -96,6 +96,8 @@ def the_embedded_runs_are_all_there(api):
     assert upstream == [[task["id"]] for task in chain[:-1]]
     (event,) = api.events("qassay.verification.failed")
     assert (event["resource"]["qassay.program"], event["payload"]["lines"]) == (ODD_NAME, [6])
+    assert event["payload"]["answer"].startswith("The program is wrong")
+    assert event["payload"]["message"].startswith(event["payload"]["answer"])
 
 
 def the_schedule_fires_and_nothing_piles_up(api, lab):

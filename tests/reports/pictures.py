@@ -68,7 +68,7 @@ def prefect(page, folder):
         artifact = api.get("/artifacts/nightly-verdicts/latest").json()["id"]
         page.set_viewport_size({"width": 1280, "height": 1000})
         page.goto(f"{ui}/artifacts/artifact/{artifact}")
-        page.get_by_text("Suspect lines").first.wait_for()
+        page.get_by_text("Where to look").first.wait_for()
         save(page, "prefect-artifacts")
         serving.terminate()
         serving.wait(120)

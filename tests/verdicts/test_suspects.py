@@ -51,6 +51,6 @@ def test_lines_of_an_include_are_suspects_too(qassay):
     )
     status, out, _ = qassay("run", "p.qasm", "--direct", "--out", "out", "--junit", "j.xml")
     assert status == 1
-    assert "And in pair.inc: lines 2, 3" in out
-    assert "And in pair.inc: 2, 3" in Path("j.xml").read_text()
+    assert "pair.inc:3" in out
+    assert "pair.inc:3" in Path("j.xml").read_text()
     assert 'suspect" data-line="3"><code>  cx b, a;' in Path("out/report.html").read_text()
