@@ -74,17 +74,24 @@ class Output:
             is_first, is_last = number == 0, number == len(parts) - 1
             if done == len(self.printed) or not (part or (is_first and is_last)):
                 continue
-            first = 0 if is_first else self.nearest(part[0], done)
-            end = len(self.printed) if is_last else self.nearest(part[-1], first) + 1
+            first = 0 if is_first else self.start_of(part, done)
+            end = len(self.printed) if is_last else self.end_of(part, first)
             lines += [GAP] * (first > done) + self.printed[first:end]
             done = end
         return lines + [GAP] * (done < len(self.printed))
 
-    def nearest(self, line, start):
-        def likeness(index):
-            return SequenceMatcher(None, line, self.printed[index]).ratio()
+    def start_of(self, part, earliest):
+        starts = range(earliest, len(self.printed))
+        return max(starts, key=lambda k: likeness(part[:1], self.printed[k : k + 1]))
 
-        return max(range(start, len(self.printed)), key=likeness)
+    def end_of(self, part, start):
+        ends = range(start + 1, len(self.printed) + 1)
+        return max(ends, key=lambda k: likeness(part, self.printed[start:k]))
+
+
+def likeness(lines, others):
+    words, other_words = " ".join(lines).split(), " ".join(others).split()
+    return SequenceMatcher(None, words, other_words, autojunk=False).ratio()
 
 
 def steady(line):
