@@ -14,8 +14,8 @@ drawn again, and counted.
 The measure is the `places` of the first failed assertion, in the order shown, so a tie gets no
 favour. The true line is the edited one: a loop's head for its bound or its direction, either of two
 statements that are out of order, either copy of a line that was doubled, and for a deleted one
-the line of code before or after the gap, even if that is only a brace. Beside each share stands
-that of a random order of the lines that add gates, with the heads of their loops and branches.
+the line of code before or after the gap, where a lone brace is no line of code. Beside each share
+stands that of a random order of the lines that add gates, with their loops' and branches' heads.
 
 For a test, `plant(number, seed)` returns one case with the result of its run.
 """

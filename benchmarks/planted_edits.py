@@ -30,7 +30,7 @@ PYTHON_CALLS = [
     rf"qc\.(?P<name>{PLAIN})\((?P<operands>.*)\)",
     rf"qc\.(?P<name>{ANGLED})\((?P<angle>[^,]*), (?P<operands>.*)\)",
     r"qc\.(?:append|compose)\(.*\)?, \[(?P<operands>[^(]*)\](?:, inplace=True)?\)",
-    r"qc\.(?:append|compose)\(.*, (?P<operands>\w+)(?:, inplace=True)?\)",
+    r"qc\.(?:append|compose)\(.*, (?P<operands>\w+(?:\[::-1\])?)(?:, inplace=True)?\)",
     r"(?:turn|couple|kick_back)\(qc, (?P<angle>[^,]*), (?P<operands>.*)\)",
     r"\w+\(qc, (?P<operands>.*)\)",
 ]
@@ -94,7 +94,7 @@ class Source:
 
     def is_code(self, at):
         comment = self.starts(at, "#", "//") and not self.starts(at, "//%")
-        return bool(self.lines[at].strip()) and not comment
+        return self.lines[at].strip() not in ("", "}") and not comment
 
     def is_branch(self, at):
         return self.starts(at, "if (", "with qc.if_test")
