@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import jsonschema
 import pytest
+from qiskit import QuantumCircuit
 from reports.browser import fenced_browser
+
+import qassay as api
 
 SOURCE = """\
 qreg q[2]; // <script>alert(1)</script> \x1b[2J [bold]
@@ -62,3 +66,41 @@ def test_the_stryker_report_meets_its_schema(written):
         "set STRYKER_SCHEMA to the JSON file of the npm package mutation-testing-report-schema"
     )
     jsonschema.validate(written[2], json.loads(Path(path).read_text()))
+
+
+def test_a_mutant_in_an_include_is_placed_there_in_every_report(qassay, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/inner.inc").write_text("\n\ngate phase a {\n  t\n  a;\n}\n")
+    (tmp_path / "lib/outer.inc").write_text('include "inner.inc";\ngate turn a { phase a; }\n')
+    program = 'include "lib/outer.inc";\nqreg q[1];\nh q;\nassert-sup q;\nturn q;\n'
+    (tmp_path / "p.qasm").write_text(program)
+    _, out, _ = qassay("score", "p.qasm", "--json", "--stryker", "p.json")
+    (found,) = (m for m in json.loads(out)["survivors"] if m["edit"] == "remove t q[0]")
+    assert (found["file"], found["line"]) == ("lib/inner.inc", 4)
+    assert found["called_from"] == ["p.qasm:5", "lib/outer.inc:2"]
+
+    own = json.loads((tmp_path / "p.json").read_text())["files"]["lib/inner.inc"]
+    (entry,) = (m for m in own["mutants"] if m["id"] == found["id"])
+    assert own["source"] == (tmp_path / "lib/inner.inc").read_text()
+    assert entry["location"] == {"start": {"line": 4, "column": 3}, "end": {"line": 5, "column": 5}}
+    assert re.search(r"In lib/inner.inc:\n(.*\n){3} +4 +0/\d+ \|   t", qassay("score", "p.qasm")[1])
+
+
+def test_a_mutant_of_a_circuit_is_placed_in_the_users_python():
+    def library():
+        part = QuantumCircuit(1)
+        part.t(0)
+        return part
+
+    circuit = QuantumCircuit(1)
+    circuit.h(0)
+    api.assert_sup(circuit)
+    circuit.compose(library(), inplace=True)
+    score = api.score(circuit)
+    (found,) = (m for m in score.survivors if m.edit == "remove t q[0]")
+    assert (Path(found.file).name, found.line) == (
+        Path(__file__).name,
+        library.__code__.co_firstlineno + 2,
+    )
+    assert re.search(r" 0/\d+ \| part\.t\(0\)", str(score))
+    assert re.search(r"api.assert_sup\(circuit\) +kills", str(score))

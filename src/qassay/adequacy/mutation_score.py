@@ -5,16 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from qassay.adequacy.forecast import Forecast, Setting
-from qassay.adequacy.gate_text import write_gate, written_at
+from qassay.adequacy.gate_text import write_gate
 from qassay.adequacy.timeline import Timeline
 from qassay.circuits.gates import GATES, gate_matrix
-from qassay.circuits.model import Circuit, Operation
+from qassay.circuits.model import Circuit, Location, Operation
 from qassay.circuits.mutant import Mutant, Operator
 from qassay.configs.options import MAX_SHOTS
 from qassay.errors import ExitStatus, InputError, QassayError
@@ -47,9 +48,10 @@ class ScoredMutant(Frozen):
     """One mutant that changes the program's state.
 
     Attributes:
-        line: Of the gate that is edited, or that the added gate stands beside.
-        calls: Lines of the calls that led there, outermost first.
-        span: The offsets of that statement in the program's text.
+        line: Of the gate that is edited, or that the added gate stands beside, in the `file` where
+            that is written: the program, an include, or the user's Python.
+        calls: Lines of the calls that led there, outermost first. `called_from` adds their files.
+        span: The offsets of that statement in that file's text, if it is OpenQASM.
         edit: The change, in words.
         replacement: What runs in place of that one gate, as OpenQASM.
         loss: The fidelity that the state loses at the edit.
@@ -62,8 +64,10 @@ class ScoredMutant(Frozen):
     """
 
     id: str
+    file: str = ""
     line: int
     calls: tuple[int, ...] = ()
+    called_from: tuple[str, ...] = ()
     span: tuple[int, int]
     operator: Operator
     edit: str
@@ -104,7 +108,7 @@ class MutationScore(Frozen):
             An `equivalent` mutant may well change what another input gives.
         shots: Over the slices of one run.
         two_qubit_gates: Over those slices, as they run. A wider gate counts as one.
-        mutants: Killed and surviving. Like `source`, they are left out of the JSON.
+        mutants: Killed and surviving. Like `source` and `listings`, they are left out of the JSON.
     """
 
     format: Literal[1] = 1
@@ -125,6 +129,7 @@ class MutationScore(Frozen):
     survivors: tuple[ScoredMutant, ...] = Field(repr=False)
     mutants: tuple[ScoredMutant, ...] = Field(default=(), exclude=True, repr=False)
     source: str = Field(default="", exclude=True, repr=False)
+    listings: dict[str, dict[int, str]] = Field(default={}, exclude=True, repr=False)
 
 
 @dataclass(frozen=True)
@@ -235,6 +240,14 @@ def score_program(program: Program, setting: Setting, *, sample: int | None) -> 
     hidden = np.flatnonzero(seen & (chances < CAUGHT)).tolist()
     enough = _enough_shots(forecast, hidden, setting.slicer.thresholds.accuracy)
 
+    listings = _listings(program)
+
+    def own_lines(origin: Sequence[Location]) -> list[Location]:
+        """Return the user's lines that led to a statement, outermost first."""
+        own = [at for at in origin if at.file in listings] or [Location(program.name, 1)]
+        stack = [line for at in own for line in program.written.get(at.line, ())]
+        return [Location(at.file, at.line) for at in stack if at.kind == "call"] or own
+
     def scored(row: int) -> ScoredMutant:
         reason: Reason | None = None
         if chances[row] < CAUGHT and not seen[row]:
@@ -243,12 +256,13 @@ def score_program(program: Program, setting: Setting, *, sample: int | None) -> 
             reason = "shots" if row in enough or not setting.is_noisy else "noise"
         mutant = mutants.members[row]
         beside, edit, replacement = _describe(mutant, program)
-        where = written_at(beside, program)
-        own = [location for location in beside.origin if location.file == program.name]
+        *calls, where = own_lines(beside.origin)
         return ScoredMutant(
             id=mutant.id,
+            file=where.file,
             line=where.line,
-            calls=tuple(call.line for call in own[:-1]),
+            calls=tuple(call.line for call in calls),
+            called_from=tuple(map(str, calls)),
             span=(where.start, where.end),
             operator=mutant.operator,
             edit=edit,
@@ -266,6 +280,7 @@ def score_program(program: Program, setting: Setting, *, sample: int | None) -> 
     slices = {trial.slice: trial for trial in forecast.trials if trial.check.is_measured}
     unpassable = {t.check.number for t in forecast.trials if not (t.can_pass or t.check.auxiliary)}
     alone = killers & (killers.sum(axis=0) == 1)
+    places = [own_lines([assertion.location])[-1] for assertion in program.assertions]
     notes = (*program.notes(), *_caveats(forecast, timeline, setting))
     if sample is not None and sample == len(everyone) + mutants.equivalent:
         notes += (f"the score is that of a random sample of {sample:,} mutants.",)
@@ -286,8 +301,8 @@ def score_program(program: Program, setting: Setting, *, sample: int | None) -> 
         assertions=tuple(
             ScoredAssertion(
                 number=assertion.number,
-                file=assertion.location.file,
-                line=assertion.location.line,
+                file=places[k].file,
+                line=places[k].line,
                 text=assertion.text,
                 kills=int(killers[k].sum()),
                 kills_alone=int(alone[k].sum()),
@@ -298,7 +313,18 @@ def score_program(program: Program, setting: Setting, *, sample: int | None) -> 
         survivors=survivors,
         mutants=everyone,
         source=program.text,
+        listings=listings,
     )
+
+
+def _listings(program: Program) -> dict[str, dict[int, str]]:
+    """Return each file's lines by number. Of Python, those that wrote the circuit."""
+    folder, texts = Path(program.name).parent, {program.name: program.text}
+    texts |= {str(folder / name): text for name, text in program.includes.items()}
+    found = {name: dict(enumerate(text.rstrip().split("\n"), 1)) for name, text in texts.items()}
+    for line in sorted({line for stack in program.written.values() for line in stack}):
+        found.setdefault(line.file, {})[line.line] = line.code
+    return found
 
 
 def _enough_shots(forecast: Forecast, edits: list[int], accuracy: float) -> dict[int, int]:

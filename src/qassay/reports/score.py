@@ -1,12 +1,10 @@
 """A score on the program's source: at a terminal, as a page, and for Stryker's viewers."""
 
 import json
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,7 @@ from qassay.configs.options import MAX_SHOTS
 from qassay.files import write_text
 from qassay.reports.pages import render
 from qassay.reports.text import cut, one_line, printable
-from qassay.wording import percent, plural
+from qassay.wording import percent, place_of, plural
 
 REASONS = {
     "unobserved": "no assertion sees them",
@@ -28,6 +26,7 @@ REASONS = {
 _LABELS = {"unobserved": "unobserved", "noise": "hidden by noise", "shots": "short of shots"}
 _MAX_TERMINAL_LINES = 60
 _SOURCE_WIDTH = 48
+_END = "", 0
 
 score_percent = partial(percent, digits=1, round_down=True)
 
@@ -40,6 +39,7 @@ class ScoredLine:
         number: 0 for the program's end, where gates are added that belong to no line.
     """
 
+    file: str
     number: int
     text: str
     total: int
@@ -67,23 +67,29 @@ class ScoredLine:
 
 
 def annotate(score: MutationScore) -> list[ScoredLine]:
-    """Return every line of the scored program, and then its end."""
+    """Return the lines of each file that has a mutant or an assertion, then the program's end."""
     totals = Counter(_line_of(mutant) for mutant in score.mutants)
     survivors, assertions = defaultdict(list), defaultdict(list)
     for mutant in sorted(score.survivors, key=lambda mutant: -mutant.loss):
         survivors[_line_of(mutant)].append(mutant)
     for assertion in score.assertions:
-        if assertion.file == score.program:
-            assertions[assertion.line].append(assertion)
-    texts = dict(enumerate(score.source.rstrip("\n").split("\n"), 1))
-    texts |= {0: "(a gate added after the last)"} if totals[0] else {}
+        assertions[assertion.file, assertion.line].append(assertion)
+    used = {file for file, _ in [*totals, *assertions]}
+    files = [name for name in score.listings if name in used]
+    texts = {(name, n): text for name in files for n, text in score.listings[name].items()}
+    texts |= {_END: "(a gate added after the last)"} if totals[_END] else {}
     return [
-        ScoredLine(n, text, totals[n], survivors[n], assertions[n]) for n, text in texts.items()
+        ScoredLine(*at, text, totals[at], survivors[at], assertions[at])
+        for at, text in texts.items()
     ]
 
 
-def _line_of(mutant: ScoredMutant) -> int:
-    return 0 if mutant.edit.endswith(" at the end") else mutant.line
+def _line_of(mutant: ScoredMutant) -> tuple[str, int]:
+    return _END if mutant.edit.endswith(" at the end") else (mutant.file, mutant.line)
+
+
+def _for_inputs(score: MutationScore) -> str:
+    return f"for the {'one input' if score.inputs == 1 else f'{score.inputs:,} inputs'} tried"
 
 
 def conditions(score: MutationScore) -> str:
@@ -117,10 +123,12 @@ def describe_score(score: MutationScore) -> Iterator[Text]:
     if len(lines) > _MAX_TERMINAL_LINES:
         marked = [line for line in lines if line.survivors or line.assertions]
         marked.sort(key=lambda line: (not line.assertions, -line.survived))
-        kept = {line.number for line in marked[:_MAX_TERMINAL_LINES]}
-        shown = [line for line in lines if line.number in kept]
+        kept = {(line.file, line.number) for line in marked[:_MAX_TERMINAL_LINES]}
+        shown = [line for line in lines if (line.file, line.number) in kept]
     yield Text("\n line   killed", "dim")
-    for line in shown:
+    for file, line in zip([score.program, *(line.file for line in shown)], shown, strict=False):
+        if line.file not in (file, ""):
+            yield Text(printable(f"In {line.file}:"), "bold")
         code = printable(line.text.expandtabs(4).rstrip())
         code = cut(code, _SOURCE_WIDTH if line.remark else _SOURCE_WIDTH + 32)
         style = "red" if line.survivors else "green"
@@ -132,11 +140,10 @@ def describe_score(score: MutationScore) -> Iterator[Text]:
         yield Text(f"{plural(len(lines) - len(shown), 'line')} left out; --html shows all.", "dim")
     yield Text()
     yield from describe_survivors(score)
-    inputs = "one input" if score.inputs == 1 else f"{score.inputs:,} inputs"
     yield Text.assemble(
         (f"Score {score_percent(score.score)}", "bold"),
         f": {score.killed:,} of {plural(score.total, 'mutant')} killed. ",
-        f"{score.equivalent:,} more change nothing for the {inputs} tried.",
+        f"{score.equivalent:,} more change nothing {_for_inputs(score)}.",
     )
 
 
@@ -147,7 +154,8 @@ def describe_survivors(score: MutationScore) -> Iterator[Text]:
             worst = max(found, key=lambda mutant: mutant.loss)
             yield Text.assemble((f"{len(found):,} {_LABELS[reason]}", "bold red"), f": {meaning}.")
             detail = f" ({explain(worst)})" if reason == "shots" else ""
-            place = f" line {worst.line}" if _line_of(worst) else ""
+            file, line = _line_of(worst)
+            place = f" {place_of(file, line, score.program)}" if line else ""
             yield Text(printable(f"  Such as{place}: {worst.edit}{detail}"))
 
 
@@ -158,6 +166,7 @@ def write_page(path: Path, score: MutationScore) -> None:
         "score.html",
         score=score,
         headline=score_percent(score.score),
+        for_inputs=_for_inputs(score),
         conditions=conditions(score),
         warnings=warnings(score),
         reasons=[(name, reasons[name], text) for name, text in REASONS.items() if reasons[name]],
@@ -170,37 +179,42 @@ def write_page(path: Path, score: MutationScore) -> None:
 
 def write_stryker(path: Path, score: MutationScore, *, min_score: float | None = None) -> None:
     """Write version 2 of the mutation-testing-report-schema, with an assertion as a test."""
-    starts = [0, *accumulate(len(line) + 1 for line in score.source.split("\n"))]
+    sources = {name: "\n".join([*lines.values(), ""]) for name, lines in score.listings.items()}
 
-    def position(offset: int) -> dict[str, int]:
-        line = bisect_right(starts, offset)
+    def position(mutant: ScoredMutant, offset: int) -> dict[str, int]:
+        text = sources[mutant.file]
         # The viewers count columns as JavaScript does.
-        before = score.source[starts[line - 1] : offset].encode("utf-16-le", "replace")
+        before = text[text.rfind("\n", 0, offset) + 1 : offset].encode("utf-16-le", "replace")
+        line = mutant.line + text.count("\n", mutant.span[0], offset)
         return {"line": line, "column": len(before) // 2 + 1}
 
     def entry(mutant: ScoredMutant) -> dict[str, Any]:
         status = {None: "Killed", "unobserved": "NoCoverage"}.get(mutant.reason, "Survived")
+        start, end = (position(mutant, offset) for offset in mutant.span)
         return {
             "id": mutant.id,
             "mutatorName": str(mutant.operator),
             "description": mutant.edit,
             "replacement": mutant.replacement,
-            "location": {"start": position(mutant.span[0]), "end": position(mutant.span[1])},
+            "location": {"start": start, "end": end},
             "status": status,
             "killedBy": [str(number) for number in mutant.killed_by],
         } | ({"statusReason": f"{mutant.reason}: {explain(mutant)}"} if mutant.reason else {})
 
+    files = {}
+    for name, text in sources.items():
+        mutants = [entry(mutant) for mutant in score.mutants if mutant.file == name]
+        files[name] = {"language": "qasm", "source": text, "mutants": mutants}
     tests = [
-        {"id": str(a.number), "name": f"line {a.line}: {one_line(a.text, 80)}"}
+        {"id": str(a.number), "name": f"{a.file}:{a.line}: {one_line(a.text, 80)}"}
         for a in score.assertions
     ]
     low = 60 if min_score is None else int(100 * min_score)
-    mutants = [entry(mutant) for mutant in score.mutants]
     report = {
         "schemaVersion": "2",
         "framework": {"name": "qassay"},
         "thresholds": {"high": max(80, low), "low": low},
-        "files": {score.program: {"language": "qasm", "source": score.source, "mutants": mutants}},
+        "files": files,
         "testFiles": {score.program: {"tests": tests}},
     }
     write_text(path, json.dumps(report) + "\n")
