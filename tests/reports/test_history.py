@@ -196,3 +196,55 @@ def test_a_failure_without_a_figure_is_drawn(qassay, tmp_path):
     qassay("history", ".")
     (dot,) = ElementTree.parse(tmp_path / "history.svg").findall(".//{*}circle")
     assert dot.get("class") == "fail"
+
+
+def edits(folder, *versions):
+    """Store a run of each version, whose lines are gates, or an assertion's verdict, P or F."""
+    for day, version in enumerate(versions):
+        lines = version.split()
+        found = [assertion(VERDICTS[v], line=n) for n, v in enumerate(lines, 1) if v in VERDICTS]
+        source = "\n".join("assert" if line in VERDICTS else line for line in lines)
+        stored_run(folder / str(day), [result(*found, program_id=source)], source=source, day=day)
+    return read_history(folder)
+
+
+@pytest.mark.parametrize("last", ["P h cx x F", "h P cx F", "h cx P x F", "h cx F P"])
+def test_a_copy_of_an_assertion_does_not_take_its_passes_away(tmp_path, last):
+    (failure,) = edits(tmp_path, "h cx P", "h cx P", last).failures
+    assert failure.explanation.startswith("The program changed, and now fails")
+
+
+def test_a_failure_does_not_recover_when_a_copy_above_it_passes(tmp_path):
+    history = edits(tmp_path, "h cx F", "P h cx F")
+    assert (history.recovered, history.failures[0].new) == ((), False)
+    assert {s.line: len(s.backends["aer"]) for s in history.assertions} == {1: 1, 4: 2}
+
+
+def test_deleting_the_first_of_two_copies_leaves_the_second_its_past(tmp_path):
+    history = edits(tmp_path, "F h cx P", "h cx P")
+    assert history.recovered == ()
+    assert "has been deleted" in history.unjudged[0].message
+
+
+def test_a_damaged_copy_of_the_program_loses_no_verdict(tmp_path):
+    edits(tmp_path, "h P", "h x F")
+    (tmp_path / "1/0/includes.json").write_text("{")
+    assert read_history(tmp_path).failures[0].reading == "bug"
+
+
+@pytest.mark.parametrize(
+    ("runs", "sentence"),
+    [
+        ("1PP 1PP", "Every assertion in the latest run passes."),
+        ("1PP 1PF", "bell.qasm:6 now fails, most likely because a device drifted."),
+        ("1PP 2FF 2FF", "bell.qasm:7 still fails, most likely from a bug in the program."),
+        ("1PP 1P?", "but not all could be decided."),
+        ("1PP 1P!", "but not every program could be run."),
+        ("1PF 1P", "passes, but one that failed before is not in it."),
+    ],
+)
+def test_the_page_answers_in_a_sentence(qassay, tmp_path, runs, sentence):
+    nights(tmp_path, *runs.split())
+    qassay("history", ".")
+    page = (tmp_path / "history.html").read_text()
+    assert page.split('<p class="lead">')[1].split("</p>")[0].strip().endswith(sentence)

@@ -29,6 +29,8 @@ class Seen:
     assertion: AssertionResult
     result: Result
     options: RunOptions | None
+    place: str  # With its calls, and its turn of a loop.
+    anchor: str  # Of its row in that run's report.
 
     @property
     def verdict(self) -> Verdict:

@@ -1,6 +1,6 @@
 """A campaign's runs over time, and what each failure most likely means."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from qassay.campaigns.causes import Reading, Seen, failure_streak, has_risen, listed, read_failure
+from qassay.campaigns.versions import Version
 from qassay.errors import InputError
 from qassay.files import read_model
-from qassay.reports.answers import brief, facts, failed_devices, times
+from qassay.reports.answers import brief, facts, failed_devices, placed, times
 from qassay.runs.folder import Run, find_runs
 from qassay.runs.records import Frozen
 from qassay.verdicts.intervals import Interval
@@ -49,6 +50,7 @@ class HistoryPoint(Frozen):
     inputs_tried: int | None = None
     inputs_possible: int | None = None
     assertion: AssertionResult = Field(exclude=True, repr=False)
+    anchor: str = Field(exclude=True)
 
 
 class DevicePoint(Frozen):
@@ -72,18 +74,24 @@ class Drift(Frozen):
     message: str
 
 
-class Series(Frozen):
-    """One assertion through time, by backend. Its place is that of its latest run."""
+class Placed(Frozen):
+    """An assertion of a program. Its `place` is in words, with its calls and its turn of a loop."""
 
     program: str
     file: str
     line: int
-    calls: tuple[int, ...]
     text: str
+    place: str
+
+
+class Series(Placed):
+    """One assertion through time, by backend. Its place is that of its latest run."""
+
+    calls: tuple[int, ...]
     backends: dict[str, tuple[HistoryPoint, ...]]
 
 
-class Failure(Frozen):
+class Failure(Placed):
     """An assertion that fails in the latest run.
 
     Attributes:
@@ -92,10 +100,6 @@ class Failure(Frozen):
         reason: For the verdict on the first of `backends`, with the `facts` that were found there.
     """
 
-    program: str
-    file: str
-    line: int
-    text: str
     backends: tuple[str, ...]
     new: bool
     since: datetime
@@ -103,6 +107,7 @@ class Failure(Frozen):
     explanation: str
     reason: str
     facts: dict[str, str]
+    anchor: str = Field(exclude=True)
 
 
 class Change(Frozen):
@@ -110,7 +115,8 @@ class Change(Frozen):
 
     program: str
     backend: str
-    line: int | None
+    line: int | None = None
+    place: str
     message: str
 
 
@@ -149,33 +155,34 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
         PastRun(folder=str(run.root), created=run.manifest.created, verdict=report.verdict)
         for run, report in loaded
     ]
-    tracks: dict[tuple[object, ...], dict[str, list[Seen]]] = defaultdict(dict)
+    tracks: dict[tuple[str, str, int], dict[str, list[Seen]]] = defaultdict(dict)
     judged: dict[tuple[str, str], set[int]] = defaultdict(set)
-    for index, (run, report) in enumerate(loaded):
-        options = {(entry.label, entry.backend): entry.options for entry in run.manifest.pairs}
-        for result in report.results:
-            used = options.get((result.label, result.backend))
-            for key, assertion in _keyed(result):
-                judged[result.label, result.backend].add(index)
-                seen = Seen(index, assertion, result, used)
-                tracks[key].setdefault(result.backend, []).append(seen)
+    passes: dict[tuple[str, str, str], list[Seen]] = defaultdict(list)
+    for (text, number), seen in _verdicts(loaded):
+        label, backend = seen.result.label, seen.result.backend
+        judged[label, backend].add(seen.run)
+        tracks[label, text, number].setdefault(backend, []).append(seen)
+        passes[label, text, backend] += [seen] * (seen.verdict is Verdict.PASS)
 
     latest = loaded[-1][1].results
     tried = {(result.label, result.backend) for result in latest}
     series, failures = [], []
     recovered: list[Change] = []
     unjudged = [
-        Change(program=r.label, backend=r.backend, line=None, message=r.message or "")
+        Change(program=r.label, backend=r.backend, place=r.label, message=r.message or "")
         for r in latest
         if r.verdict is Verdict.ERROR
     ]
-    for key, track in tracks.items():
-        program = str(key[0])
+    for (program, text, _), track in tracks.items():
         if shown := {name: past for name, past in track.items() if past[-1].run >= first}:
             series.append(_series(program, shown, first))
         current = {name: past for name, past in track.items() if past[-1].run == len(runs) - 1}
         if any(past[-1].verdict is Verdict.FAIL for past in current.values()):
             backends = [result.backend for result in latest if result.label == program]
+            # No diff tells a copy from its original for sure, so a copy shares the earlier passes.
+            for name, past in current.items():
+                shared = [seen for seen in passes[program, text, name] if seen.run < past[0].run]
+                current[name] = shared + past
             failures.append(_failure(program, current, backends, runs))
         for name, past in track.items():
             now, line, message = past[-1], past[-1].assertion.line, ""
@@ -183,14 +190,16 @@ def read_history(folder: Path, *, last: int | None = None) -> History:
             if name in current:
                 message = _change(past)
             elif later == [len(runs) - 1] and failure_streak(past):
-                text = brief(now.assertion.text, 60)
-                message = f"`{text}` failed before, and has been deleted or rewritten."
+                gone = brief(now.assertion.text, 60)
+                message = f"`{gone}` failed before, and has been deleted or rewritten."
             elif (program, name) in tried or later or name not in shown:
                 continue  # Its error is listed, or the assertion is long gone.
             elif failure_streak(past):
                 message = "Failed before, and was not in the latest run."
             if message:
-                change = Change(program=program, backend=name, line=line, message=message)
+                change = Change(
+                    program=program, backend=name, line=line, place=now.place, message=message
+                )
                 (recovered if now.verdict is Verdict.PASS else unjudged).append(change)
     devices = _devices([report for _, report in loaded])
     return History(
@@ -238,23 +247,28 @@ def _load(folder: Path) -> tuple[list[tuple[Run, Report]], list[str]]:
     return sorted(loaded, key=lambda found: found[0].manifest.created), skipped
 
 
-def _keyed(result: Result) -> Iterator[tuple[tuple[object, ...], AssertionResult]]:
-    """Name each assertion by its text, not its line, which moves when the program is edited."""
-    repeats: Counter[str] = Counter()
-    for assertion in result.assertions:
-        text = "".join(assertion.text.split())
-        repeats[text] += 1
-        yield (result.label, text, repeats[text]), assertion
+def _verdicts(loaded: Sequence[tuple[Run, Report]]) -> Iterator[tuple[tuple[str, int], Seen]]:
+    """Yield every verdict, oldest first, after the key that its assertion keeps through edits."""
+    versions: dict[str, Version] = defaultdict(Version)
+    for index, (run, report) in enumerate(loaded):
+        pairs = {(pair.entry.label, pair.entry.backend): pair for pair in run.pairs}
+        for row, result in enumerate(report.results, 1):
+            label, pair = result.label, pairs.get((result.label, result.backend))
+            options, keys = pair and pair.entry.options, versions[label].follow(result, pair)
+            for n, (place, a) in enumerate(placed(result)):
+                place += f" in {label}" * (label != a.file)
+                yield keys[n], Seen(index, a, result, options, place, f"row-{row}-{n + 1}")
 
 
 def _series(program: str, track: dict[str, list[Seen]], first: int) -> Series:
-    newest = max((past[-1] for past in track.values()), key=lambda seen: seen.run).assertion
+    newest = max((past[-1] for past in track.values()), key=lambda seen: seen.run)
     points = {
         name: tuple(
             HistoryPoint(
                 run=s.run - first,
                 program_id=s.program_id,
                 assertion=s.assertion,
+                anchor=s.anchor,
                 **s.assertion.model_dump(include=set(HistoryPoint.model_fields)),
             )
             for s in past
@@ -262,8 +276,8 @@ def _series(program: str, track: dict[str, list[Seen]], first: int) -> Series:
         )
         for name, past in track.items()
     }
-    place = newest.model_dump(include={"file", "line", "calls", "text"})
-    return Series(program=program, backends=points, **place)
+    place = newest.assertion.model_dump(include={"file", "line", "calls", "text"})
+    return Series(program=program, place=newest.place, backends=points, **place)
 
 
 def _failure(
@@ -283,6 +297,8 @@ def _failure(
     return Failure(
         program=program,
         **assertion.model_dump(include={"file", "line", "text", "reason"}),
+        place=streaks[0][-1].place,
+        anchor=streaks[0][-1].anchor,
         backends=tuple(failing),
         new=any(len(found) == 1 for found in streaks),
         since=runs[min(found[0].run for found in streaks)].created,

@@ -12,14 +12,14 @@ from urllib.parse import quote
 from qassay.campaigns.history import DevicePoint, History, HistoryPoint, Series
 from qassay.files import write_text
 from qassay.reports.answers import DEVICE, brief, estimate_of, facts, times
-from qassay.reports.charts import VERDICT_HEIGHTS, VERDICTS, Chart, Dot, YAxis, inks
+from qassay.reports.charts import ANY_HEIGHT, VERDICT_HEIGHTS, VERDICTS, Chart, Dot, YAxis, inks
 from qassay.reports.pages import render
 from qassay.verdicts.results import Verdict
 
 MAX_PANELS = 200
 
-_MARGIN = YAxis("Margin over what noise explains", "{:g}".format, (0, math.inf))
-_RATIO = YAxis("Errors, over those that the calibration states", "{:g}×".format, (1, 1))
+_MARGIN = YAxis("Margin over what noise explains", "{:g}".format)
+_RATIO = YAxis("Errors, over those that the calibration states", "{:g}×".format)
 
 
 def write_history(history: History, *, page: Path, plot: Path) -> None:
@@ -74,7 +74,8 @@ def _newest_first(panel: Chart) -> list[tuple[str, Dot]]:
 def _device_dot(point: DevicePoint) -> Dot:
     ratio, low, high = point.device_ratio, point.device_ratio_low, point.device_ratio_high
     label = f"{times(ratio)} times the stated errors ({times(low)} to {times(high)})"
-    return Dot(point.run, ratio, DEVICE if point.device_failure else "", label, (low, high))
+    verdict = DEVICE if point.device_failure else ""
+    return Dot(point.run, ratio, verdict, label, (low, high), (1, 1), "devices")
 
 
 def _panels(series: Series, draw: partial[Chart]) -> Iterator[Chart]:
@@ -90,31 +91,29 @@ def _panels(series: Series, draw: partial[Chart]) -> Iterator[Chart]:
 
     versions = sorted({point.run: point.program_id for _, point in points}.items())
     edits = [run - 0.5 for (_, before), (run, after) in pairwise(versions) if before != after]
-    title = f"{series.file}:{series.line}"
-    title += "".join(f", called on line {line}" for line in reversed(series.calls))
-    title += f" in {series.program}" * (series.program != series.file)
     for axis, found in groups:
         lines = defaultdict(list)
         for name, point in found:
             lines[name].append(_dot(point, axis))
-        yield draw(title, brief(series.text, 60), axis, lines, edits=edits)
+        yield draw(series.place, brief(series.text, 60), axis, lines, edits=edits)
 
 
 def _axis_of(point: HistoryPoint) -> YAxis:
     if estimate := estimate_of(point.assertion):
-        return YAxis(estimate.name, estimate.tick, estimate.allowed)
+        return YAxis(estimate.name, estimate.tick)
     return VERDICTS if point.margin is None else _MARGIN
 
 
 def _dot(point: HistoryPoint, axis: YAxis) -> Dot:
     words = [f"{name}: {fact}" for name, fact in facts(point.assertion).items()]
-    y, interval = VERDICT_HEIGHTS[point.verdict], None
+    y, interval, allowed = VERDICT_HEIGHTS[point.verdict], None, ANY_HEIGHT
     if axis is _MARGIN:
-        y = point.margin or 0.0
+        y, allowed = point.margin or 0.0, (0, math.inf)
         words.insert(0, f"Margin: {y:+.3f}")
     elif axis is not VERDICTS and (estimate := estimate_of(point.assertion)):
-        y, interval = estimate.value, (estimate.low, estimate.high)
-    return Dot(point.run, y, point.verdict, ". ".join(words) or point.assertion.reason, interval)
+        y, interval, allowed = estimate.value, (estimate.low, estimate.high), estimate.allowed
+    label = ". ".join(words) or point.assertion.reason
+    return Dot(point.run, y, point.verdict, label, interval, allowed, point.anchor)
 
 
 def describe_history(history: History) -> Iterator[str]:
@@ -128,8 +127,7 @@ def describe_history(history: History) -> Iterator[str]:
         if failures := [failure for failure in history.failures if failure.new is new]:
             yield f"\n{title}:"
         for failure in failures:
-            where = f" in {failure.program}" * (failure.program != failure.file)
-            yield f"  {failure.file}:{failure.line}{where}  {brief(failure.text, 70)}"
+            yield f"  {failure.place}  {brief(failure.text, 70)}"
             yield f"    {failure.explanation}"
             yield from (f"    {name}: {fact}." for name, fact in failure.facts.items())
     if history.drifts:
@@ -138,9 +136,7 @@ def describe_history(history: History) -> Iterator[str]:
     for title, changes in {"Not judged": history.unjudged, "Recovered": history.recovered}.items():
         if changes:
             yield f"\n{title}:"
-        for change in changes:
-            place = f"{change.program}:{change.line}" if change.line else change.program
-            yield f"  {place} on {change.backend}: {change.message}"
+        yield from (f"  {one.place} on {one.backend}: {one.message}" for one in changes)
     if history.skipped:
         yield "\nLeft out:"
         yield from (f"  {reason}" for reason in history.skipped)

@@ -4,37 +4,33 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 
 from qassay.verdicts.results import Verdict
 
 VERDICT_HEIGHTS: dict[str, float] = {Verdict.FAIL: 0, Verdict.INCONCLUSIVE: 1, Verdict.PASS: 2}
+ANY_HEIGHT = -math.inf, math.inf
 _INKS = 6
 
 
 @dataclass(frozen=True)
 class Dot:
-    """One measurement, with its interval if it has one."""
+    """One measurement, with the heights that are `allowed` there. No `y` breaks the line."""
 
     x: float
-    y: float
+    y: float | None
     verdict: str
     label: str
     interval: tuple[float, float] | None = None
+    allowed: tuple[float, float] = ANY_HEIGHT
+    anchor: str = ""  # Its place in its run's report.
 
 
 @dataclass(frozen=True)
 class YAxis:
-    """What the height of a dot stands for.
-
-    Attributes:
-        written: Gives a height's label.
-        allowed: The heights that are right.
-    """
+    """What the height of a dot stands for, and how a height is labelled."""
 
     name: str
     written: Callable[[float], str] = str
-    allowed: tuple[float, float] = (-math.inf, math.inf)
 
 
 VERDICTS = YAxis("Verdict")
@@ -59,25 +55,33 @@ class Chart:
     x_ticks: Sequence[tuple[float, str]]
     edits: Sequence[float] = ()
 
-    @property
-    def limits(self) -> list[float]:
-        """The heights at which right turns into wrong."""
-        return [limit for limit in dict.fromkeys(self.axis.allowed) if math.isfinite(limit)]
+    @cached_property
+    def dots(self) -> list[Dot]:
+        return [dot for line in self.lines.values() for dot in line if dot.y is not None]
+
+    @cached_property
+    def allowed(self) -> tuple[float, float]:
+        """The heights that are right all the way across. A bound that moves is drawn dot by dot."""
+        bounds = {dot.allowed for dot in self.dots}
+        return bounds.pop() if len(bounds) == 1 else ANY_HEIGHT
 
     @cached_property
     def y_ticks(self) -> list[tuple[float, str]]:
         if self.axis is VERDICTS:
             return [(y, "?" if y == 1 else name) for name, y in VERDICT_HEIGHTS.items()]
-        dots = chain.from_iterable(self.lines.values())
-        ys = [*self.limits, *(y for dot in dots for y in (dot.y, *(dot.interval or ())))]
+        heights = (y for dot in self.dots for y in (dot.y, *dot.allowed, *(dot.interval or ())))
+        ys = [y for y in heights if y is not None and math.isfinite(y)]
         return [(y, self.axis.written(y)) for y in round_steps(min(ys), max(ys))]
 
     @property
     def wrong(self) -> list[tuple[float, float]]:
-        """The bands to tint, in per cent. A single right height would tint the whole chart."""
-        least, most = self.axis.allowed
+        """The bands to tint, in per cent. None if only one height is right, or a pass is in one."""
+        least, most = self.allowed
+        passes = [dot.y or 0 for dot in self.dots if dot.verdict == Verdict.PASS]
+        if least == most or not all(least < y < most for y in passes):
+            return []
         bands = (0.0, self.down(most)), (self.down(least), 100.0)
-        return [(top, bottom) for top, bottom in bands if top < bottom and least < most]
+        return [(top, bottom) for top, bottom in bands if top < bottom]
 
     def right(self, x: float) -> float:
         return round(100 * (x - self.across[0]) / (self.across[1] - self.across[0]), 2)
@@ -93,7 +97,10 @@ class Chart:
         shift = 0.5 * (rank - 0.5) if self.axis is VERDICTS else 0
         for dot in self.lines[name]:
             interval = dot.interval and (self.down(dot.interval[0]), self.down(dot.interval[1]))
-            yield replace(dot, x=self.right(dot.x), y=self.down(dot.y - shift), interval=interval)
+            y = None if dot.y is None else self.down(dot.y - shift)
+            ends = self.down(dot.allowed[0]), self.down(dot.allowed[1])
+            allowed = ANY_HEIGHT if dot.allowed in (self.allowed, ANY_HEIGHT) else ends
+            yield replace(dot, x=self.right(dot.x), y=y, interval=interval, allowed=allowed)
 
 
 def inks(charts: Sequence[Chart]) -> dict[str, str]:
@@ -109,8 +116,8 @@ def round_steps(low: float, high: float) -> list[float]:
         >>> round_steps(-0.65, 0.05)
         [-0.75, -0.5, -0.25, 0.0, 0.25]
     """
-    low -= max(abs(low) / 20, 0.05) if high - low < 1e-6 * max(abs(low), 1) else 0
+    low -= max(abs(low) / 20, 0.05) if high - low < max(1e-6, 1e-10 * abs(low)) else 0
     unit = 10 ** math.floor(math.log10((high - low) / 3))
     step = next(k * unit for k in (1, 2, 2.5, 5, 10) if 3 * k * unit >= high - low)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    return [round(k * step, 12) + 0.0 for k in range(first, last + 1)]
+    return [float(f"{k * step:.13g}") for k in range(first, last + 1)]

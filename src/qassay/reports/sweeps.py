@@ -1,7 +1,7 @@
 """Charts of a program's assertions over the points of a sweep."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
 from qassay.reports.answers import brief, estimate_of, placed
 from qassay.reports.charts import VERDICT_HEIGHTS, VERDICTS, Chart, Dot, YAxis
@@ -10,7 +10,7 @@ from qassay.wording import at_point
 
 MAX_CHARTS = 24
 
-_SEEN = YAxis("Share of shots seen", "{:.0%}".format)
+_SEEN = YAxis("Share of shots seen", lambda share: f"{100 * share:.10g}%")
 
 
 def sweep_charts(results: Sequence[Result]) -> tuple[str, list[Chart]]:
@@ -27,26 +27,44 @@ def sweep_charts(results: Sequence[Result]) -> tuple[str, list[Chart]]:
     if not swept:
         return "", []
     axis = max(swept, key=lambda name: len(values[name]))
-    series = defaultdict(list)
-    for result in sorted(results, key=lambda result: result.parameters.get(axis, 0)):
-        for place, assertion in placed(result) if axis in result.parameters else ():
-            series[place, assertion.text].append((result, assertion))
-    order = sorted(series, key=lambda key: all(a.verdict == "pass" for _, a in series[key]))
+    points = sorted((r for r in results if axis in r.parameters), key=lambda r: r.parameters[axis])
+    short = {name: _shortened(values[name]) for name in swept}
+    # An assertion's text is no name for it, since that of a circuit holds the parameters' values.
+    series: dict[tuple[int, object], dict[int, AssertionResult]] = defaultdict(dict)
+    titles = {}
+    for n, result in enumerate(points):
+        turns = Counter[object]()
+        for place, a in placed(result):
+            turns[a.file, a.line] += 1
+            key = turns[a.file, a.line], (a.file, a.line)
+            series[key][n], titles[key] = a, (place, brief(a.text))
+    # Failures come first, and no line's later turns before another line.
+    holds = {key: all(a.verdict == "pass" for a in own.values()) for key, own in series.items()}
+    order = sorted(series, key=lambda key: (holds[key], key[0]))
     low, high = min(values[axis]), max(values[axis])
     across = low - (high - low) / 12, high + (high - low) / 12
-    ticks = [(x, f"{x:.3g}") for x in (low, (low + high) / 2, high)]
+    ticks = [(x, f"{own:.15g}") for x, own in _shortened([low, (low + high) / 2, high]).items()]
     charts = []
-    for place, text in order[:MAX_CHARTS]:
-        found = series[place, text]
+    for key in order[:MAX_CHARTS]:
+        found = series[key]
         # A point that was too noisy to run must not take the figures from the others.
-        found = [(r, a) for r, a in found if a.verdict != "inconclusive" or a.seen] or found
-        y_axis, lines = _best_axis([a for _, a in found]), defaultdict(list)
-        for result, a in found:
-            others = {k: v for k, v in result.parameters.items() if k in swept and k != axis}
-            dot = _dot(result.parameters[axis], result, a, y_axis)
-            lines[at_point(result.backend, others)].append(dot)
-        charts.append(Chart(place, brief(text), y_axis, lines, across, ticks))
+        drawn = {n: a for n, a in found.items() if a.verdict != "inconclusive" or a.seen} or found
+        y_axis, lines = _best_axis([*drawn.values()]), defaultdict(list)
+        for n, result in enumerate(points):
+            inputs = {k: short[k][v] for k, v in result.parameters.items() if k in swept}
+            x, point = result.parameters[axis], at_point(result.backend, inputs)
+            lack = found[n].verdict if n in found else "error" if result.message else ""
+            dot = _dot(x, point, found[n], y_axis) if n in drawn else Dot(x, None, lack, point)
+            del inputs[axis]
+            lines[at_point(result.backend, inputs)].append(dot)
+        charts.append(Chart(*titles[key], y_axis, lines, across, ticks))
     return axis, charts
+
+
+def _shortened(values: Collection[float]) -> dict[float, float]:
+    """Return each value with four digits, or as many as it takes to tell them all apart."""
+    rounded = ({x: float(f"{x:.{digits}g}") for x in values} for digits in range(4, 18))
+    return next(found for found in rounded if len(set(found.values())) == len(found))
 
 
 def _best_axis(assertions: Sequence[AssertionResult]) -> YAxis:
@@ -54,16 +72,14 @@ def _best_axis(assertions: Sequence[AssertionResult]) -> YAxis:
     estimates = [estimate for estimate in map(estimate_of, assertions) if estimate]
     if len(estimates) < len(assertions):
         return _SEEN if all(a.observed is not None for a in assertions) else VERDICTS
-    first = estimates[0]
-    if any(estimate.allowed != first.allowed for estimate in estimates):
-        return YAxis(first.name, first.tick)  # A bound that moves is no line to draw across.
-    return YAxis(first.name, first.tick, first.allowed)
+    return YAxis(estimates[0].name, estimates[0].tick)
 
 
-def _dot(x: float, result: Result, a: AssertionResult, y_axis: YAxis) -> Dot:
-    label = f"{at_point(result.backend, result.parameters)}: {a.verdict}"
+def _dot(x: float, point: str, a: AssertionResult, y_axis: YAxis) -> Dot:
+    label = f"{point}: {a.verdict}"
     if y_axis is _SEEN:
         return Dot(x, a.observed or 0.0, a.verdict, f"{label}, seen {a.seen}")
     if y_axis is not VERDICTS and (found := estimate_of(a)):
-        return Dot(x, found.value, a.verdict, f"{label}, {found}", (found.low, found.high))
+        interval = found.low, found.high
+        return Dot(x, found.value, a.verdict, f"{label}, {found}", interval, found.allowed)
     return Dot(x, VERDICT_HEIGHTS[a.verdict], a.verdict, label)
