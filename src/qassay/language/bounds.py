@@ -20,11 +20,15 @@ class Bound:
     strict: bool = False
 
     def __str__(self) -> str:
+        # Six digits of the fraction, however large an energy's constant is, or of a narrow range.
+        sizes = (size for size in (abs(self.low), abs(self.high), self.high - self.low) if size)
+        digits = 5 - math.floor(math.log10(min([0.1, *sizes])))
+        low, high = (f"{round(end, digits) + 0.0:.13g}" for end in (self.low, self.high))
         if self.high == math.inf:
-            return f"{'more than' if self.strict else 'at least'} {self.low:.6g}"
+            return f"{'more than' if self.strict else 'at least'} {low}"
         if self.low == -math.inf:
-            return f"{'less than' if self.strict else 'at most'} {self.high:.6g}"
-        return f"{self.low:.6g}" + f" to {self.high:.6g}" * (self.low != self.high)
+            return f"{'less than' if self.strict else 'at most'} {high}"
+        return low + f" to {high}" * (low != high)
 
 
 def split_bound(text: str, lookup: Lookup = lambda _: None) -> tuple[str, Bound]:

@@ -119,8 +119,8 @@ class Requirement(Generic[Q_co]):
                 return self._decisive(states, ask)
         value, error = (own.flat[may_break.argmax()] for own in answer)
         raise TooHardError(
-            f"its value of {value:.6g} ± {error:.2g} is closer to the bound than its simulation is "
-            "exact"
+            f"its value of {value:.12g} ± {error:.2g} is closer to the bound than its simulation "
+            "is exact"
         )
 
     # What a run can see of it, which is what `score` and `diagnose` go by

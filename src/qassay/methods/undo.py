@@ -63,7 +63,7 @@ class SameState(Requirement[Q_co]):
         case = deciding_case(margins := self.margin(fidelities))
         verdict = Verdict.FAIL if margins[case] < 0 else Verdict.PASS
         value, least = min(round(float(fidelities[case]), 12), 1.0), self.bound.low
-        expected = f"a fidelity of {'at least ' * (least < 1)}{least:.6g}"
+        expected = f"a fidelity of {'at least ' * (least < 1)}{least:.9g}"
         reason = f"Simulation shows {'another' if margins[case] < 0 else 'the asserted'} state."
         return Finding(
             verdict, reason, None, expected, f"{value:.9g}", value, least, value - least, case=case

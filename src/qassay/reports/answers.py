@@ -161,13 +161,13 @@ class NoiselessFigure:
         """Return a figure with digits enough to tell it from its interval's ends and its bound."""
         if self.name == _FIDELITY:  # Any other is written as its assertion writes it.
             return percent(figure)
-        to_bound = min(abs(self.value - end) or 1 for end in self.allowed)
+        to_bound = min(abs(self.value - end) or 1e-4 for end in self.allowed)
         apart = self.high - self.low or to_bound / 100
         return f"{round(figure, max(1 - math.floor(math.log10(min(apart, 1))), 2)) + 0.0:.12g}"
 
     def tick(self, figure: float) -> str:
         """Return a round figure as short as it can be, for an axis."""
-        return f"{100 * figure:.4g}%" if self.name == _FIDELITY else f"{figure:.6g}"
+        return f"{100 * figure:.10g}%" if self.name == _FIDELITY else f"{figure:.13g}"
 
     @property
     def within(self) -> str:

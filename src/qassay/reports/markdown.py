@@ -62,7 +62,8 @@ def evidence(result: Result, most: int = MAX_ROWS) -> str:
     parts = [f"### {plain_markdown(result.title)}", plain_markdown(result.answer)]
     shown = ShownPlaces()
     wrong = [item for item in answers.placed(result) if item[1].verdict is not Verdict.PASS]
-    wrong.sort(key=lambda item: item[1].verdict is not Verdict.FAIL)
+    firsts = set({(a.at, a.verdict): place for place, a in reversed(wrong)}.values())
+    wrong.sort(key=lambda item: (item[1].verdict is not Verdict.FAIL, item[0] not in firsts))
     for place, assertion in wrong[:most]:
         parts.append(f"**{_mark(assertion.verdict)}** at {plain_markdown(place)}")
         parts += _assertion(assertion, shown_under(assertion, place, shown))

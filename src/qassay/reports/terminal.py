@@ -52,6 +52,10 @@ def print_report(report: Report, *, held: str = "passed") -> None:
         tally += [f"{n:,} inconclusive" for n in [verdicts[Verdict.INCONCLUSIVE]] if n]
         tally += [f"{plural(errors, 'program')} not judged"] if errors else []
         tally += answers.over_limit(report.results)
+        failed = Counter(a.at for r in report.results for a in r.assertions if a.verdict == "fail")
+        if 1 < len(failed) < failed.total():  # One line's repeats would bury the others.
+            lines = [f"{at} ({plural(count, 'time')})" for at, count in failed.items()]
+            console.print(Text(printable(f"Failed: {answers.some(lines, 20)}")))
         console.print(_labelled(report.verdict, ", ".join(tally)))
 
 
@@ -108,19 +112,25 @@ def describe_result(
     yield Text(printable(f"  {result.answer}"), STYLES[answers.standing(result)])
     for note in result.notes:
         yield Text(printable(f"  Note: {note}"), "yellow")
-    shown, is_long = Counter[Verdict](), len(result.assertions) > _MAX_LISTED
+    shown, hidden = defaultdict[Verdict, list[str]](list), Counter[Verdict]()
     for place, assertion in answers.placed(result):
-        shown[assertion.verdict] += passes or assertion.verdict is not Verdict.PASS
-        if shown[assertion.verdict] and not (is_long and shown[assertion.verdict] > _EXAMPLES):
+        if assertion.verdict is Verdict.PASS and not passes:
+            continue
+        own = shown[assertion.verdict]
+        # The turns of one line leave room for the other lines.
+        taken = len(own) if assertion.at in own else len(set(own))
+        if taken >= _EXAMPLES and len(result.assertions) > _MAX_LISTED:
+            hidden[assertion.verdict] += 1
+        else:
+            own.append(assertion.at)
             text = answers.brief(assertion.text, 100)
             yield _labelled(assertion.verdict, f"{place}  {text}", "  ")
             style = "dim" if assertion.verdict is Verdict.PASS else ""
             earlier = shown_under(assertion, f"{place} above", places)
             for detail in *_details(assertion), *where_to_look(assertion, lines, earlier):
                 yield Text(printable(f"        {detail}"), style)
-    for verdict, count in shown.items() if is_long else ():
-        if count > _EXAMPLES:
-            yield _labelled(verdict, f"and {count - _EXAMPLES:,} more, which --json lists", "  ")
+    for verdict, count in hidden.items():
+        yield _labelled(verdict, f"and {count:,} more, which --json lists", "  ")
     if words := answers.device_words(result):
         yield Text(f"  Device: {words}")
     if result.device_failure:
