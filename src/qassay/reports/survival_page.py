@@ -1,6 +1,5 @@
 """A study's analysis as one offline page."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -17,7 +16,7 @@ from qassay.mutation.study import survival
 from qassay.mutation.study.folder import StudiedCircuit, StudySummary
 from qassay.mutation.study.survival import Correlation, Tally, correlate, tally_by
 from qassay.reports.pages import render
-from qassay.reports.survival_text import headline, rate_percent
+from qassay.reports.survival_text import rate_percent
 
 MAX_ROWS = 60
 """A plot with more algorithms or groups shows those with the most mutants."""
@@ -127,28 +126,6 @@ def label(name: str, value: object) -> str:
     return f"{value}%" if name == "decile" else str(value)
 
 
-def shade(rate: float) -> str:
-    """Return the CSS class of a heat map's cell.
-
-    Examples:
-        >>> shade(0), shade(0.52), shade(1)
-        ('s0', 's10', 's20')
-    """
-    return f"s{round(rate * 20)}"
-
-
-def _shades() -> Sequence[tuple[str, str]]:
-    """Return each shade's background, and a colour of text that is legible on it."""
-    stops = np.array(
-        [(247, 251, 255), (198, 219, 239), (107, 174, 214), (33, 113, 181), (8, 48, 107)]
-    )
-    shades = []
-    for step in range(21):
-        rgb = [round(np.interp(step / 5, range(5), channel)) for channel in stops.T]
-        shades.append(("#{:02x}{:02x}{:02x}".format(*rgb), "#fff" if step >= 15 else "#000"))
-    return shades
-
-
 def write_study_page(path: Path, summary: StudySummary, rates: pa.Table) -> None:
     """Write the page for a study with these counts."""
     views = {
@@ -159,7 +136,6 @@ def write_study_page(path: Path, summary: StudySummary, rates: pa.Table) -> None
     page = render(
         "study.html",
         summary=summary,
-        headline=headline(summary),
         filters=filters,
         views={name: view for name, view in views.items() if view.of(summary.tally).mutants},
         classes=survival.CLASSES,
@@ -169,7 +145,5 @@ def write_study_page(path: Path, summary: StudySummary, rates: pa.Table) -> None
         few=FEW_MUTANTS,
         max_circuits=MAX_CIRCUITS,
         percent=rate_percent,
-        shade=shade,
-        shades=_shades(),
     )
     write_text(path, page)
