@@ -16,8 +16,10 @@ from typing import Any, Literal, TypeAlias
 
 from qassay.language.program import SourceLine
 
-Stack: TypeAlias = "tuple[CodeType, int, Stack] | tuple[()]"
-"""The innermost frame's code and offset, and then its callers. Line numbers are slow to ask for."""
+Stack: TypeAlias = tuple[Any, ...]
+"""The innermost frame's code, its offset, and its caller's stack. A line is slow to ask for."""
+
+NO_STACK: Stack = None, 0, None
 
 Stacks: TypeAlias = tuple[Stack, ...]
 """Those that brought one gate to its place, such as a `compose` and then the gate's own call."""
@@ -40,28 +42,30 @@ _BLOCKS: dict[str, Literal["loop", "branch"]] = {
 
 
 def stack_of(frame: FrameType) -> Stack:
-    """Return the stack that ends in a frame. Only the frames that are new are walked."""
-    if (stack := callers_of.get(frame)) is not None:
-        return frame.f_code, frame.f_lasti, stack
-    new, known = [frame], frame.f_back
-    while known and (stack := callers_of.get(known)) is None:
+    """Return the stack that ends in a frame."""
+    return frame.f_code, frame.f_lasti, callers_of.get(frame) or walk_callers(frame)
+
+
+def walk_callers(frame: FrameType) -> Stack:
+    """Return the stack of a frame's caller. Only the frames that are new are walked."""
+    callers: Any = None
+    known: Any = frame.f_back
+    new = [frame]
+    while known and not (callers := callers_of.get(known)):
         new.append(known)
         known = known.f_back
+    # The frames after the known one have returned, so their variables are let go.
     try:
-        while callers_of.popitem()[0] is not known:  # Those have returned, so free their variables.
+        while callers_of.popitem()[0] is not known:
             pass
-    except KeyError:
+        callers_of[known] = callers
+    except KeyError:  # None is known, or another thread has dropped it.
         pass
-    if known and stack is not None:
-        callers_of[known] = stack
-        stack = known.f_code, known.f_lasti, stack
-    stack = stack or ()
-    for caller in reversed(new):
-        code = caller.f_code
-        if not code.co_flags & _RESUMABLE:
-            callers_of[caller] = stack
-        stack = code, caller.f_lasti, stack
-    return stack
+    while new:
+        callers = (known.f_code, known.f_lasti, callers) if known else NO_STACK
+        if not (known := new.pop()).f_code.co_flags & _RESUMABLE:
+            callers_of[known] = callers
+    return callers
 
 
 @cache
@@ -130,14 +134,13 @@ class _StackReader:
 
     def frames(self, stack: Stack) -> list[tuple[SourceLine, ...]]:
         """Return the user's frames, outermost first, each as its heads and then its call."""
-        key = (id(stack[0]), stack[1], id(stack[2])) if stack else (0, 0, 0)
-        if key not in self._read:
+        if (key := (id(stack[0]), stack[1], id(stack[2]))) not in self._read:
             self._read[key] = [*self._walk(stack)][::-1]
         return self._read[key]
 
     def _walk(self, stack: Stack) -> Iterator[tuple[SourceLine, ...]]:
         called, is_found = None, False
-        while stack:
+        while stack[0]:
             code, offset, stack = stack
             if _is_own(code.co_filename):
                 if called and not is_found and not _adds_for_its_caller(called):

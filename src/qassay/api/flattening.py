@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
+from operator import itemgetter
 from typing import Any
 
 from qiskit import QuantumCircuit
@@ -18,6 +19,7 @@ from qiskit.circuit import (
     InverseModifier,
 )
 from qiskit.circuit.classical import expr
+from qiskit.converters import circuit_to_gate
 from qiskit.exceptions import QiskitError
 from qiskit.transpiler.passes import HighLevelSynthesis
 
@@ -89,7 +91,8 @@ def _as_controlled(operation: Any) -> tuple[Any, int, int] | None:
 
 def _modified_alone(gate: Gate, modifiers: Sequence[Any], controls: int) -> list[Operation]:
     """Return the operations of a gate under these modifiers, or else under so many controls."""
-    alone = QuantumCircuit(controls + gate.num_qubits)
+    alone, body = QuantumCircuit(controls + gate.num_qubits), QuantumCircuit(gate.num_qubits)
+    gate = circuit_to_gate(body.compose(gate))  # Qiskit controls a part unlike a whole gate.
     whole = (
         AnnotatedOperation(gate, modifiers)
         if modifiers
@@ -223,7 +226,8 @@ class Flattening:
     def _trace_base(self, operation: Any, start: int, context: _BlockContext) -> None:
         """Give the operations of a controlled or annotated gate the stacks of its base's gates.
 
-        Each of those is modified alone. If that gives the same operations, they are its.
+        Each of those is modified alone. If that gives the same operations, they are its. Qiskit
+        may reorder them, but never two on the same qubits.
         """
         base, modifiers = _modified(operation), getattr(operation, "modifiers", ())
         count = operation.num_qubits - base.num_qubits
@@ -236,13 +240,15 @@ class Flattening:
             if key not in known:
                 known[key] = _modified_alone(item.operation, modifiers, count)
             qubits = [*controls, *on]
-            expected += [(op.name, [qubits[q] for q in op.qubits], stacks) for op in known[key]]
+            expected += [((op.name, *(qubits[q] for q in op.qubits)), stacks) for op in known[key]]
+        made = [((op.name, *op.qubits), k) for k, op in enumerate(self.operations[start:], start)]
         # What acts on the controls alone is a phase or an open control, which Qiskit gathers.
-        expected = [own for own in expected if {*own[1]} - {*controls}]
-        every = enumerate(self.operations[start:], start)
-        made = {place: (op.name, [*op.qubits]) for place, op in every if {*op.qubits} - {*controls}}
-        if [*made.values()] == [own[:2] for own in expected]:
-            self.stacks.update(zip(made, (own[2] for own in expected), strict=True))
+        places, found = (
+            sorted((pair for pair in side if {*pair[0][1:]} - {*controls}), key=itemgetter(0))
+            for side in (made, expected)
+        )
+        if [gate for gate, _ in places] == [gate for gate, _ in found]:
+            self.stacks.update((a[1], b[1]) for a, b in zip(places, found, strict=True))
 
     def _gate(
         self, name: str, values: Sequence[Any], on: tuple[int, ...], context: _BlockContext

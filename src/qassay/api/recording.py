@@ -1,24 +1,22 @@
 """Wrapping Qiskit's public methods for a while, so that each leaves a step in a circuit's trail."""
 
 import gc
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial, wraps
+from sys import _getframe
 from typing import Any
 
 from qiskit.circuit import ControlFlowOp, Instruction, InstructionSet, QuantumCircuit
-from qiskit.circuit.library import get_standard_gate_name_mapping
 
-from qassay.api.call_stacks import callers_of, stack_of
+from qassay.api.call_stacks import NO_STACK, callers_of, stack_of, walk_callers
 from qassay.api.trails import Composed, derive, length_of, slice_of, start_trail, trail_of, trails
+from qassay.circuits.gates import qiskit_gates
 
 __tracebackhide__ = True
 
 Method = Callable[..., Any]
-
-_CHANGING = list, Iterator
 
 _lock, _undo = threading.Lock(), ExitStack()
 _blocks_open = 0
@@ -60,7 +58,7 @@ def recording_for(circuit: object) -> AbstractContextManager[None]:
 
 
 def _wrap_methods() -> None:
-    gates = {*get_standard_gate_name_mapping(), "mcx", "mcp", "barrier"} & {*vars(QuantumCircuit)}
+    gates = {*qiskit_gates(), "mcx", "mcp", "barrier"} & {*vars(QuantumCircuit)}
     reversing = partial(_deriving, is_reversed=True)
     of_circuits: dict[str, Callable[[Method], Method]] = {
         **dict.fromkeys(gates - {"global_phase"}, _adding),
@@ -87,22 +85,24 @@ def _wrap_methods() -> None:
 
 
 def _adding(plain: Method, depth: int = 1) -> Method:
-    def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
-        trail, start = trails.get(id(self)), length_of(self)
-        if trail is None or trail.length != start:
-            trail = trail_of(self)
-        if trail.is_busy:
-            return plain(self, *args, **options)
-        trail.is_busy = True
-        try:
-            added = plain(self, *args, **options)
-        finally:
-            trail.is_busy = False
-        new = slice_of(self, slice(start, None))
-        trail.length = start + len(new)
-        # Within a block, the circuit itself does not grow yet.
-        if new or (new := [*added] if isinstance(added, InstructionSet) else [added]):
-            trail.steps = trail.steps, stack_of(sys._getframe(depth)), new
+    """Wrap a method that adds gates. This runs for each gate, so its usual path is spelt out."""
+
+    def recorded(*args: Any, **options: Any) -> Any:
+        added = plain(*args, **options) if options else plain(*args)
+        circuit, frame = args[0], _getframe(depth)
+        trail, length = trails.get(id(circuit)), length_of(circuit)
+        if trail and length == trail.length + 1:
+            new = slice_of(circuit, -1)
+        elif not isinstance(added, InstructionSet):  # A barrier within a block.
+            trail, new = trail_of(circuit), added
+        elif trail and length == trail.in_block:  # The circuit itself does not grow yet.
+            new = [*added]
+        else:
+            start = length - len(added)
+            trail, new = trail_of(circuit, start), slice_of(circuit, slice(start, None))
+        callers = callers_of.get(frame) or walk_callers(frame)
+        trail.run += new, frame.f_code, frame.f_lasti, callers
+        trail.length = length
         return added
 
     return recorded
@@ -112,7 +112,9 @@ def _appending(plain: Method) -> Method:
     adding = _adding(plain, depth=2)
 
     def recorded(self: QuantumCircuit, instruction: Any, *args: Any, **options: Any) -> Any:
-        caller = sys._getframe(1)
+        caller = _getframe(1)
+        if caller.f_back and caller.f_back.f_code is adding.__code__:  # Such as `measure`.
+            return plain(self, instruction, *args, **options)
         is_closing = caller.f_code.co_name == "__exit__" and "qiskit" in caller.f_code.co_filename
         if not (is_closing or isinstance(instruction, ControlFlowOp)):
             return adding(self, instruction, *args, **options)
@@ -120,12 +122,11 @@ def _appending(plain: Method) -> Method:
         added = plain(self, instruction, *args, **options)
         trail.length = length_of(self)
         if is_closing:  # Its head and its gates are in the trail already.
-            trail.reopened = trail.length - 1
             return added
-        trail.steps = trail.steps, (stack := stack_of(caller)), None
+        trail.run += None, *(stack := stack_of(caller))
         for block in instruction.blocks:
-            part = Composed(trail_of(block).steps, block.qubits, added[0].qubits)
-            trail.steps = trail.steps, stack, part
+            part = Composed(trail_of(block).steps(), block.qubits, added[0].qubits)
+            trail.run += part, *stack
         return added
 
     return recorded
@@ -135,7 +136,8 @@ def _opening(plain: Method) -> Method:
     def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
         if not isinstance(opened := plain(self, *args, **options), InstructionSet):
             trail = trail_of(self)
-            trail.steps = trail.steps, stack_of(sys._getframe(1)), None
+            trail.run += None, *stack_of(_getframe(1))
+            trail.in_block = length_of(self)
         return opened
 
     return recorded
@@ -154,7 +156,7 @@ def _copying(plain: Method) -> Method:
     def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
         made = plain(self, *args, **options)
         if trail := trails.get(id(self)):
-            start_trail(made, trail.steps, trail.length)
+            start_trail(made, trail.steps(), [], trail.length)
         return made
 
     return recorded
@@ -167,7 +169,7 @@ def _deriving(plain: Method, *, is_reversed: bool = False, is_shown: bool = True
             return made  # It has no new definition.
         source, target = (getattr(side, "definition", side) for side in (self, made))
         if target is not None:
-            stack = stack_of(sys._getframe(1)) if is_shown else ()
+            stack = stack_of(_getframe(1)) if is_shown else NO_STACK
             derive(source, target, stack, is_reversed=is_reversed)
         return made
 
@@ -186,22 +188,25 @@ def _composing(plain: Method) -> Method:
         **options: Any,
     ) -> Any:
         trail, is_gate = trail_of(self), wrap or not isinstance(other, QuantumCircuit)
-        steps, qubits = trail.steps, [*qubits] if isinstance(qubits, _CHANGING) else qubits
+        before = trail.steps() if front or other is self else None
+        if type(qubits) is list or hasattr(qubits, "__next__"):
+            qubits = [*qubits]  # The caller may change it, or Qiskit may use it up.
         made = plain(self, other, qubits, clbits, front, inplace, wrap, **options)
-        if trail.is_busy or (is_gate and not front):  # It has called `append`.
+        if is_gate and not front:  # It has called `append`.
             return made
-        whole, stack = self if inplace else made, stack_of(sys._getframe(1))
+        whole, stack = self if inplace else made, stack_of(_getframe(1))
         if is_gate:
-            part = slice_of(whole, slice(1))
+            part = slice_of(whole, 0)
         else:
-            theirs = steps if other is self else trail_of(other).steps
+            theirs = before if other is self else trail_of(other).steps()
             part = Composed(theirs, other.qubits, whole.qubits, qubits)
         if front:
-            steps = (None, stack, part), (), Composed(steps, whole.qubits, whole.qubits)
+            rest = Composed(before, whole.qubits, whole.qubits)
+            start_trail(whole, None, [part, *stack, rest, *NO_STACK], length_of(whole))
         else:
-            steps = steps, stack, part
-        trail = trails.get(id(whole)) or trail_of(whole)
-        trail.steps, trail.length = steps, length_of(whole)
+            trail = trails.get(id(whole)) or trail_of(whole)  # A copy has the steps so far.
+            trail.run += part, *stack
+            trail.length = length_of(whole)
         return made
 
     return recorded
@@ -211,11 +216,12 @@ def _tensoring(plain: Method) -> Method:
     def recorded(self: QuantumCircuit, other: QuantumCircuit, inplace: bool = False) -> Any:
         if not inplace:  # It calls `compose`.
             return plain(self, other)
-        high, low = ((trail_of(side).steps, side.qubits) for side in (self, other))
+        high, low = ((trail_of(side).steps(), side.qubits) for side in (self, other))
         plain(self, other, inplace)
-        first = None, (stack := stack_of(sys._getframe(1))), Composed(*low, self.qubits)
+        first = Composed(*low, self.qubits)
         second = Composed(*high, self.qubits[len(low[1]) :])
-        start_trail(self, (first, stack, second), length_of(self))
+        stack = stack_of(_getframe(1))
+        start_trail(self, None, [first, *stack, second, *stack], length_of(self))
         return None
 
     return recorded

@@ -13,14 +13,18 @@ from typing import Any, NamedTuple, TypeAlias
 
 from qiskit import QuantumCircuit
 
-from qassay.api.call_stacks import Stack, Stacks
+from qassay.api.call_stacks import NO_STACK, Stack, Stacks
 
-Steps: TypeAlias = "tuple[Steps, Stack, list[Any] | Composed | Derived | None] | None"
-"""The earlier steps, a call, and what it added: instructions, a circuit, or the head of a block."""
+Steps: TypeAlias = "tuple[Steps, list[Any]] | None"
+"""The earlier steps, and a run of further ones.
+
+A step is four entries of its run: what a call added, and the three members of its `Stack`. An object
+for each gate would keep the garbage collector busy. A call adds an instruction, a list of them, a
+`Composed`, a `Derived`, or None for the head of a block.
+"""
 
 # Qiskit adds or widens these on its own, and no failure is theirs.
 _PASSED_OVER = {"store", "break_loop", "continue_loop"}
-_HEAD = "", (), ()
 
 length_of, slice_of = QuantumCircuit.__len__, QuantumCircuit.__getitem__
 """Not those of a subclass, which may build a lazy circuit of Qiskit's library."""
@@ -50,46 +54,57 @@ class Trail:
 
     Attributes:
         watch: Drops the trail when the circuit is freed.
+        run: The steps since `earlier`, which no other trail shares yet.
         length: The circuit's, after the last step.
-        reopened: The length that it has while Qiskit has taken its last `if` back, for an `else`.
-        is_busy: Whether a recorded call is under way, so that the calls within it do not count.
+        in_block: The length that it has within its latest block, and within that one's `else`.
     """
 
     watch: object
-    steps: Steps
+    earlier: Steps
+    run: list[Any]
     length: int
-    reopened: int = -1
-    is_busy: bool = False
+    in_block: int = -1
+
+    def steps(self) -> Steps:
+        """Return the steps so far, which later ones leave as they are."""
+        if self.run:
+            self.earlier, self.run = (self.earlier, self.run), []
+        return self.earlier
 
 
 trails: dict[int, Trail] = {}
 """By the id of the circuit, which cannot be hashed."""
 
 
-def start_trail(circuit: QuantumCircuit, steps: Steps, length: int) -> Trail:
+def start_trail(circuit: QuantumCircuit, earlier: Steps, run: list[Any], length: int) -> Trail:
     """Give a circuit these steps in place of any that it had."""
     key, drop = id(circuit), trails.pop
-    trail = trails[key] = Trail(weakref.ref(circuit, lambda _: drop(key, None)), steps, length)
+    watch = weakref.ref(circuit, lambda _: drop(key, None))
+    trail = trails[key] = Trail(watch, earlier, run, length)
     return trail
 
 
-def trail_of(circuit: QuantumCircuit) -> Trail:
-    """Return a circuit's trail. If it has none that fits, its instructions so far have no line."""
-    trail, length = trails.get(id(circuit)), length_of(circuit)
-    if trail and (length in (trail.length, trail.reopened) or trail.is_busy):
+def trail_of(circuit: QuantumCircuit, length: int | None = None) -> Trail:
+    """Return the trail of a circuit's first instructions. If none fits, they have no line."""
+    trail, length = trails.get(id(circuit)), length_of(circuit) if length is None else length
+    if trail and length in (trail.length, trail.in_block):
         return trail
-    unknown = (None, (), slice_of(circuit, slice(None))) if length else None
-    return start_trail(circuit, unknown, length)
+    run = [slice_of(circuit, slice(length)), *NO_STACK] if length else []
+    return start_trail(circuit, None, run, length)
 
 
 def derive(
-    source: QuantumCircuit, made: QuantumCircuit, stack: Stack = (), *, is_reversed: bool = False
+    source: QuantumCircuit,
+    made: QuantumCircuit,
+    stack: Stack = NO_STACK,
+    *,
+    is_reversed: bool = False,
 ) -> None:
     """Note that each instruction of `made` stands for one of `source`, but for its assertions."""
     if id(source) in trails and not (is_reversed and source.has_control_flow_op()):
         both = slice_of(source, slice(None)), slice_of(made, slice(None))
-        step = Derived(trail_of(source).steps, *both, is_reversed)
-        start_trail(made, (None, stack, step), len(both[1]))
+        step = Derived(trail_of(source).steps(), *both, is_reversed)
+        start_trail(made, None, [step, *stack], len(both[1]))
 
 
 class _Mark(NamedTuple):
@@ -108,9 +123,9 @@ class _Mark(NamedTuple):
 def _marks(instructions: Sequence[Any]) -> Iterator[_Mark]:
     """Yield a mark for each instruction, and for those within its blocks."""
     for item in instructions:
-        if item.is_control_flow():
-            yield _Mark(*_HEAD)
-            for block in item.operation.blocks:
+        if item is None or item.is_control_flow():
+            yield _Mark("", (), ())
+            for block in () if item is None else item.operation.blocks:
                 places = dict(zip(block.qubits, item.qubits, strict=True))
                 yield from (_moved(mark, places) for mark in _marks(block.data))
         elif item.name not in _PASSED_OVER:
@@ -124,12 +139,13 @@ def _moved(mark: _Mark, places: dict[Any, Any]) -> _Mark:
 
 def _replayed(steps: Steps) -> list[tuple[_Mark, Stacks]]:
     """Return what a circuit holds if these steps are all that happened to it."""
-    chain = []
+    runs = []
     while steps:
-        chain.append(steps)
-        steps = steps[0]
+        steps, run = steps
+        runs.append(run)
     found: list[tuple[_Mark, Stacks]] = []
-    for _, stack, added in reversed(chain):
+    for run, at in ((run, at) for run in reversed(runs) for at in range(0, len(run), 4)):
+        added, stack = run[at], tuple(run[at + 1 : at + 4])
         if isinstance(added, Composed):
             on = added.qubits
             if added.on is not None:  # Qiskit reads the many ways to name qubits.
@@ -145,7 +161,8 @@ def _replayed(steps: Steps) -> list[tuple[_Mark, Stacks]]:
             inner = [own for _, own in kept] if len(kept) == len(made) else [()] * len(made)
             found += [(mark, (stack, *own)) for mark, own in zip(made, inner, strict=True)]
         else:
-            found += [(mark, (stack,)) for mark in (_marks(added) if added else [_Mark(*_HEAD)])]
+            listed = added if isinstance(added, list) else [added]
+            found += [(mark, (stack,)) for mark in _marks(listed)]
     return found
 
 
@@ -170,7 +187,7 @@ def origins_of(circuit: QuantumCircuit) -> list[Origin]:
     """Return where each of a circuit's instructions came from, or nothing if it has no trail."""
     if not (trail := trails.get(id(circuit))):
         return []
-    stacks = iter(_checked(trail.steps, [*_marks(circuit.data)]))
+    stacks = iter(_checked(trail.steps(), [*_marks(circuit.data)]))
 
     def origin(item: Any) -> Origin:
         own = () if item.name in _PASSED_OVER else next(stacks)
