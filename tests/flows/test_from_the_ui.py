@@ -234,7 +234,8 @@ def test_a_failure_and_a_campaign_that_cannot_start_reach_a_webhook(served, aler
     assert served.ending() == "Broken"
     wait_for(lambda: len(alerts) > 1, 60)
     failed, broken = (alert["text"] for alert in alerts)
-    assert failed.startswith("p1.qasm on aer: p1.qasm:6: ")
+    assert failed.startswith("p1.qasm on aer: The program is wrong, most likely at p1.qasm:")
+    assert ". p1.qasm:6: " in failed
     assert "night.toml on every backend: " in broken
 
 
