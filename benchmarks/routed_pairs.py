@@ -98,7 +98,9 @@ def mutant(routed, seed):
 def same(routed, source, *layouts):
     own, other = (parse_program(qasm2.dumps(c), require_assertions=False) for c in (routed, source))
     (both,) = comparisons(own, other, [{}], layouts=(*layouts, ())[:2] if layouts else None)
-    return decide(both.assertions[0].payload.twins[0]).same
+    (twins,) = both.assertions[0].payload.twins
+    found = decide(twins).same
+    return "guessed" if found and twins.doubt else found
 
 
 def verdicts(seed):
@@ -110,6 +112,12 @@ def verdicts(seed):
             yield form, given, same(circuit, source, *layouts[:count])
 
 
+def is_right(form, given, verdict):
+    """With no layout, a transpiled form may be the same only under one that is guessed."""
+    is_asked_for = (form, given, verdict) == ("transpiled", "none", "guessed")
+    return is_asked_for or verdict == (form == "transpiled")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=200)
@@ -119,11 +127,11 @@ def main():
     for seed in range(args.first_seed, args.first_seed + args.pairs):
         for form, given, verdict in verdicts(seed):
             found[form, given, verdict] += 1
-            if verdict != (form == "transpiled"):
+            if not is_right(form, given, verdict):
                 print(f"Seed {seed}, {form}, layouts {given}: {verdict}", flush=True)
-    print("| Form | Layouts given | Pass | Fail | Undecided |")
+    print("| Form | Layouts given | Pass | Asks for the layout | Fail | Undecided |")
     for row in dict.fromkeys(key[:2] for key in found):
-        cells = *row, *(found[*row, verdict] for verdict in (True, False, None))
+        cells = *row, *(found[*row, verdict] for verdict in (True, "guessed", False, None))
         print("| " + " | ".join(map(str, cells)) + " |")
     print(f"{time.process_time() - start:.0f} s of CPU")
 

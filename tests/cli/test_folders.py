@@ -52,6 +52,15 @@ def test_since_compares_each_program_with_its_own_earlier_includes(qassay):
     assert "no revision" in qassay("equiv", "src", "--since=--all")[2]
 
 
+def test_since_does_not_take_crossed_qubits_for_a_layout(qassay):
+    text = "qreg q[3]; creg c[1]; sx q[0]; cx q[0], q[%d]; measure q[0] -> c[0];"
+    write({"a.qasm": text % 1})
+    commit()
+    write({"a.qasm": text % 2})
+    status, out, _ = qassay("equiv", ".", "--since", "HEAD", "--direct", "--json")
+    assert status == 3 and "--layout 0,2,1" in out
+
+
 def test_since_never_takes_a_present_file_for_the_earlier_one(qassay):
     uses = f'include "{Path("gates.inc").resolve()}"; qreg q[1]; mine q[0];'
     write({"src/uses.qasm": uses, "gates.inc": "gate mine a { s a; }"})

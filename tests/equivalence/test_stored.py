@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from qiskit import QuantumCircuit
-from routed_pairs import pair, verdicts
+from routed_pairs import is_right, pair, verdicts
 
 from qassay import parse_program, verify_equivalent
 from qassay.api.equivalence import comparisons
@@ -128,12 +128,12 @@ def test_the_commands_fail_it(qassay, name):
     assert status == 1 and "They part in what they store" in out and "= measure q[" in out
 
 
-@pytest.mark.parametrize("flags", [[], ["--layout=0,1,2"]])
-def test_qubits_that_are_not_measured_may_end_elsewhere(qassay, flags):
+def test_qubits_that_are_not_measured_may_end_elsewhere_in_a_program_with_a_layout(qassay):
     Path("new.qasm").write_text(GATES + "swap q[0], q[1]; bit c = measure q[2];")
     Path("old.qasm").write_text(GATES + "bit c = measure q[2];")
     words = "equiv", "new.qasm", "old.qasm", "--direct", "--json"
-    status, out, _ = qassay(*words, *flags)
+    assert qassay(*words)[0] == 3
+    status, out, _ = qassay(*words, "--layout=0,1,2")
     assert status == 0 and "end in other places" in json.loads(out)["results"][0]["notes"][0]
     assert qassay(*words, "--layout=0,1,2", "--final-layout=0,1,2")[0] == 1
 
@@ -147,7 +147,7 @@ def test_a_swap_counts_where_nothing_is_measured():
 )
 def test_a_transpiled_circuit_that_measures_some_qubits_passes_and_its_mutant_fails(seed):
     for form, layouts, same in verdicts(seed):
-        assert same == (form == "transpiled"), layouts
+        assert is_right(form, layouts, same), layouts
 
 
 def test_a_transpiled_circuit_may_be_the_reference():

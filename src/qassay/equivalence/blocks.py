@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qassay.circuits.circuit_pair import CircuitPair
+from qassay.circuits.circuit_pair import CircuitPair, EquivalenceTerms
 from qassay.circuits.convert import gates_from_qiskit, qiskit_gate
 from qassay.circuits.gates import gate_matrix
 from qassay.circuits.model import Operation
@@ -146,9 +146,7 @@ class Sides:
         )
         terms = twins.terms
         if terms.matrix:
-            numbers = np.frombuffer(base64.b64decode(terms.matrix), "<c16")
-            matrix = numbers.reshape(2 ** len(terms.matrix_qubits), -1)
-            second.steps.append(MatrixGate(terms.matrix_qubits, matrix))
+            second.steps.append(reference_matrix(terms))
         clean = twins.ancillas.difference(*(step.wires for step in second.steps))
         goals, swaps = dict(zip(first.ends, second.ends, strict=True)), []
         for wire in range(twins.width):
@@ -177,3 +175,9 @@ class Sides:
     def miter(self) -> list[MatrixGate]:
         """The first circuit and then the second backwards: the identity, if they are the same."""
         return [*self.first, *inverse(self.second)]
+
+
+def reference_matrix(terms: EquivalenceTerms) -> MatrixGate:
+    """Return the matrix that some terms hold."""
+    numbers = np.frombuffer(base64.b64decode(terms.matrix), "<c16")
+    return MatrixGate(terms.matrix_qubits, numbers.reshape(2 ** len(terms.matrix_qubits), -1))

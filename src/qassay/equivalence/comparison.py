@@ -12,7 +12,7 @@ from qassay.circuits.circuit_pair import PLAIN_TERMS, CircuitPair
 from qassay.circuits.model import Operation
 from qassay.circuits.qasm import free_name, gate_call
 from qassay.equivalence.decision import decide
-from qassay.equivalence.layout_inference import inferred
+from qassay.equivalence.layout_inference import inferred, layout_doubt
 from qassay.equivalence.placement import PlacedProgram, by_measurements, first_dynamic, followed
 from qassay.equivalence.purification import purified
 from qassay.equivalence.storage import evident_mismatch, links, mismatch, renaming
@@ -28,8 +28,8 @@ _THOROUGH, _QUICK = 14, 10
 
 _BY_BITS = "Their outputs are matched by the bits that they are measured into."
 _MOVED = (
-    "Qubits that are not measured end in other places, as after routing. That is ignored. To count "
-    "it, give the layout and the final layout."
+    "Qubits that are not measured end in other places, as after routing. To say where they must "
+    "end, give the layout and the final layout."
 )
 _PHASES = (
     "They differ by phases just before the measurements, which cannot show and which transpilers "
@@ -58,7 +58,11 @@ class ProgramComparison:
         is_dynamic = first.is_dynamic or second.is_dynamic
         if not is_dynamic and (evident := evident_mismatch(first.storage, second.storage)):
             return cls(first, second, CircuitPair(("q",), (), (), mismatch=evident.text))
-        return _likeliest(first, second, ancillas).noting(*renaming(first.storage, second.storage))
+        found = _likeliest(first, second, ancillas)
+        if first.storage.measured and not (first.has_layout or first.is_fixed or ancillas):
+            is_compiled = _shows_compiling(first, second)
+            found = found.doubting(layout_doubt(found.first, found.second, is_compiled=is_compiled))
+        return found.noting(*renaming(first.storage, second.storage))
 
     @property
     def same(self) -> bool | None:
@@ -81,6 +85,13 @@ class ProgramComparison:
         text = _text(self.twins, self.notes, own.name, other.name)
         program = parse_program(text, name=f"{own.name} vs {Path(other.name).name}")
         return replace(program, parameters=self.parameters)
+
+
+def _shows_compiling(*sides: PlacedProgram) -> bool:
+    """Return whether one is on a device's qubits, or they are unlike as a compiler makes them."""
+    swaps = (sum(op.name == "swap" for op in side.gates) for side in sides)
+    forms = {(side.width, side.looks_transpiled, side.is_in_general_gates) for side in sides}
+    return any(s.program.circuit.physical for s in sides) or len(forms) > 1 or len({*swaps}) > 1
 
 
 def _likeliest(

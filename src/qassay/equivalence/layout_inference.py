@@ -2,7 +2,8 @@
 
 Each measured qubit is followed back through the swaps, to the wire on which it starts. One that
 is not measured is known by how often, and in which order, it meets the others. A beam search ranks
-the ways to match all wires by that. They are only guesses, which the caller must check.
+the ways to match all wires by that. They are only guesses, which the caller must check. Even one
+that fits may hide a bug that crosses qubits, so `layout_doubt` says whether the files bear it out.
 """
 
 from collections.abc import Iterator, Mapping
@@ -75,6 +76,43 @@ def inferred(
         found += _matches(*meetings, anchors, _ASTRAY_COST)
     for starts in dict.fromkeys(found):
         yield _placed(first, starts), _placed(second, tuple(range(second.width)))
+
+
+def layout_doubt(first: PlacedProgram, second: PlacedProgram, *, is_compiled: bool) -> str:
+    """Return why the layouts that were found for two may hide crossed qubits, if they may.
+
+    Args:
+        is_compiled: Whether the files show that a compiler chose the qubits of one of them.
+    """
+    linked = links(first.storage, second.storage)
+    unread = [k for k, end in enumerate(second.ends) if end not in linked]
+    used = {qubit for op in second.gates for qubit in op.qubits}
+    # One that is left over can only have the place that is left over, and idle ones are all alike.
+    if len(unread) == 1 or (is_compiled and used.isdisjoint(second.starts[k] for k in unread)):
+        unread = []
+    guessed = [side for side in (first, second) if not side.has_layout]
+    moved = {k for side in guessed for k, start in enumerate(side.starts) if start != k}
+    shifted = {k for side in guessed for k in unread if side.ends[k] != k}
+    # If each bit reads the same qubit in both, the measurements give no sign of a layout.
+    is_shown = is_compiled and any(theirs != own for theirs, own in linked.items())
+    if (
+        moved.isdisjoint(unread)
+        and (not moved or is_shown or second.terms.from_zero)
+        and all(first.routed_from(k) == second.routed_from(k) for k in shifted)
+    ):
+        return ""
+    every = tuple(range(second.program.circuit.num_qubits))
+    is_reversed = not second.has_layout and second.starts != every
+    side, other = (second, first) if is_reversed else (first, second)
+    # The other's own swaps may have been followed too, and flags cannot say so.
+    order = range(side.width) if other.has_layout else np.argsort(other.ends)
+    starts, ends = (",".join(map(str, own)) for own in (side.starts, [side.ends[k] for k in order]))
+    return (
+        "No difference showed, but only with the qubits in other places, which the files do not "
+        "settle. A bug that crosses qubits looks the same. If they were moved on purpose, give "
+        f"`qassay equiv` the two files{' in the other order' * is_reversed}, with "
+        f"--layout {starts} --final-layout {ends}."
+    )
 
 
 def _placed(side: PlacedProgram, starts: tuple[int, ...]) -> PlacedProgram:

@@ -103,6 +103,20 @@ class PlacedProgram:
         ends = self.unrouted.ends
         return ends.index(wire) if wire < len(ends) else wire
 
+    def routed_from(self, logical: int) -> int:
+        """Return the logical qubit that routing brings to where one ends, or a negative number.
+
+        A `swap` is routing only if a later measurement, or gate on several qubits, needs it.
+        """
+        qubit, needed = self.ends[logical], set(self.storage.measured)
+        for op in reversed(self.gates):
+            is_swap = op.name == "swap"
+            if len(op.qubits) > 1 and not (is_swap and needed.isdisjoint(op.qubits)):
+                needed.update(op.qubits)
+                if is_swap and qubit in op.qubits:
+                    qubit = op.qubits[op.qubits[0] == qubit]
+        return self.starts.index(qubit) if qubit in self.starts else ~qubit
+
     def logical(self, qubit: int) -> int:
         """Return the logical qubit that ends on a qubit, or a negative number if none does."""
         return self.ends.index(qubit) if qubit in self.ends else ~qubit
