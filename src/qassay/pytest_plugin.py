@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Generator, Iterator
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 _SNAPSHOTS = "qassay_snapshots"
 _MAX_LISTED = 10
+# Of a long value, pytest shows about 120 characters at either end.
+_KEPT_BY_PYTEST = 80
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -257,6 +260,24 @@ def pytest_configure(config: pytest.Config) -> None:
             config.stash[_POINTS] = points_of_flags(flags)
         except QassayError as error:
             raise pytest.UsageError(f"--qassay-param: {error}") from error
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> None:
+    """Give a failed `assert` each whole result, where pytest has cut it down to one line."""
+    results = sys.modules.get("qassay.api.results")
+    if not (results and call.excinfo and call.excinfo.type is AssertionError):
+        return
+    error, frame = call.excinfo.value, call.excinfo.traceback[-1].frame
+    message, shown = str(error), []
+    for value in reversed([*frame.f_globals.values(), *frame.f_locals.values()]):
+        if issubclass(type(value), results.Verification):
+            line = repr(value).replace("\n", "\\n")
+            cut = rf"{re.escape(line[:_KEPT_BY_PYTEST])}.*?{re.escape(line[-_KEPT_BY_PYTEST:])}"
+            message, count = re.subn(f"{re.escape(line)}|{cut}", f"<{value.verdict}>", message)
+            shown += [repr(value)] if count else []
+    if shown:
+        error.args = ("\n\n".join([message, *shown]),)
 
 
 def _param_flags(config: pytest.Config) -> list[str]:

@@ -1,10 +1,10 @@
 """A circuit stored as OpenQASM, against which later forms of it are compared by their meaning."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from qassay.api.equivalence import decide_as_placed, terms_of
@@ -13,12 +13,14 @@ from qassay.circuits.model import Operation
 from qassay.circuits.qasm import to_qasm
 from qassay.equivalence.layers import layers_of
 from qassay.equivalence.placement import PlacedProgram
+from qassay.equivalence.storage import paired
 from qassay.errors import InputError
 from qassay.files import read_text
 from qassay.language.foreign import is_qpy, kit_circuit
 from qassay.language.parser import parse_program
-from qassay.language.program import Program
+from qassay.language.program import Program, SourceLine
 from qassay.language.qpy_files import load_qpy
+from qassay.runs.written import in_own_words
 from qassay.verdicts.findings import Finding
 from qassay.verdicts.results import Verdict
 from qassay.wording import plural
@@ -27,15 +29,23 @@ _FORMAT = 1
 _HEAD = "// qassay snapshot, format "
 _LAYOUT = re.compile(r"// Qubits start on (\d+(?:,\d+)*) and end on (\d+(?:,\d+)*)")
 _WIRES = "// On the wires "
+_PARITY = "// Parity "
 _MAX_SHOWN_LINES = 6
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A snapshot's text: its format, the layouts if it was transpiled, and then OpenQASM."""
+    """A snapshot's text: its format, the layouts if it was transpiled, and then OpenQASM.
+
+    Attributes:
+        written: The Python that added each of its lines, where that is known.
+        source: The program that it was just made of, which has the user's names.
+    """
 
     name: str
     text: str
+    written: Mapping[int, SourceLine] = field(default_factory=dict, compare=False)
+    source: Program | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, circuit: ProgramLike) -> "Snapshot":
@@ -58,8 +68,11 @@ class Snapshot:
             raise InputError("The circuit has no qubits, so there is nothing to compare.")
         if kit := kit_circuit(circuit):  # OpenQASM has no place for these.
             lines.append(f"{_WIRES}{[*map(str, kit.wires())]!a}, ending in {kit.left_out()!a}")
+        written = {len(lines) + line: own[-1] for line, own in program.written.items()}
+        for item in program.assertions if program.is_foreign else ():  # Stim's are outputs too.
+            lines.append(f"{_PARITY}{item.text.partition(':')[0]} of the bits {[*item.clbits]}")
         lines.append(to_qasm(program.circuit) if program.is_foreign else program.text)
-        return cls("the circuit", "\n".join(lines))
+        return cls("the circuit", "\n".join(lines), written, program)
 
     @classmethod
     def read(cls, path: Path) -> "Snapshot":
@@ -100,22 +113,53 @@ class Snapshot:
         if own.width != other.width:
             widths = f"{plural(own.width, 'qubit')}, and the snapshot {other.width}"
             return Finding(Verdict.FAIL, f"The circuit has {widths}.")
+        # The bits of another kit are known by their keys, and have no order.
+        if changed := self._changed_parity(stored) or (not ours and _moved_bit(own, other)):
+            return Finding(Verdict.FAIL, changed)
         terms, layouts = terms_of(from_zero=from_zero), (own.starts, own.ends)
         found = decide_as_placed(self.program, stored.program, layouts, stored.layouts, terms)
         if found.verdict is not Verdict.FAIL:
             return found
-        lines = [found.reason]
+        lines = [in_own_words(self.source or self.program, found.reason)]
         if any(parting := _parting(own, other)):
             lines += ["They first part here:", *stored._shown(parting[1]), *self._shown(parting[0])]
         return replace(found, reason="\n".join(lines))
+
+    def _changed_parity(self, stored: "Snapshot") -> str:
+        """Return the first detector or observable that only one of the two has, in words."""
+        ours, theirs = (re.findall(f"(?m)^{_PARITY}(.*)", side.text) for side in (self, stored))
+        unlike = {*ours} ^ {*theirs}
+        for parity in (parity for parity in (*theirs, *ours) if parity in unlike):
+            return (
+                f"Only the {'circuit' if parity in ours else 'snapshot'} has the parity {parity}."
+            )
+        return ""
 
     def _shown(self, operations: Sequence[Operation]) -> Iterator[str]:
         numbers = sorted({op.origin[0].line for op in operations if op.origin})
         lines = self.text.split("\n")
         yield f"  {self.name}:{'' if numbers else ' nothing'}"
-        yield from (f"  {number:5} | {lines[number - 1]}" for number in numbers[:_MAX_SHOWN_LINES])
+        for number in numbers[:_MAX_SHOWN_LINES]:
+            own = self.written.get(number)
+            place, code = (
+                (f"{own.file}:{own.line}", own.code) if own else (number, lines[number - 1])
+            )
+            yield f"  {place:>5} | {code}"
         if len(numbers) > _MAX_SHOWN_LINES:
             yield f"        | and {len(numbers) - _MAX_SHOWN_LINES} more"
+
+
+def _moved_bit(first: PlacedProgram, second: PlacedProgram) -> str:
+    """Return the first written bit that has another place in the keys of their counts, in words."""
+    ours, theirs = (
+        {slot.name: k for k, slot in enumerate(chain(*side.storage.registers.values()))}
+        for side in (first, second)
+    )
+    for one, other in paired(first.storage, second.storage):
+        own, stored = ours.get(one.name), theirs.get(other.name)
+        if other.value is not None and None not in (own, stored) and own != stored:
+            return f"{other.name} is bit {stored} of the snapshot's counts, and now bit {own}."
+    return ""
 
 
 def _parting(first: PlacedProgram, second: PlacedProgram) -> tuple[list[Operation], ...]:

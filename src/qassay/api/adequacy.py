@@ -8,17 +8,19 @@ from typing import Any
 from rich.text import Text
 
 from qassay.adequacy import mutation_score, suggestions
-from qassay.api.listing import Listing
+from qassay.api.listing import UNRECORDED
 from qassay.api.printable import Printable
 from qassay.api.sources import PathLike, ProgramLike, check_count, program_of, takes_options
 from qassay.configs.options import options_from
 from qassay.diagnosis import diagnosis
 from qassay.errors import InputError
+from qassay.language.program import Program
 from qassay.language.sweeps import Parameters, only_point, points_of
 from qassay.pipeline import adequacy
 from qassay.reports.diagnosis import describe_diagnosis
 from qassay.reports.score import describe_score
 from qassay.reports.suggestion import describe_suggestion
+from qassay.runs.written import as_written
 from qassay.simulation.blas import one_thread
 
 
@@ -72,7 +74,7 @@ def score(
     setting = adequacy.setting_of(backend, options_from(options))
     with one_thread():
         found = mutation_score.score_program(parsed, setting, sample=sample)
-    return Score.model_construct(**_fields(found, listing, ()))
+    return Score.model_construct(**_fields(found, parsed, listing.notes))
 
 
 @takes_options("sampling", "slicing", "inputs", "judging")
@@ -109,7 +111,7 @@ def suggest(
             comments="//%" in parsed.text if comments is None else comments,
             sample=sample,
         )
-    return Suggestion.model_construct(**dict(found))
+    return Suggestion.model_construct(**dict(as_written(parsed, found)))
 
 
 def diagnose(
@@ -149,16 +151,14 @@ def diagnose(
     measured = None if run is None else adequacy.measured_in(Path(run), parsed, backend)
     with one_thread():
         found = diagnosis.diagnose_program(parsed, measured=measured, limit=limit)
-    lines = (item.line for group in (found.failures, found.repairs, found.places) for item in group)
-    return Diagnosis.model_construct(**_fields(found, listing, lines))
+    hint = [UNRECORDED] * (listing.lacks_lines and bool(found.places))
+    return Diagnosis.model_construct(**_fields(found, parsed, [*listing.notes, *hint]))
 
 
 def _fields(
     found: mutation_score.MutationScore | diagnosis.DiagnosisResult,
-    listing: Listing,
-    lines: Iterable[int],
+    program: Program,
+    notes: Iterable[str],
 ) -> dict[str, Any]:
-    """Return what was found, with a note on where these of its lines stand in Python."""
-    places = [f"line {n} is {listing.where(n)}" for n in sorted({*lines}) if listing.where(n)]
-    legend = [f"in Python, {', '.join(places)}."] if places else []
-    return dict(found) | {"notes": (*found.notes, *listing.notes, *legend)}
+    found = as_written(program, found)
+    return dict(found) | {"notes": (*found.notes, *notes)}

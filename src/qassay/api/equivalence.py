@@ -19,13 +19,16 @@ from qiskit.circuit import Operation, Qubit
 from qiskit.quantum_info import Operator, SparsePauliOp
 
 from qassay.api.braket_circuits import as_qiskit, is_braket
+from qassay.api.call_stacks import source_line
 from qassay.api.exact_circuit import ExactCircuit, OutOfReachError
 from qassay.api.flattening import Flattening
-from qassay.api.listing import Listing
+from qassay.api.listing import NAME, Listing
 from qassay.api.other_kits import comparable
 from qassay.api.parameters import parameter_names, rough_use
+from qassay.api.python_lines import calling_line
 from qassay.api.results import Verification
 from qassay.api.sources import ProgramLike, bound, program_of, takes_options
+from qassay.api.trails import trails
 from qassay.api.verification import verify_points
 from qassay.circuits.circuit_pair import PLAIN_TERMS, EquivalenceTerms
 from qassay.equivalence.comparison import ProgramComparison
@@ -35,7 +38,7 @@ from qassay.errors import InputError
 from qassay.files import reading, validate
 from qassay.language.equivalence import at_sampled_values, rough_doubt
 from qassay.language.foreign import kit_circuit
-from qassay.language.program import Program
+from qassay.language.program import Program, SourceLine
 from qassay.language.sweeps import Parameters, SweepPoint, points_of
 from qassay.methods.equivalence import simulated
 from qassay.simulation.dense import Amplitudes
@@ -90,7 +93,15 @@ def verify_equivalent(
     named = [k for item in (ancillas if several else [ancillas]) for k in _numbers(item, sources)]
     terms = terms_of(within, global_phase, from_zero)
     programs = comparisons(sources[0], sources[1], points_of(parameters), named, terms=terms)
-    listed = [(program, Listing(program.text, {}, ())) for program in programs]
+    call = calling_line()
+    lacks_lines = isinstance(circuit, QuantumCircuit) and not (
+        circuit.layout or id(circuit) in trails
+    )
+    listed = []
+    for program in programs:
+        asserted = {program.assertions[0].location.line: (source_line(call.file, call.line),)}
+        listing = Listing(program.text, {}, (), lacks_lines=lacks_lines)
+        listed.append((replace(program, written={**program.written, **asserted}), listing))
     return verify_points(listed, backend, out, options)
 
 
@@ -155,7 +166,29 @@ def comparisons(
     Args:
         layouts: The first's, at its start and its end.
     """
-    return [item.program() for item in _at_points(first, second, points, ancillas, layouts, terms)]
+    return [*map(_traced, _at_points(first, second, points, ancillas, layouts, terms))]
+
+
+def _traced(item: ProgramComparison) -> Program:
+    """Return a comparison as a program that knows the user's line for each of its gates."""
+    program, sides = item.program(), (item.first.program, item.second.program)
+    renamed = {**sides[1].renamed, **sides[0].renamed}
+    parsed: Any = program.assertions[0].payload
+    for names in zip(parsed.twins[0].names, item.twins.names, strict=True):
+        new, old = (name.partition("[")[0] for name in names)
+        renamed |= {new: renamed.get(old, old)} if new != old else {}
+    stacks = chain(_stacks(sides[0], item.twins.first), _stacks(sides[1], item.twins.second))
+    gates = (n for n, line in enumerate(program.text.split("\n"), 1) if line.startswith("  "))
+    written = {} if item.same else {n: own for n, own in zip(gates, stacks, strict=True) if own}
+    return replace(program, written=written, renamed=renamed)
+
+
+def _stacks(side: Program, gates: Iterable[Any]) -> Iterator[tuple[SourceLine, ...]]:
+    from qassay.diagnosis.outline import Outline  # Only a difference needs it.
+
+    is_circuit = side.name in ("circuit", "reference")
+    outline = Outline(replace(side, name=NAME) if is_circuit else side, only_written=is_circuit)
+    yield from (outline.stack(gate.origin) for gate in gates)
 
 
 def _at_points(

@@ -12,7 +12,7 @@ from qassay.api.exact_circuit import ExactCircuit, ExactMatrixGate
 from qassay.api.flattening import ASSERTION_NAMES, Flattening, nested_operations
 from qassay.api.instruction import RECORDED, AssertionInstruction
 from qassay.api.listing import Listing
-from qassay.api.python_lines import PythonLine, lines_before
+from qassay.api.python_lines import lines_before
 from qassay.api.trails import derive
 from qassay.circuits import qasm
 from qassay.circuits.model import Circuit, Register
@@ -20,6 +20,7 @@ from qassay.errors import InputError
 from qassay.language.program import SourceLine
 
 _MAX_AMPLITUDE_QUBITS = 12
+_Written = dict[int, tuple[SourceLine, ...]]
 
 
 def to_qasm(circuit: QuantumCircuit) -> str:
@@ -74,6 +75,7 @@ def listing_of(circuit: QuantumCircuit) -> Listing:
         new.name: old.name
         for given, own in zip(registers, legal, strict=True)
         for old, new in zip((r for r in given or () if r.size), own, strict=False)
+        if new.name != old.name
     }
     flat = Flattening.of(circuit, declared)
     whole = Circuit(*sizes, tuple(flat.operations))
@@ -91,23 +93,25 @@ def listing_of(circuit: QuantumCircuit) -> Listing:
         lines[first + index] = f"//% {head}{_body(gate, flat.notes)}"
     written_at = {first + index + 1: gate.written_at for index, gate in flat.assertions.items()}
     text, notes = "\n".join(lines) + "\n", tuple(sorted(flat.notes))
-    written = {first + index + 1: own for index, own in _written(flat).items()}
-    return Listing(text, written_at, notes, written, renamed, is_unrecorded=not flat.stacks)
+    recorded = source_lines(flat.stacks)
+    written = {first + index + 1: own for index, own in _written(flat, recorded).items()}
+    lacks_lines = circuit.layout is None and not recorded.keys() - flat.assertions
+    return Listing(text, written_at, notes, written, renamed, lacks_lines)
 
 
-def _written(flat: Flattening) -> dict[int, tuple[SourceLine, ...]]:
+def _written(flat: Flattening, recorded: _Written) -> _Written:
     """Return the user's lines that led to each operation, by its place."""
-    found = source_lines(flat.stacks)
+    found = dict(recorded)
     for index, place in _evident_lines(flat):
-        own, line = found.get(index, ()), source_line(*place)
+        own, line = found.get(index, ()), source_line(place.file, place.line)
         if not own or (index in flat.assertions and own[-1] != line):
             found[index] = (*own, line)
     return found
 
 
-def _evident_lines(flat: Flattening) -> Iterator[tuple[int, PythonLine]]:
+def _evident_lines(flat: Flattening) -> Iterator[tuple[int, SourceLine]]:
     """Yield the line of each assertion, and of the operations before it if its code shows them."""
-    start, earlier = 0, PythonLine("", 0)
+    start, earlier = 0, SourceLine("", 0)
     for end, assertion in flat.assertions.items():
         place = assertion.place
         names = [op.name for op in flat.operations[start:end]]

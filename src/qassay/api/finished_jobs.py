@@ -20,6 +20,7 @@ from qassay.methods.experiments import conclude
 from qassay.methods.proofs import prove_all
 from qassay.providers.backend_objects import VENDOR, named_backend
 from qassay.providers.rates import typical
+from qassay.runs.written import as_written
 from qassay.slicing.offline_check import offline_rule
 from qassay.slicing.own_measurements import OwnMeasurements
 from qassay.slicing.slices import Slice
@@ -53,7 +54,9 @@ def check_job(
     program, listing = program_of(source, parameters=parameters)
     if not any(op.clbits for op in program.circuit.operations):
         raise InputError(f"{program.name} measures nothing, so it is not the circuit that ran.")
-    registers = (replace(r, name=listing.as_named(r.name)) for r in program.classical_registers)
+    registers = (
+        replace(r, name=listing.renamed.get(r.name, r.name)) for r in program.classical_registers
+    )
     whole = Slice(
         program=program.name,
         assertion_count=len(program.assertions),
@@ -85,7 +88,7 @@ def check_job(
         counts, compiled, calibration or ONE_PERCENT, proofs
     )
     rule = offline_rule(options.thresholds, options.simulation, None, is_assumed=not calibration)
-    assertions = tuple(listing.placed(item.result) for item in conclude(judged, rule))
+    assertions = tuple(item.result for item in conclude(judged, rule))
     result = Result(
         program=program.name,
         backend=name,
@@ -96,7 +99,7 @@ def check_job(
         shots=sum(counts.values()),
         notes=(*notes, *program.notes(), *listing.notes),
     )
-    return Verification(result, listing.text, None)
+    return Verification(as_written(program, result), listing.text, None)
 
 
 def _is_plain_counts(results: Any) -> bool:

@@ -10,9 +10,10 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Instruction
 from qiskit.exceptions import QiskitError
 
-from qassay.api.python_lines import PythonLine, calling_line
+from qassay.api.python_lines import calling_line
 from qassay.errors import InputError
 from qassay.language.conditions import Operand
+from qassay.language.program import SourceLine
 
 RECORDED = "qassay_assertions"
 """The key, in a circuit's metadata, of the lines that have added assertions to it."""
@@ -31,7 +32,7 @@ class AssertionInstruction(Instruction):  # type: ignore[misc]
     template: str
     operands: Sequence[Operand]
     state: "QuantumCircuit | Sequence[complex] | None"
-    place: PythonLine
+    place: SourceLine
 
     def _define(self) -> None:
         self.definition = QuantumCircuit(self.num_qubits, self.num_clbits)

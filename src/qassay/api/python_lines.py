@@ -4,31 +4,20 @@ import ast
 import inspect
 import linecache
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 from qassay.api.call_stacks import syntax_tree
+from qassay.language.program import SourceLine
 
 
-class PythonLine(NamedTuple):
-    """A line of a Python file."""
-
-    file: str
-    line: int
-
-    def __str__(self) -> str:
-        return f"{Path(self.file).name}:{self.line}"
-
-
-def calling_line() -> PythonLine:
+def calling_line() -> SourceLine:
     """Return the line that called qassay."""
     frame = inspect.currentframe()
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] == "qassay":
         frame = frame.f_back
-    return PythonLine(frame.f_code.co_filename, frame.f_lineno) if frame else PythonLine("", 0)
+    return SourceLine(frame.f_code.co_filename, frame.f_lineno) if frame else SourceLine("", 0)
 
 
-def lines_before(assertion: PythonLine, names: Sequence[str], earlier: PythonLine) -> list[int]:
+def lines_before(assertion: SourceLine, names: Sequence[str], earlier: SourceLine) -> list[int]:
     """Return the line of each instruction between two assertions, or none.
 
     They are known only if the statements between the two call just these methods of the circuit.

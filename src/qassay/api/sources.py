@@ -49,6 +49,11 @@ def program_of(
         circuit = as_qiskit(source, point) if is_bound else bound(source, point)
         with recording_for(circuit):
             program, listing = _parse_circuit(circuit, name, require_assertions)
+        listing = (
+            listing
+            if isinstance(source, QuantumCircuit) and name == NAME
+            else replace(listing, lacks_lines=False)
+        )
         return replace(
             program, parameters=point, written=listing.written, renamed=listing.renamed
         ), listing

@@ -130,8 +130,6 @@ class Specification:
         return contract
 
     def _expressions(self) -> Contract:
-        if "type" in getattr(getattr(self.function, "__code__", None), "co_names", ()):
-            raise UntraceableError("type()")
         ways = [(test, self.changes(own)) for test, own in traces(self.function, self.inputs)]
         values = {}
         for name in dict.fromkeys(name for _, own in ways for name in own):

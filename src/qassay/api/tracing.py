@@ -5,10 +5,15 @@ again for the other way, and the results are joined. Whatever needs a real numbe
 index, stops the trace.
 """
 
+import dis
 import operator
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
 from numbers import Integral, Real
+from types import CodeType, FrameType
 from typing import Any, NoReturn
 
 from qassay.language.conditions import Apply, Expression, Operand, checked, nodes
@@ -57,6 +62,24 @@ class _Run:
     def refuse(self, operation: str) -> NoReturn:
         self.stop = self.stop or operation
         raise UntraceableError(self.stop)
+
+    def watch(self, frame: FrameType, *_: object) -> None:
+        """Note a function that could tell a stand-in from an integer, as Python enters it."""
+        code, known = frame.f_code, frame.f_globals
+        if str(known.get("__name__")).startswith("qassay."):
+            return
+        values = (*map(known.get, code.co_names), *frame.f_locals.values())
+        if _tests_identity(code) or any(value is type for value in values):
+            self.stop = self.stop or f"type() or `is` with a number, in {code.co_name}"
+
+
+@lru_cache(maxsize=256)
+def _tests_identity(code: CodeType) -> bool:
+    """Return whether code names `type`, or has `is` with a constant such as `True` or 0."""
+    return "type" in code.co_names or any(
+        step.opname == "IS_OP" and isinstance(last.argval, int)
+        for last, step in pairwise(dis.get_instructions(code))
+    )
 
 
 class TracedReal:
@@ -242,11 +265,14 @@ def traces(
     """
     ways, unused, used = list[bool](), set[Expression](), set[Expression]()
     for _ in range(_MAX_RUNS):
-        run = _Run(ways)
+        run, tracer = _Run(ways), sys.gettrace()
         try:
+            sys.settrace(run.watch)
             result = function(**{name: TracedInteger(own, run) for name, own in inputs.items()})
         except Exception as error:  # It is the user's code, and may raise anything.
             raise UntraceableError(run.stop or f"{type(error).__name__}: {error}") from error
+        finally:
+            sys.settrace(tracer)
         if run.stop:
             raise UntraceableError(run.stop)
         tests = [test if way else Apply("!", (test,)) for test, way in run.tests.items()]

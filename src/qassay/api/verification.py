@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from qassay.api.listing import Listing
+from qassay.api.listing import UNRECORDED, Listing
 from qassay.api.results import Sweep, Verification
 from qassay.api.sources import ProgramLike, program_of, takes_options
 from qassay.configs.options import option_fields, options_from
@@ -89,8 +89,6 @@ def _outcome(result: Result, listing: Listing, kept: Path | None) -> Verificatio
     if result.verdict is Verdict.ERROR:
         where = f" The run is kept in {kept}." if kept else ""
         raise (InputError if result.cause == "input" else BackendError)(f"{result.message}{where}")
-    changes = {
-        "notes": (*result.notes, *listing.notes),
-        "assertions": tuple(map(listing.placed, result.assertions)),
-    }
-    return Verification(result.model_copy(update=changes), listing.text, kept)
+    is_blamed = any(item.verdict is Verdict.FAIL and not item.proved for item in result.assertions)
+    notes = (*result.notes, *listing.notes, *[UNRECORDED] * (is_blamed and listing.lacks_lines))
+    return Verification(result.model_copy(update={"notes": notes}), listing.text, kept)

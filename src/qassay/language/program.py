@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeGuard
 
 from typing_extensions import TypeVar
@@ -91,6 +92,9 @@ class SourceLine(NamedTuple):
     line: int
     code: str = ""
     kind: Literal["call", "loop", "branch"] = "call"
+
+    def __str__(self) -> str:
+        return f"{Path(self.file).name}:{self.line}"
 
 
 @dataclass(frozen=True)

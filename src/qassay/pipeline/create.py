@@ -21,7 +21,8 @@ from qassay.language.program import Program
 from qassay.language.sweeps import FileAt, inputs_among
 from qassay.outputs import run_folder
 from qassay.runs.folder import EARLIER, Pair, Run, find_runs
-from qassay.runs.records import Includes, Manifest, PairEntry, Written
+from qassay.runs.records import Includes, Manifest, PairEntry
+from qassay.runs.written import Written
 from qassay.wording import at_point, resume_command
 
 DEFAULT_PARENT = Path("qassay-runs")

@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from qassay.circuits.model import Circuit, Counts
 from qassay.configs.options import Noise, RunOptions
 from qassay.costs import Cost
-from qassay.language.program import Program, SourceLine
 from qassay.wording import at_point
 
 
@@ -85,28 +84,6 @@ class Includes(Record):
     """`includes.json`: the text of each file that a program includes."""
 
     files: dict[str, str]
-
-
-class Written(Record):
-    """`written.json`: the `written` and the `renamed` of a program whose text qassay wrote.
-
-    Attributes:
-        stacks: The user's lines, each stack once, with the program's lines that it led to.
-    """
-
-    stacks: tuple[tuple[tuple[SourceLine, ...], tuple[int, ...]], ...] = ()
-    renamed: dict[str, str] = {}
-
-    @classmethod
-    def of(cls, program: Program) -> "Written":
-        lines: dict[tuple[SourceLine, ...], list[int]] = {}
-        for line, stack in program.written.items():
-            lines.setdefault(stack, []).append(line)
-        stacks = tuple((stack, tuple(own)) for stack, own in lines.items())
-        return cls(stacks=stacks, renamed=dict(program.renamed))
-
-    def by_line(self) -> dict[int, tuple[SourceLine, ...]]:
-        return {line: stack for stack, lines in self.stacks for line in lines}
 
 
 class Executable(Record):
