@@ -248,3 +248,12 @@ def test_the_page_answers_in_a_sentence(qassay, tmp_path, runs, sentence):
     qassay("history", ".")
     page = (tmp_path / "history.html").read_text()
     assert page.split('<p class="lead">')[1].split("</p>")[0].strip().endswith(sentence)
+
+
+@pytest.mark.parametrize(("observed", "tinted"), [(0.99, 1), (0.9 + 1e-9, 0), (0.89, 0)])
+def test_no_pass_is_drawn_in_the_red_or_on_its_edge(qassay, tmp_path, observed, tinted):
+    stored_run(tmp_path / "a", [result(assertion(observed=observed))])
+    stored_run(tmp_path / "b", [result(assertion("fail"))], day=1)
+    qassay("history", ".")
+    drawn = ElementTree.parse(tmp_path / "history.svg")
+    assert len(drawn.findall(".//{*}rect[@class='wrong']")) == tinted

@@ -75,13 +75,12 @@ class Chart:
 
     @property
     def wrong(self) -> list[tuple[float, float]]:
-        """The bands to tint, in per cent. None if only one height is right, or a pass is in one."""
+        """The bands to tint, in per cent. None if one height is right, or a pass touches one."""
         least, most = self.allowed
-        passes = [dot.y or 0 for dot in self.dots if dot.verdict == Verdict.PASS]
-        if least == most or not all(least < y < most for y in passes):
-            return []
-        bands = (0.0, self.down(most)), (self.down(least), 100.0)
-        return [(top, bottom) for top, bottom in bands if top < bottom]
+        bands = [(0.0, self.down(most)), (self.down(least), 100.0)] * (least < most)
+        passes = [self.down(dot.y or 0) for dot in self.dots if dot.verdict == Verdict.PASS]
+        is_clear = all(self.down(most) + 1 < y < self.down(least) - 1 for y in passes)
+        return [(top, bottom) for top, bottom in bands if top < bottom and is_clear]
 
     def right(self, x: float) -> float:
         return round(100 * (x - self.across[0]) / (self.across[1] - self.across[0]), 2)
