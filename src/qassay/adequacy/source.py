@@ -254,13 +254,13 @@ class Source:
             line = self._line_start(start)
             if self.text[line:start].strip() not in ("", "//%"):
                 return Splice(start, start, f"{statement} ")
-            return Splice(line, line, f"{self._indent(start)}{statement}\n")
+            return Splice(line, line, f"{self.indent(start)}{statement}\n")
         return self.appending(gap, [statement])
 
     def appending(self, gap: Gap, lines: Sequence[str]) -> Splice:
         """Return the splice that puts lines after the statement before a gap, and its comment."""
         assert gap.previous
-        end, indent = gap.previous.location.end, self._indent(gap.previous.location.start)
+        end, indent = gap.previous.location.end, self.indent(gap.previous.location.start)
         text = "".join(f"\n{indent}{line}" for line in lines)
         if rest := _REST_OF_LINE.match(self.text, end):
             return Splice(rest.end(), rest.end(), text)
@@ -279,7 +279,7 @@ class Source:
     def _line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1
 
-    def _indent(self, offset: int) -> str:
+    def indent(self, offset: int) -> str:
         line = self.text[self._line_start(offset) : offset]
         return line.removesuffix(line.lstrip())
 

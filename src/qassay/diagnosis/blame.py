@@ -1,92 +1,94 @@
-"""The lines to look at: those whose operations can have made the failing qubits read wrongly."""
+"""How well a fault at each operation would explain what failed, and what did not.
+
+This needs no simulation, so it serves at any size. Each assertion gives one bit of evidence, right
+or wrong, and an equality one for each qubit. `Syndromes` carries those back through the circuit.
+"""
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from heapq import nlargest
+from operator import or_
 
 from qassay.adequacy.gate_text import write_gate
 from qassay.adequacy.timeline import Timeline
-from qassay.circuits.convert import invert
-from qassay.circuits.light_cone import light_cone, spreads
+from qassay.circuits.light_cone import light_cone
 from qassay.circuits.model import Operation
-from qassay.diagnosis.faults import Measured, undoing_of
+from qassay.diagnosis.evidence import Measured, undoing_of
+from qassay.diagnosis.leads import Lead, at_operation
+from qassay.diagnosis.outline import Outline, Stack
 from qassay.diagnosis.priors import InputGates
 from qassay.diagnosis.text_edits import Focus
 from qassay.errors import InputError
 from qassay.language.bounds import Bound
-from qassay.language.program import Assertion, Program
+from qassay.language.parities import parities_of
+from qassay.language.payloads import ExpectationPayload
+from qassay.language.program import Assertion, Program, SourceLine, has_payload
 from qassay.methods.requirements import Requirement
 from qassay.methods.table import method_for
-from qassay.runs.records import Frozen
 from qassay.simulation.edits.model import MAX_VECTOR_WIRES
 from qassay.simulation.quantities import ZerosProbability
+from qassay.simulation.syndromes import Syndromes
+from qassay.verdicts.results import Verdict
 
-_MAX_FOCUS, _MAX_LINKS, _MAX_CONES = 8, 100, 400
-# What a qubit that reads rightly counts against an operation that can reach it.
+_MAX_FOCUS, _MAX_LINKS, _MAX_OPERATIONS, _MAX_LEADS = 8, 100, 50_000, 300
+# What a bit that is right counts against a fault that would flip it.
 _SPARED = 0.3
-
-
-class Suspect(Frozen):
-    """A line that may hold the bug.
-
-    Attributes:
-        why: The evidence, in words.
-        also_lines: For a missing gate, the first and the last line at which it does the same.
-        changes_input: Whether the line sets up the test's input.
-    """
-
-    file: str
-    line: int
-    why: str
-    also_lines: tuple[int, int] | None = None
-    changes_input: bool = False
-
-
-def merged(limit: int, *rankings: Iterable[Suspect]) -> tuple[Suspect, ...]:
-    """Return the first `limit` different lines, with those of the test's input last."""
-    found: dict[tuple[str, int], Suspect] = {}
-    for suspect in itertools.chain(*rankings):
-        if len(found) == limit:
-            break
-        found.setdefault((suspect.file, suspect.line), suspect)
-    return tuple(sorted(found.values(), key=lambda suspect: suspect.changes_input))
 
 
 @dataclass(frozen=True)
 class Blame:
-    """The light cones of what failed.
+    """The operations that can have caused some failures.
 
     Attributes:
-        scores: By index of an operation: up to 1, as it reaches all that failed and nothing else.
+        scores: By index: up to 1, as a fault there flips all that is wrong and nothing else.
+        flips: By index: the bits that a fault there can flip. `wrong` has those that are wrong.
         qubits: Those that the best of these operations act on, likeliest first.
-        is_measured: Whether a run told which qubits fail.
     """
 
     scores: Mapping[int, float]
+    flips: Mapping[int, int]
+    wrong: int
     qubits: Sequence[int]
     failed: Sequence[Assertion]
-    is_measured: bool
 
-    def places(self, program: Program) -> Iterator[Suspect]:
-        """Yield the lines of the operations that reach what failed, and last the failures' own."""
-        what = "the qubits that read wrongly" if self.is_measured else "what fails"
+    def leads(self, outline: Outline) -> Iterator[Lead]:
+        """Yield a lead on each line that can reach what failed, by one gate or by all of its."""
+        program, made = outline.program, defaultdict[Stack, list[int]](list)
         operations, inputs = program.circuit.operations, InputGates(program).indices
-        for index in sorted(self.scores, key=lambda k: (k in inputs, -self.scores[k], -k)):
-            op = operations[index]
-            why = f"{write_gate(op, program)} can affect {what}"
-            place = op.origin[-1]
-            yield Suspect(file=place.file, line=place.line, why=why, changes_input=index in inputs)
-        for place in (assertion.location for assertion in self.failed):
-            yield Suspect(file=place.file, line=place.line, why="the assertion itself may be wrong")
+        for index in self.flips:
+            made[outline.stacks[index]].append(index)
+        best: dict[SourceLine, Lead] = {}
+        for indices in made.values():
+            index = max(indices, key=lambda k: self.scores.get(k, 0.0))
+            together = _fit(reduce(or_, map(self.flips.__getitem__, indices)), self.wrong)
+            score, gate = self.scores.get(index, 0.0), write_gate(operations[index], program)
+            why = f"a fault at {gate} would give just these failures"
+            why = why if score == 1 else f"{gate} can affect what fails"
+            weight = max(score, 0.9 * together) ** 4
+            runs = (operations[k] for k in range(indices[-1], indices[0] + 1))
+            if len(indices) > 1 and all(op == operations[index] and not op.params for op in runs):
+                weight, why = 4 * weight, f"it applies {gate} {len(indices):,} times in a row"
+            for lead in at_operation(outline, index, weight, why, alone=False):
+                if lead.weight > best.setdefault(lead.lines[0], lead).weight * (1 - 1e-9):
+                    best[lead.lines[0]] = lead._replace(changes_input=index in inputs)
+        yield from nlargest(
+            _MAX_LEADS, (own for own in best.values() if own.weight), lambda own: own.weight
+        )
+        for assertion in self.failed[:3]:
+            for line in outline.stack([assertion.location])[-1:]:
+                yield Lead.at(line, 1e-12, "the assertion itself may be wrong")
 
     def focus(self, timeline: Timeline) -> Focus | None:
         """Return where to look for gates on several qubits, if a program has too many to try."""
         if len(timeline.qubits) <= (MAX_VECTOR_WIRES if timeline.is_dense else _MAX_FOCUS):
             return None
         own = _links(timeline.operations)
-        asserted = _links(op for a in self.failed for op in _reference_gates(timeline, a))
+        quantities = (timeline.monitors[a.number - 1].requirement.quantity for a in self.failed)
+        asserted = _links(op for quantity in quantities for op in quantity.reference_gates)
         rank = {qubit: k for k, qubit in enumerate(self.qubits)}
         pairs = {pair for link in own for pair in itertools.combinations(link, 2)}
         used = sorted({*own, *pairs}, key=lambda on: (sum(rank.get(q, len(rank)) for q in on), on))
@@ -104,50 +106,81 @@ def blame_of(
     measured: Mapping[int, Measured],
     timeline: Timeline | None = None,
 ) -> Blame:
-    """Return the blame for some failures. Without a run's failing qubits, any target may be one."""
-    reached: dict[bool, Counter[int]] = {True: Counter(), False: Counter()}
-    wrong_qubits: list[int] = []
-    cones: list[tuple[bool, Assertion, Sequence[Operation], set[int]]] = []
+    """Return the blame for some failures. Where no run tells the wrong qubits, `timeline` may."""
+    operations, asserted = program.circuit.operations, defaultdict(list)
+    failed = [program.assertions[number - 1] for number in failing]
+    end = max(assertion.position for assertion in failed)
     for assertion in program.assertions:
-        fails, seen = assertion.number in failing, measured.get(assertion.number)
-        wrong, undo = (seen.wrong if seen and fails else ()), []
-        if wrong and method_for(assertion).pins_state:
-            with suppress(InputError):
-                undo = undoing_of(program, assertion)
-        elif fails and not wrong and timeline and not timeline.is_dense:
-            undo = invert(_reference_gates(timeline, assertion))
-            wrong = _simulated_wrong(timeline, assertion, undo) if undo else ()
-        wrong_qubits += wrong
-        if wrong:
-            cones += [(q in wrong, assertion, undo, {q}) for q in {*assertion.targets, *wrong}]
-        else:
-            cones.append((fails, assertion, (), {*assertion.targets}))
-    cones = sorted(cones, key=lambda cone: not cone[0])[:_MAX_CONES]
-    operations = program.circuit.operations
-    for is_wrong, assertion, gates, qubits in cones:
-        clbits, unphased = {*assertion.clbits}, {*qubits} if gates else set()
-        for op in reversed(gates):
-            spreads(op, qubits, clbits, unphased)
-        for index in reversed(range(assertion.position)):
-            if spreads(operations[index], qubits, clbits, unphased):
-                reached[is_wrong][index] += 1
-    total = sum(cone[0] for cone in cones)
-    scores = {k: n / (total + _SPARED * reached[False][k]) for k, n in reached[True].items()}
+        asserted[assertion.position].append(assertion)
+    exact = (program.assertions[k].number for own in program.exact_equalities.values() for k in own)
+    holding = {n for n in exact if n in measured and measured[n].verdict is Verdict.PASS}
+    found, bits = Syndromes(), (1 << k for k in itertools.count())
+    wrong, wrong_qubits, scores = 0, list[int](), dict[int, float]()
+    fits, reach = list[tuple[int, set[int]]](), dict[int, int]()
+    for position in range(end, max(end - _MAX_OPERATIONS, 0), -1):
+        for assertion in asserted[position]:
+            fails, seen = assertion.number in failing, measured.get(assertion.number)
+            qubits = seen.wrong if seen and fails else ()
+            undo = _undoing(program, assertion) if fails else None
+            if undo is not None and not qubits and timeline and not timeline.is_dense:
+                qubits = _simulated_wrong(timeline, assertion, undo)
+            wrong_qubits += qubits
+            if fits and assertion.number in holding:  # It clears what came before.
+                found.back(Operation("reset", (qubit,)) for qubit in assertion.targets)
+            if undo is not None and qubits:
+                test = Syndromes()
+                for qubit, bit in zip(assertion.targets, bits, strict=False):
+                    test.read(bit, {qubit: "Z"})
+                    wrong |= bit * (qubit in qubits)
+                test.back(reversed(undo))
+                found.join(test)
+            else:
+                _read(found, bit := next(bits), program, assertion, qubits)
+                wrong |= bit * fails
+        op = operations[position - 1]
+        flips = {own for qubit in op.qubits for own in found.of(qubit)}
+        found.back([op])
+        flips |= {own for qubit in op.qubits for own in found.of(qubit)}
+        fits += [(position - 1, flips)] * (op.name != "barrier")
+    for index, flips in fits:
+        if (whole := reach.setdefault(index, reduce(or_, flips))) & wrong:
+            scores[index] = max(0.9 * _fit(whole, wrong), *(_fit(own, wrong) for own in flips))
     best = sorted(scores, key=lambda k: (-scores[k], -k))
     likeliest = [*wrong_qubits[: _MAX_FOCUS // 2], *(q for k in best for q in operations[k].qubits)]
-    failed = [program.assertions[number - 1] for number in failing]
-    is_measured = any(measured[number].wrong for number in failing if number in measured)
-    return Blame(scores, list(dict.fromkeys(likeliest)), failed, is_measured)
+    likeliest += [qubit for assertion in failed for qubit in assertion.targets]
+    return Blame(scores, reach, wrong, list(dict.fromkeys(likeliest)), failed)
 
 
-def _reference_gates(timeline: Timeline, assertion: Assertion) -> list[Operation]:
-    return timeline.monitors[assertion.number - 1].requirement.quantity.reference_gates
+def _fit(flipped: int, wrong: int) -> float:
+    spared = (flipped & ~wrong).bit_count()
+    return (flipped & wrong).bit_count() / (wrong.bit_count() + _SPARED * spared or 1)
+
+
+def _read(
+    found: Syndromes, bit: int, program: Program, assertion: Assertion, wrong: Sequence[int]
+) -> None:
+    """Let one bit stand for a whole assertion, or for those of its qubits that read wrongly."""
+    letters = method_for(assertion).requirement(program, assertion).quantity.letters
+    own = {q: letters.get(q, "XYZ") for q in wrong or assertion.targets}
+    parities = parities_of(assertion) or ()
+    is_pauli = (
+        has_payload(assertion, ExpectationPayload) and not assertion.payload.observable.terms[1:]
+    )
+    found.read(bit, own, parities[0].bits if len(parities) == 1 else assertion.clbits)
+    found.loose |= bit * (len(parities) != 1 and not is_pauli)
+
+
+def _undoing(program: Program, assertion: Assertion) -> list[Operation] | None:
+    if method_for(assertion).pins_state:
+        with suppress(InputError):
+            return undoing_of(program, assertion)
+    return None
 
 
 def _simulated_wrong(
     timeline: Timeline, assertion: Assertion, undo: Sequence[Operation]
 ) -> tuple[int, ...]:
-    """Return the targets that do not read 0 once the asserted circuit is undone, worst first."""
+    """Return the targets that do not read 0 once the asserted state is undone, worst first."""
     monitors = []
     for qubit in assertion.targets:
         zero = ZerosProbability((qubit,), [undo[k] for k in light_cone(undo, qubits=[qubit])])

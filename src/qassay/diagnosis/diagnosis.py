@@ -1,24 +1,27 @@
 """Where a program goes wrong, and the edits that make its assertions hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from typing import Literal
+from typing import Literal, cast
 
 from qassay.adequacy.timeline import Timeline
-from qassay.diagnosis.blame import Suspect, blame_of, merged
-from qassay.diagnosis.faults import DeviceFault, Measured, likely_faults
-from qassay.diagnosis.repairs import Repair, RepairSearch
-from qassay.diagnosis.text_edits import EditSites
+from qassay.diagnosis.evidence import Measured
+from qassay.diagnosis.faults import DeviceFault, likely_faults
+from qassay.diagnosis.outline import Outline
+from qassay.diagnosis.placing import place_failures
+from qassay.diagnosis.qubits import FaultyQubits
+from qassay.diagnosis.repairs import Repair
 from qassay.errors import InputError
 from qassay.language.program import Program
+from qassay.methods.proofs import prove_all
+from qassay.methods.table import method_for
 from qassay.runs.records import Frozen
 from qassay.simulation.quantities import StateFidelity
-from qassay.verdicts.results import Verdict
+from qassay.verdicts.checks import Proof
+from qassay.verdicts.results import Place, Verdict
 
-# Each part of the search is left out, with a note, past about a minute's work.
+# Each part of the search is cut short, with a note, past about a minute's work.
 _MAX_SECONDS = 60.0
-# For a report: a few tenths of a second in all.
-_QUICK_SECONDS, _QUICK_OPERATIONS, _QUICK_WIRES = 0.12, 400, 14
 
 
 class FailedAssertion(Frozen):
@@ -28,7 +31,7 @@ class FailedAssertion(Frozen):
         simulated: Whether it fails on a perfect device.
         fidelity: For `eq`: of its targets, on a perfect device.
         measured: Its verdict in the run, if one was given.
-        suspect_qubits: Those that read wrongly in that run, worst first.
+        suspect_qubits: Those at fault in that run, likeliest first.
     """
 
     number: int
@@ -60,7 +63,7 @@ class DiagnosisResult(Frozen):
     program: str
     outcome: Literal["holds", "repairable", "no single edit", "device", "not simulated"]
     failures: tuple[FailedAssertion, ...] = ()
-    places: tuple[Suspect, ...] = ()
+    places: tuple[Place, ...] = ()
     repairs: tuple[Repair, ...] = ()
     partial: tuple[Repair, ...] = ()
     faults: tuple[DeviceFault, ...] = ()
@@ -72,120 +75,80 @@ def diagnose_program(
     program: Program, *, measured: Mapping[int, Measured] | None = None, limit: int = 5
 ) -> DiagnosisResult:
     """Return the `limit` best places and repairs, given what a run measured of each assertion."""
-    measured = measured or {}
-    try:
-        return _diagnosed(Timeline.with_counterexamples(program), measured, limit)
-    except InputError as error:
-        seen = [number for number, found in measured.items() if found.verdict is Verdict.FAIL]
-        if not seen:
-            raise
-        return DiagnosisResult(
-            program=program.name,
-            outcome="not simulated",
-            failures=tuple(_failure(program, number, measured) for number in seen),
-            places=merged(limit, blame_of(program, seen, measured).places(program)),
-            complete=False,
-            notes=(*program.notes(), str(error)),
-        )
-
-
-def _failure(
-    program: Program,
-    number: int,
-    measured: Mapping[int, Measured],
-    simulated: bool = False,
-    fidelity: float | None = None,
-) -> FailedAssertion:
-    assertion, seen = program.assertions[number - 1], measured.get(number)
-    return FailedAssertion(
-        number=number,
-        file=assertion.location.file,
-        line=assertion.location.line,
-        text=assertion.text,
-        simulated=simulated,
-        fidelity=fidelity,
-        measured=seen.verdict if seen else None,
-        suspect_qubits=tuple(program.qubit_names[q] for q in seen.wrong) if seen else (),
-    )
-
-
-def _diagnosed(timeline: Timeline, measured: Mapping[int, Measured], limit: int) -> DiagnosisResult:
-    program = timeline.program
-    failures, notes = [], (*program.notes(), *timeline.left_out())
-    for monitor, values in timeline.originals():
-        number, simulated = monitor.assertion.number, monitor.is_broken(values)
-        if cause := monitor.doubt(values):
-            notes += (f"{monitor.assertion.location}: {cause}",)
-        if simulated or (number in measured and measured[number].verdict is Verdict.FAIL):
-            is_fidelity = isinstance(monitor.requirement.quantity, StateFidelity)
-            fidelity = round(float(values[0]), 9) if is_fidelity else None
-            failures.append(_failure(program, number, measured, simulated, fidelity))
-    result = partial(DiagnosisResult, program=program.name, failures=tuple(failures), notes=notes)
-    if not failures:
-        return result(outcome="holds")
-
-    failing = [failure.number for failure in failures if failure.simulated]
-    blame = blame_of(program, failing or [f.number for f in failures], measured, timeline)
-    if not failing:
-        faults = likely_faults(timeline, measured, limit)
-        explaining = (Suspect(file=program.name, line=f.line, why=f.edit) for f in faults)
-        places = merged(limit, explaining, blame.places(program))
-        return result(outcome="device", faults=faults, places=places)
-
-    if program.is_foreign:
-        places = merged(limit, blame.places(program))
-        notes += ("No edit was tried, since only OpenQASM can be edited.",)
-        return result(outcome="no single edit", places=places, complete=False, notes=notes)
-
-    seen = [f.number for f in failures if f.simulated and f.measured is Verdict.FAIL]
-    searches = _searches(EditSites(timeline, blame.focus(timeline)), failing, seen, limit)
-    whole, rankings = searches[0], [search.places() for search in searches]
-    if not whole.repairs:
-        rankings += [whole.nearer(blame), blame.places(program)]
-    untried = tuple(dict.fromkeys(note for search in searches for note in search.notes))
-    return result(
-        outcome="repairable" if whole.repairs else "no single edit",
-        places=merged(limit, *rankings),
-        repairs=whole.repairs,
-        partial=() if whole.repairs else searches[-1].repairs,
-        complete=not untried,
-        notes=notes + untried,
-    )
-
-
-def _searches(
-    edits: EditSites, failing: Sequence[int], seen: Sequence[int], limit: int
-) -> list[RepairSearch]:
-    """Return the search for a repair of all failures, and of fewer until one finds a repair.
-
-    Args:
-        seen: The failures that the counts show. They are repaired first, or else the earliest.
-    """
-    search = partial(RepairSearch, edits, limit=limit, max_seconds=_MAX_SECONDS)
-    searches = [search(edits.timeline.monitors, failing)]
-    for goal in dict.fromkeys(map(tuple, (seen, seen[:1] or failing[:1]))):
-        if 0 < len(goal) < len(failing) and not searches[-1].repairs:
-            earlier, left = edits.timeline.monitors[: goal[-1]], {*failing} - {*goal}
-            searches.append(search([m for m in earlier if m.assertion.number not in left], goal))
-    return searches
-
-
-def likeliest_repair(program: Program) -> tuple[Repair, list[int]] | None:
-    """Return the likeliest repair and the numbers of the failures that it mends, if that is quick.
-
-    The work is counted and not timed, so the answer is the same on every machine.
-    """
-    if len(program.circuit.operations) > _QUICK_OPERATIONS or program.is_foreign:
-        return None
+    measured, notes = dict(measured or {}), program.notes()
+    seen = [number for number, found in measured.items() if found.verdict is Verdict.FAIL]
+    proofs = prove_all(program, program.assertions)
+    broken = {number for number, proof in proofs.items() if proof.holds is False}
+    examples = {
+        n: Measured(Verdict(p.verdict), counterexample=_example(p)) for n, p in proofs.items()
+    }
+    fidelities, timeline = dict[int, float](), None
     try:
         timeline = Timeline(program)
-        if timeline.width > _QUICK_WIRES or (timeline.inputs[1:] and timeline.width > 10):
-            return None
-        failing = [m.assertion.number for m, values in timeline.originals() if m.is_broken(values)]
-        if not failing:
-            return None
-        search = partial(RepairSearch, limit=1, max_seconds=_QUICK_SECONDS, quick=True)
-        repairs = search(EditSites(timeline), timeline.monitors, failing).repairs
-    except InputError:
-        return None
-    return (repairs[0], failing) if repairs else None
+        for monitor, values in timeline.originals():
+            number = monitor.assertion.number
+            broken |= {number} if monitor.is_broken(values) else set()
+            notes += tuple(
+                f"{monitor.assertion.location}: {c}" for c in [monitor.doubt(values)] if c
+            )
+            if isinstance(monitor.requirement.quantity, StateFidelity) and monitor.checkpoint:
+                fidelities[number] = round(float(values[0]), 9)
+    except InputError as error:
+        timeline = None
+        if not broken and not all(proof.holds for proof in proofs.values()):
+            if not seen:
+                raise
+            notes += (str(error),)
+    open_to_doubt = (a for a in program.assertions if proofs[a.number].verdict == "inconclusive")
+    left = {m.assertion.number for m in timeline.monitors if not m.checkpoint} if timeline else ()
+    notes += tuple(
+        f"{a.location}: {proofs[a.number].reason}" for a in open_to_doubt if a.number in left
+    )
+    result = partial(DiagnosisResult, program=program.name, notes=notes)
+    if not (failing := sorted(broken) or seen):
+        return result(outcome="holds")
+
+    evidence = examples | {n: own for n, own in measured.items() if n in seen or n not in broken}
+    search = partial(place_failures, program, evidence, failing, limit=limit, repairs=limit)
+    found = search(first=seen)
+    if broken and not found.repairs:
+        found = search(first=seen, seconds=_MAX_SECONDS)
+    outline, failures = Outline(program), []
+    for assertion in (program.assertions[number - 1] for number in sorted({*broken, *seen})):
+        own, run = outline.stack([assertion.location])[-1:], measured.get(assertion.number)
+        place, wrong = own[0] if own else assertion.location, run.wrong if run else ()
+        if wrong and method_for(assertion).pins_state:
+            wrong = FaultyQubits(
+                program, assertion, dict.fromkeys(wrong, 1.0), found.qubits
+            ).suspects
+        failures.append(
+            FailedAssertion(
+                number=assertion.number,
+                file=place.file,
+                line=place.line,
+                text=assertion.text,
+                simulated=assertion.number in broken,
+                fidelity=fidelities.get(assertion.number),
+                measured=run.verdict if run else None,
+                suspect_qubits=tuple(program.qubit_names[qubit] for qubit in wrong),
+            )
+        )
+    result = partial(result, failures=tuple(failures), places=found.places)
+    if broken:
+        return result(
+            outcome="repairable" if found.repairs else "no single edit",
+            repairs=found.repairs,
+            partial=found.partial,
+            complete=not found.untried,
+            notes=notes + found.untried,
+        )
+    if not timeline and not all(proofs[number].holds for number in seen):
+        return result(outcome="not simulated", complete=False)
+    faults = likely_faults(timeline, measured, limit) if timeline else ()
+    explaining = {f.line: Place(file=program.name, line=f.line, why=f.edit) for f in faults}
+    others = (place for place in found.places if place.line not in explaining)
+    return result(outcome="device", faults=faults, places=(*explaining.values(), *others)[:limit])
+
+
+def _example(proof: Proof) -> dict[str, int | float | str]:
+    return cast("dict[str, int | float | str]", proof.found.get("counterexample", {}))

@@ -2,24 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from qassay.adequacy.gate_text import write_gate, written_at
 from qassay.adequacy.timeline import MAX_VALUES, Timeline
 from qassay.circuits.gates import GATES, gate_matrix
-from qassay.circuits.model import Counts, Operation
+from qassay.circuits.model import Operation
+from qassay.diagnosis.evidence import Measured, undoing_of
 from qassay.language.bounds import Bound
-from qassay.language.program import Assertion, Program
-from qassay.methods.probes import Choices
 from qassay.methods.requirements import Requirement
-from qassay.methods.table import probes_for
 from qassay.runs.records import Frozen
 from qassay.simulation.edits.model import EditGroup, Insertion
 from qassay.simulation.quantities import OutcomeDistribution
 from qassay.verdicts.distribution import Vector
-from qassay.verdicts.results import Verdict
 
 _TURNS = [k * math.pi / 8 for k in (8, 4, -4, 2, -2, 6, -6, 1, -1, 3, -3, 5, -5, 7, -7)]
 _STRAYS = [(axis, (turn,)) for turn in _TURNS for axis in ("rz", "rx", "ry")]
@@ -27,22 +23,6 @@ _MAX_SECONDS = 60.0
 _FAULTY_SHARES = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7])
 # A fault is listed only if it accounts for this share of what the calibration cannot.
 _LEAST_EXPLAINED = 0.5
-
-
-@dataclass(frozen=True)
-class Measured:
-    """What a run saw of one assertion.
-
-    Attributes:
-        counts: For an equality that was undone: by outcome on its targets, all zeros being right.
-        floor: The share of shots that the calibration leaves free of faults.
-        wrong: For a failure, the qubits that read wrongly, worst first.
-    """
-
-    verdict: Verdict
-    counts: Counts | None = None
-    floor: float = 1.0
-    wrong: tuple[int, ...] = ()
 
 
 class DeviceFault(Frozen):
@@ -56,13 +36,6 @@ class DeviceFault(Frozen):
     line: int
     edit: str
     explains: float
-
-
-def undoing_of(program: Program, assertion: Assertion) -> list[Operation]:
-    """Return the gates with which a run undoes an asserted state."""
-    return [
-        op for block in probes_for(program, assertion, Choices())[0].blocks for op in block.undo
-    ]
 
 
 def likely_faults(

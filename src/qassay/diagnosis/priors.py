@@ -13,6 +13,8 @@ from qassay.language.program import Program
 
 # What an angle that was fitted freely weighs, against one that needed no choice.
 _ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.3
+# What a wrong gate weighs, even if the program has no other like the right one.
+_ANY_GATE = 0.05
 # What a second edit at the same place weighs.
 _SECOND_EDIT = 0.1
 
@@ -24,6 +26,7 @@ class Prior:
         timeline = edits.timeline
         self._width, self._gap_before = len(timeline.qubits), edits.gap_before
         bodies = [op for m in timeline.monitors for op in m.requirement.quantity.reference_gates]
+        self._operations = timeline.operations
         self._asserted = {(op.name, op.qubits) for op in bodies}
         self._used = Counter(op.name for op in (*timeline.operations, *bodies) if op.name in GATES)
 
@@ -42,13 +45,27 @@ class Prior:
             if (form.name, tuple(site.visits[0].qubits[k] for k in form.order)) in self._asserted:
                 weight *= 3
         elif form.kind == "replace":
-            weight = self._usage(form.name) * 2
+            weight = self._usage(form.name) * 2 + _ANY_GATE
         elif form.kind == "operands" and max(form.order) == len(form.order):
             gap = self._gap_before.get(id(site.statement))
             weight = 1 / min(len(gap.operands) if gap else math.inf, self._width)
         weight *= _angles_weight(edit.angles)
         scaled = any(param and param.factor != 1 for param in form.params)
         return weight * (_SCALED_ANGLE if scaled else 1) * (0.5 if site.guard else 1)
+
+    def fit(self, edit: Edit, index: int) -> float:
+        """Return how many times likelier an added gate is for going on as its neighbours do."""
+        site, form = edit.site, edit.form
+        own = [site.visits[0].qubits[k] for k in form.order]
+        beside = self._operations[max(index - 1, 0) : index], self._operations[index : index + 1]
+        before, after = ([list(op.qubits) for op in s if op.name == form.name] for s in beside)
+        if own in (*before, *after):  # Nobody writes one gate twice in a row.
+            return 0.2
+        row = [*before, own, *after]
+        strides = {b - a for pair in itertools.pairwise(row) for a, b in zip(*pair, strict=True)}
+        is_ordered = len(row) == 3 and row in (sorted(row), sorted(row, reverse=True))
+        is_even = bool(strides) and max(map(abs, strides)) <= (2 if len(strides) == 1 else 1)
+        return float(1.5 ** (len(row) - 2) * (2 if is_ordered else 1) * (1.5 if is_even else 1))
 
     def _usage(self, name: str) -> float:
         return (self._used[name] + 0.5) / (self._used.total() + 12)

@@ -8,7 +8,7 @@ site, with its angles chosen. A site in a loop or a gate's body has a visit for 
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
@@ -20,7 +20,9 @@ from qassay.circuits.gates import GATES
 from qassay.circuits.model import Condition, Location, Operation
 from qassay.language.scanner import Statement
 
-EditKind = Literal["add", "remove", "replace", "operands", "angle", "two edits"]
+EditKind = Literal[
+    "add", "remove", "replace", "operands", "angle", "two edits", "loop", "reverse", "order"
+]
 
 _FIXED = {1: "x y z h s sdg t tdg sx sxdg", 2: "cx cz swap cy ch csx", 3: "ccx cswap"}
 _ANGLED = {1: "rx ry rz p", 2: "cp crx cry crz rxx rzz", 3: ""}
@@ -124,18 +126,17 @@ def template_of(call: GateCall) -> GateTemplate:
 
 
 @lru_cache(maxsize=4096)
-def _changes(old: GateTemplate, *, fitted: bool) -> tuple[GateTemplate, ...]:
-    """Return the forms of a call on its own operands. Only `fitted` ones may leave angles open."""
+def _changes(old: GateTemplate) -> tuple[GateTemplate, ...]:
+    """Return the forms of a call on its own operands."""
     own, kept, forms = old.order, old.params, [GateTemplate("remove")]
     for one, other in itertools.combinations(own, 2):
         forms.append(old._replace(order=tuple({one: other, other: one}.get(k, k) for k in own)))
     for k in range(len(kept)):
-        scaled = [ScaledParameter(k, factor) for factor in _FACTORS]
-        for new in [*scaled, None] if fitted else scaled:
+        for new in *(ScaledParameter(k, factor) for factor in _FACTORS), None:
             forms.append(old._replace(kind="angle", params=(*kept[:k], new, *kept[k + 1 :])))
     if old.name.lower() in GATES:
         others = [form for form in menu(len(own), "replace") if form.name != old.name]
-        forms += [form for form in others if fitted or not form.params]
+        forms += others
         if len(kept) == 1:
             forms += [form._replace(params=kept) for form in others if len(form.params) == 1]
     return tuple(forms)
@@ -164,66 +165,66 @@ class Focus(NamedTuple):
 class EditSites:
     """The sites of a program, in its main file and in those that it includes."""
 
-    def __init__(self, timeline: Timeline, focus: Focus | None = None) -> None:
+    def __init__(
+        self, timeline: Timeline, sources: Mapping[str, Source], focus: Focus | None = None
+    ) -> None:
         self.timeline, self.program = timeline, timeline.program
         self.focus = focus or Focus(frozenset(timeline.qubits))
         self._active = set(timeline.qubits)
-        sources = [Source(self.program, key) for key in ("", *self.program.includes)]
-        self.sources = {source.name: source for source in sources}
-        self._top = [gap for gap in sources[0].top_gaps() if gap.index <= timeline.end]
+        self.sources, main = sources, sources[self.program.name]
+        self._top = [gap for gap in main.top_gaps() if gap.index <= timeline.end]
         self.top_ids = {id(gap) for gap in self._top}
-        self._nested = [gap for source in sources for gap in source.nested_gaps()]
+        self._nested = [gap for source in sources.values() for gap in source.nested_gaps()]
         self.gap_before = {id(gap.following): gap for gap in (*self._top, *self._nested)}
 
-    def changes(self) -> tuple[list[EditSite], list[EditSite]]:
-        """Return the sites of calls that run one standard gate, and those of all other calls."""
+    def changes(self) -> list[EditSite]:
+        """Return the sites of the calls that run one standard gate each time."""
         operations = self.program.circuit.operations
         runs: dict[Location, list[int]] = defaultdict(list)
         for index, op in enumerate(operations):
             for place in op.origin:
                 runs[place].append(index)
-        simple: list[EditSite] = []
-        compound: list[EditSite] = []
+        sites: list[EditSite] = []
         is_single = self.sources[self.program.name].is_single
         for owner, block in (found for s in self.sources.values() for found in s.blocks()):
             defined = owner is not None and owner.keyword == "gate"
             is_alone = owner and not defined and len(block) == 1 and not owner.otherwise
             for statement in block:
                 call, indices = read_call(statement), runs.get(statement.location)
-                if not call or not indices:
+                if not call or not indices or not (defined or all(map(is_single, call.operands))):
                     continue
                 ops = [operations[index] for index in indices]
-                direct = defined or all(map(is_single, call.operands))
-                direct = direct and all(_is_call_of(op, statement, call) for op in ops)
+                if not all(_is_call_of(op, statement, call) for op in ops):
+                    continue
                 visits = [
                     Visit(index, self.timeline.assertions_before(index), op.qubits, op.conditions)
                     for index, op in zip(indices, ops, strict=True)
                 ]
                 whole = (owner if owner and is_alone else statement).location
-                forms = _changes(template_of(call), fitted=direct)
+                forms = _changes(template_of(call))
                 site = EditSite(call.operands, visits, forms, statement=statement, owner=whole)
                 gap = self.gap_before.get(id(statement)) or self.gap_before.get(id(owner))
-                (simple if direct else compound).extend([site, *self._moved(site, gap, direct)])
-        return simple, compound
+                sites += [site, *self._moved(site, gap)]
+        return sites
 
-    def _moved(self, site: EditSite, gap: Gap | None, direct: bool) -> Iterator[EditSite]:
+    def _moved(self, site: EditSite, gap: Gap | None) -> Iterator[EditSite]:
         """Yield a site for each other qubit that the call could have been meant for."""
-        if gap is None or (direct and len(gap.visits) not in (1, len(site.visits))):
+        if gap is None or len(gap.visits) not in (1, len(site.visits)):
             return
         forms, own = _moves(template_of(site.call)), site.visits[0].qubits
         for k, operand in enumerate(gap.operands):
-            others = [visit.qubits[k] for visit in gap.visits]
+            other = gap.visits[0].qubits[k]
             if len(gap.operands) > FEW_OPERANDS and not (
-                self.focus.qubits.issuperset([others[0], *own])
-                or any(tuple(sorted((others[0], qubit))) in self.focus.links for qubit in own)
+                self.focus.qubits.issuperset([other, *own])
+                or any(tuple(sorted((other, qubit))) in self.focus.links for qubit in own)
             ):
                 continue
+            others = [visit.qubits[k] for visit in gap.visits]
             visits = [
                 visit._replace(qubits=(*visit.qubits, other))
                 for visit, other in zip(site.visits, itertools.cycle(others))
             ]
-            distinct = _are_distinct(visits) if direct else operand not in site.operands
-            if distinct and self._active.issuperset(others):
+            if _are_distinct(visits) and self._active.issuperset(others):
                 yield replace(site, operands=(*site.operands, operand), visits=visits, forms=forms)
 
     def additions(self, width: int, before: int) -> list[EditSite]:
@@ -294,7 +295,7 @@ class EditSites:
         given, calls = iter(edit.angles), []
         for form in (form for form in (edit.form, edit.form.then) if form and form.name):
             params = [
-                write_angle(next(given)) if p is None else _scale(written[p.number], p.factor)
+                write_angle(next(given)) if p is None else scaled(written[p.number], p.factor)
                 for p in form.params
             ]
             name = "U" if form.name == "u" and self.program.version == 3 else form.name
@@ -326,11 +327,11 @@ def _are_distinct(visits: Sequence[Visit]) -> bool:
     return all(len(set(visit.qubits)) == len(visit.qubits) for visit in visits)
 
 
-def _scale(expression: str, factor: float) -> str:
+def scaled(expression: str, factor: float) -> str:
     """Return an expression times -1, 1, 2 or a half.
 
     Examples:
-        >>> _scale("-pi/4", -1), _scale("a + b", -1), _scale("theta/2", 2), _scale("pi/2", 0.5)
+        >>> scaled("-pi/4", -1), scaled("a + b", -1), scaled("theta/2", 2), scaled("pi/2", 0.5)
         ('pi/4', '-(a + b)', 'theta', 'pi/4')
     """
     if factor == 1:

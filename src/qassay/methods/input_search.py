@@ -110,9 +110,16 @@ class InputSearch:
         tried = possible if tried == self.total else max(tried, self.sample_tried)
         return over_inputs(found, values, tried, possible)
 
+    def at(self, inputs: Sequence[ForallInput]) -> Finding:
+        """Return the finding on a few inputs alone. A register that one does not name holds 0."""
+        try:
+            return self._ask(InputBatch.of(self.qubits, sorted({*map(self._number, inputs)})))
+        except TooHardError as error:
+            return _undecided(error)
+
     def _number(self, values: ForallInput) -> int:
         bits = {
-            qubit: values[part.name] >> place & 1
+            qubit: values.get(part.name, 0) >> place & 1
             for part in self.assertion.inputs
             for place, qubit in enumerate(part.indices)
         }

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from qassay.adequacy.forecast import Setting
 from qassay.configs.options import RunOptions
-from qassay.diagnosis.faults import Measured
+from qassay.diagnosis.evidence import Measured
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.language.sweeps import SweepPoint
-from qassay.methods.table import pins_state
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.prepare import noise_for, shots_for, slicer_for
 from qassay.pipeline.verify import judge_slices
@@ -83,13 +82,4 @@ def measured_in(root: Path, program: Program, backend: str | None) -> dict[int, 
         )
     finished = [pair for pair in pairs if pair.plan_path.exists()] or pairs
     judged = max((judge_slices(pair).verdicts() for pair in finished), key=_any_fails)
-    qubits = {name: qubit for qubit, name in enumerate(program.qubit_names)}
-    return {
-        item.check.number: Measured(
-            item.result.verdict,
-            item.counts if pins_state(item.check) and item.counts else None,
-            item.result.floor or 0.0,
-            tuple(qubits[name] for name in item.result.suspect_qubits if name in qubits),
-        )
-        for item in judged
-    }
+    return {item.check.number: Measured.of(program, item) for item in judged}

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from qassay.circuits.light_cone import spreads
 from qassay.circuits.model import Circuit
 from qassay.configs.calibration import Calibration
 from qassay.controls.evidence import evidence_of, gauges_of
@@ -14,13 +13,11 @@ from qassay.controls.variants import CIRCUITS_PER_UNIT
 from qassay.errors import InputError, QassayError
 from qassay.files import read_text
 from qassay.formats.headers import read_header
-from qassay.language.forall import given
 from qassay.language.program import Program
 from qassay.methods.experiments import Experiment, conclude, judge
-from qassay.methods.probes import Choices
 from qassay.methods.proofs import prove_all
 from qassay.methods.rule import Rule
-from qassay.methods.table import method_of, probes_for
+from qassay.methods.table import method_of
 from qassay.pipeline.counts import units_of
 from qassay.pipeline.create import stored_program
 from qassay.pipeline.jobs import spent
@@ -32,9 +29,8 @@ from qassay.verdicts.checks import Check, Proof
 from qassay.verdicts.device import ControlContrasts, device_ratio
 from qassay.verdicts.evidence import CONTROL, Unit
 from qassay.verdicts.findings import JudgedCheck
-from qassay.verdicts.results import AssertionResult, Place, Report, Result, Verdict
-from qassay.verdicts.suspects import suspects_of
-from qassay.wording import place_of, resume_command
+from qassay.verdicts.results import AssertionResult, Report, Result, Verdict
+from qassay.wording import resume_command
 
 _NOT_MEASURED = (
     "this run did not measure the device's noise. Run it again, with control circuits or with "
@@ -151,7 +147,7 @@ def _device(pair: Pair, found: Judgement) -> dict[str, Any]:
     if limit is not None and ratio.low > limit:
         failure = (
             f"{pair.entry.backend} erred {ratio.value:.2g} times as often as its calibration says, "
-            f"above the limit of {limit:g}. This says nothing against the program."
+            f"above the limit of {limit:g}. That is the device's fault, whatever the verdict."
         )
     names = "device_ratio", "device_ratio_low", "device_ratio_high", "device_failure"
     return dict(zip(names, (ratio.value, ratio.low, ratio.high, failure), strict=True))
@@ -190,7 +186,6 @@ def result_of(pair: Pair, found: Judgement) -> Result:
     if pair.entry.options.max_device_ratio is not None and not device:
         notes.append("The device was not held to its limit: its calibration states no error here.")
     measured = sum(planned.shots for planned in plan.slices if planned.rounds)
-    located = [_with_suspects(program, results, item) for item in judged]
     reused = [planned.reused.measured for planned in plan.slices if planned.reused]
     return Result(
         program=pair.entry.program,
@@ -198,7 +193,7 @@ def result_of(pair: Pair, found: Judgement) -> Result:
         parameters=pair.entry.parameters,
         verdict=Verdict.worst(result.verdict for result in results),
         slices=len(plan.slices),
-        assertions=tuple(_with_repair(program, located)),
+        assertions=_located(program, judged),
         program_id=program.content_id(),
         shots=plan.shots,
         control_shots=(CIRCUITS_PER_UNIT - 1) * measured,
@@ -226,63 +221,10 @@ def verify_run(
     return Report.of(results)
 
 
-def _blames_program(result: AssertionResult) -> bool:
-    return result.verdict is Verdict.FAIL and not result.proved
-
-
-def _with_repair(program: Program, results: list[AssertionResult]) -> list[AssertionResult]:
-    """Give the failures their likeliest repair, where that is quick to find."""
-    failed = {result.number for result in results if _blames_program(result)}
-    if not failed:
+def _located(program: Program, judged: Sequence[JudgedCheck]) -> tuple[AssertionResult, ...]:
+    results = tuple(item.result for item in judged)
+    if not any(result.qubits or result.verdict is Verdict.FAIL for result in results):
         return results
-    from qassay.diagnosis.diagnosis import likeliest_repair  # A run that passes need not import it.
+    from qassay.diagnosis.results import located  # Most runs pass, and need not import it.
 
-    if not (found := likeliest_repair(program)):
-        return results
-    repair, mended = found
-    caveat = " That changes the test's input." if repair.changes_input else ""
-    sentence = f"At {place_of(repair.file, repair.line, program.name)}, {repair.edit}.{caveat}"
-    repaired = failed.intersection(mended)
-    return [
-        r.model_copy(update={"likeliest_repair": sentence}) if r.number in repaired else r
-        for r in results
-    ]
-
-
-def _wrong_targets(program: Program, item: JudgedCheck) -> set[int]:
-    """Return the targets in the light cone, through the undoing, of the bits that read wrongly."""
-    if item.result.fidelity is None or not 0 < len(item.finding.suspects) < len(item.check.bits):
-        return set()
-    program = given(program, item.check.input)
-    assertion = program.assertions[item.check.number - 1]
-    probe = probes_for(program, assertion, Choices(proof=item.check.proof))[item.check.part]
-    undo = [op for block in probe.blocks for op in block.undo]
-    wrong = {probe.measured[place] for place in item.finding.suspects}
-    unphased = set(wrong)
-    for op in reversed(undo):
-        spreads(op, wrong, set(), unphased)
-    return wrong
-
-
-def _with_suspects(
-    program: Program, results: Sequence[AssertionResult], item: JudgedCheck
-) -> AssertionResult:
-    if not _blames_program(failed := item.result):
-        return failed
-    holding = {r.number for r in results if r.verdict is Verdict.PASS and r.phases_checked}
-    assertion = program.assertions[failed.number - 1]
-    found = suspects_of(program, assertion, holding, _wrong_targets(program, item))
-    included = {file: lines for file, lines in found.lines.items() if file != program.name}
-    lines = program.text.split("\n")
-    changes = {
-        "last_held_line": found.held.location.line if found.held else None,
-        "suspect_lines": found.lines.get(program.name, ()),
-        "suspect_includes": included,
-        "places": tuple(
-            Place(file=program.name, line=n, why="it can affect what fails", code=lines[n - 1])
-            for n in found.lines.get(program.name, ())[:-6:-1]
-        ),
-        "suspect_qubits": failed.suspect_qubits
-        or tuple(program.qubit_names[qubit] for qubit in assertion.targets),
-    }
-    return failed.model_copy(update=changes)
+    return located(program, judged)

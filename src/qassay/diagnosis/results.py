@@ -1,0 +1,95 @@
+"""Giving the failures of a run their places, their qubits and their likeliest repair."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from qassay.diagnosis.evidence import Measured
+from qassay.diagnosis.placing import Placement, place_failures
+from qassay.diagnosis.qubits import FaultyQubits
+from qassay.language.program import Assertion, Program
+from qassay.methods.table import method_for
+from qassay.verdicts.findings import JudgedCheck
+from qassay.verdicts.results import AssertionResult, Verdict
+from qassay.verdicts.suspects import suspects_of
+from qassay.wording import place_of
+
+# So many failures that the first one's cause does not explain are each placed on their own.
+_MAX_APART = 5
+
+
+def located(program: Program, judged: Sequence[JudgedCheck]) -> tuple[AssertionResult, ...]:
+    """Return the results of all a program's assertions, with what is known of their causes."""
+    measured = {item.result.number: Measured.of(program, item) for item in judged}
+    results = [item.result for item in judged]
+    failing = [r.number for r in results if r.is_wrong]
+    holding = {r.number for r in results if r.verdict is Verdict.PASS and r.phases_checked}
+    together = place_failures(program, measured, failing) if failing else Placement(())
+    found, apart = [], 0
+    for result, assertion in zip(results, program.assertions, strict=True):
+        changes, placement = dict[str, Any](), Placement(())
+        if result.number in failing:
+            placement = together
+            if result.number != failing[0] and not _explains(together, program, assertion):
+                apart += 1
+                seconds = 1.0 if apart <= _MAX_APART else 0.0
+                placement = (
+                    place_failures(program, measured, [result.number], seconds=seconds)
+                    if apart <= 4 * _MAX_APART
+                    else Placement(())
+                )
+            changes = _lines(program, assertion, holding, placement)
+            names = (program.qubit_names[qubit] for qubit in assertion.targets)
+            changes["suspect_qubits"] = result.suspect_qubits or tuple(names)
+        wrong = measured[result.number].wrong
+        if method_for(assertion).pins_state and (wrong or result.qubits or placement.qubits):
+            loss = {own.name: own.loss for own in result.qubits}
+            losses = {q: loss.get(program.qubit_names[q], 1.0) for q in wrong}
+            faulty = FaultyQubits(program, assertion, losses, placement.qubits)
+            changes["qubits"] = faulty.carried_back(result.qubits)
+            for name, qubits in ("suspect_qubits", faulty.suspects), ("alike_qubits", faulty.alike):
+                changes[name] = tuple(program.qubit_names[qubit] for qubit in qubits)
+        found.append(result.model_copy(update=changes))
+    return tuple(found)
+
+
+def _explains(placement: Placement, program: Program, failed: Assertion) -> bool:
+    """Return whether the cause of the first failure may be that of another too."""
+    if placement.partial:
+        return failed.number not in placement.partial[0].still_failing
+    if placement.repairs or not placement.places:
+        return bool(placement.repairs)
+    lines = suspects_of(program, failed, ()).lines
+    own = {(file, line) for file in lines for line in lines[file]}
+    own |= {at[:2] for line in lines.get(program.name, ()) for at in program.written.get(line, ())}
+    return (placement.places[0].file, placement.places[0].line) in own
+
+
+def _lines(
+    program: Program, failed: Assertion, holding: set[int], placement: Placement
+) -> dict[str, Any]:
+    """Return the fields of a failure that name lines, with those of its places first."""
+    found = suspects_of(program, failed, holding)
+    lines = {program.name: (), **found.lines}
+    ranks = {(place.file, place.line): rank for rank, place in enumerate(placement.places)}
+    # What is missing has no light cone, so the lines beside it may lie outside the failure's.
+    asserting = {(a.location.file, a.location.line) for a in program.assertions}
+    for file, line in ranks.keys() - asserting if not program.written else ():
+        lines[file] = (*lines.get(file, ()), line)
+
+    def rank(file: str, line: int) -> int:
+        own = [at[:2] for at in program.written.get(line, ())] or [(file, line)]
+        return min(ranks.get(at, len(ranks)) for at in own)
+
+    for file, own in lines.items():
+        lines[file] = tuple(n for _, n in sorted((rank(file, n), n) for n in {*own}))
+    sentence = None
+    for repair in placement.repairs[:1]:
+        caveat = " That changes the test's input." if repair.changes_input else ""
+        sentence = f"At {place_of(repair.file, repair.line, program.name)}, {repair.edit}.{caveat}"
+    return {
+        "places": placement.places,
+        "last_held_line": found.held.location.line if found.held else None,
+        "suspect_lines": lines.pop(program.name),
+        "suspect_includes": lines,
+        "likeliest_repair": sentence,
+    }

@@ -1,0 +1,121 @@
+"""The search among rewrites: the likeliest first, each parsed and simulated, within a budget."""
+
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from qassay.adequacy.source import Splice
+from qassay.diagnosis.blame import Blame
+from qassay.diagnosis.leads import Draft, Lead
+from qassay.diagnosis.outline import Block, Outline
+from qassay.diagnosis.rewrites import Rewrite, Rewrites
+from qassay.diagnosis.statement_text import readable
+from qassay.diagnosis.trials import Trials
+from qassay.diagnosis.uncomputation import Uncomputation
+from qassay.errors import InputError
+
+# The search ends at rewrites that are this much less likely than one that works.
+_NEGLIGIBLE = 0.12
+# Within this first share of the budget, it goes somewhat lower.
+_EARLY = 0.1
+# What a step weighs that can reach nothing which failed, against one that fits it exactly.
+_UNBLAMED = 0.3
+
+
+class TriedRewrite(NamedTuple):
+    """A rewrite that mends something.
+
+    Attributes:
+        gain: 1 if it repairs the program.
+    """
+
+    rewrite: Rewrite
+    splices: tuple[Splice, ...]
+    gain: float
+
+    def leads(self) -> Iterator[Lead]:
+        """Yield the lines that it points to."""
+        rewrite, words = self.rewrite, self.words
+        line = rewrite.leads[0].lines[0].line
+        draft = Draft(rewrite.block.source, self.splices, rewrite.kind, words, line)
+        for lead in rewrite.leads:
+            whys = tuple(why.replace("{}", words) for why in lead.whys)
+            weight = lead.weight * rewrite.weight * self.gain**4
+            if self.gain < 1:
+                whys = tuple(f"{why}, which mends a part of it" for why in whys)
+            yield lead._replace(weight=weight, whys=whys, draft=draft if self.gain >= 0.5 else None)
+
+    @property
+    def words(self) -> str:
+        """The change as it is in its first run."""
+        if self.rewrite.words:
+            return self.rewrite.words
+        block = self.rewrite.block
+        each = ((copy, self.rewrite.change(copy)) for copy in block.copies)
+        pairs = [[(c.texts[k], t) for k, t in new.items() if t != c.texts[k]] for c, new in each]
+        first, *others = filter(None, pairs)
+        old, new = ("\n".join(side).split("\n") for side in zip(*first, strict=True))
+        changes = [c for c in SequenceMatcher(None, old, new).get_opcodes() if c[0] != "equal"]
+        gone = readable(" ".join(t for _, i, j, _, _ in changes for t in old[i:j]))
+        come = readable(" ".join(t for _, _, _, i, j in changes for t in new[i:j]))
+        words = f"replace {gone} with {come}" if gone and come else f"remove {gone}" * bool(gone)
+        return (words or f"add {come}") + f" (and the like in {len(others):,} more runs)" * bool(
+            others
+        )
+
+
+def search_rewrites(
+    outline: Outline,
+    trials: Trials,
+    blame: Blame,
+    seconds: float,
+    known: float,
+    is_tried: Callable[[Block, int | None], bool],
+) -> tuple[list[TriedRewrite], bool]:
+    """Return the rewrites that mend something, and whether the budget sufficed.
+
+    Args:
+        known: The weight of the best repair so far.
+        is_tried: Whether the single edits of a step, or with None those of a block's gaps, are.
+    """
+    names = outline.program.qubit_names
+    rewrites, offered = Rewrites(outline, [names[q] for q in blame.qubits[:4]]), list[Rewrite]()
+    for block in outline.blocks:
+        offered += [*rewrites.of_structure(block), *Uncomputation(outline, block).rewrites()]
+        offered += () if block.repeats and is_tried(block, None) else rewrites.of_gaps(block)
+        for k in (k for k in range(len(block.steps)) if not is_tried(block, k)):
+            offered += rewrites.of_gates(block, k)
+    fits = {
+        step: max((blame.scores.get(index, 0.0) for index in step.operations), default=1.0)
+        for block in outline.blocks
+        for step in block.steps
+    }
+
+    def promise(rewrite: Rewrite) -> float:
+        fit = max(fits[rewrite.block.steps[k]] for k in rewrite.steps)
+        return rewrite.weight * (_UNBLAMED + fit)
+
+    found, gains = list[TriedRewrite](), dict[tuple[str, str], float]()
+    seen, end = set[object](), trials.budget.spent + seconds
+    for rewrite in sorted(offered, key=promise, reverse=True):
+        is_early = end - trials.budget.spent > (1 - _EARLY) * seconds
+        if rewrite.weight < _NEGLIGIBLE * known * (0.3 if is_early else 1):
+            continue
+        if trials.budget.spent > end:
+            return found, False
+        try:
+            splices = outline.splices(rewrite.block, rewrite.change)
+        except (LookupError, InputError):  # It does not fit every run of its block.
+            continue
+        source = rewrite.block.source
+        key = source.name, source.spliced(splices)
+        if not splices or (key, rewrite.leads[0].lines) in seen:
+            continue
+        seen.add((key, rewrite.leads[0].lines))
+        if key not in gains:
+            edited = trials.parsed(source, key[1])
+            gains[key] = trials.gain(edited) if edited else 0.0
+        if gains[key]:
+            found.append(TriedRewrite(rewrite, tuple(splices), gains[key]))
+            known = max(known, rewrite.weight * (gains[key] == 1))
+    return found, True
