@@ -36,8 +36,8 @@ def import_qiskit_on_a_lasting_thread() -> None:
 def once_qiskit_is_loaded(act: Callable[[], object]) -> Iterator[None]:
     """Call `act` as soon as Qiskit is loaded, if that is before the block ends."""
 
-    def find_spec(name: str, *where: Any) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, *where) if name == "qiskit" else None
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path, target) if name == "qiskit" else None
         if spec and spec.origin:
             load = spec.loader.exec_module
 

@@ -140,11 +140,9 @@ class Snapshot:
         lines = self.text.split("\n")
         yield f"  {self.name}:{'' if numbers else ' nothing'}"
         for number in numbers[:_MAX_SHOWN_LINES]:
-            own = self.written.get(number)
-            place, code = (
-                (f"{own.file}:{own.line}", own.code) if own else (number, lines[number - 1])
-            )
-            yield f"  {place:>5} | {code}"
+            yield f"  {number:5} | {in_own_words(self.source or self.program, lines[number - 1])}"
+            if own := self.written.get(number):
+                yield f"          from {own.file}:{own.line}: {own.code}"
         if len(numbers) > _MAX_SHOWN_LINES:
             yield f"        | and {len(numbers) - _MAX_SHOWN_LINES} more"
 

@@ -24,8 +24,11 @@ NO_STACK: Stack = None, 0, None
 Stacks: TypeAlias = tuple[Stack, ...]
 """Those that brought one gate to its place, such as a `compose` and then the gate's own call."""
 
-callers_of: dict[FrameType, Stack] = {}
-"""The frames of the latest stack, outermost first. A frame's callers stand still while it runs."""
+innermost: dict[FrameType, Stack] = {}
+"""The frame that was last asked about, with its callers, which stand still while it runs."""
+
+_outer: dict[FrameType, Stack] = {}
+"""The same for the frames that led there, outermost first."""
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _TOOLS = re.compile(
@@ -43,28 +46,44 @@ _BLOCKS: dict[str, Literal["loop", "branch"]] = {
 
 def stack_of(frame: FrameType) -> Stack:
     """Return the stack that ends in a frame."""
-    return frame.f_code, frame.f_lasti, callers_of.get(frame) or walk_callers(frame)
+    return frame.f_code, frame.f_lasti, innermost.get(frame) or callers_for(frame)
 
 
-def walk_callers(frame: FrameType) -> Stack:
+def callers_for(frame: FrameType) -> Stack:
+    """Return the stack of a frame's caller, and note it as the `innermost`."""
+    back = frame.f_back
+    callers = (back.f_code, back.f_lasti, _outer.get(back) or _walk(back)) if back else NO_STACK
+    innermost.clear()
+    if not frame.f_code.co_flags & _RESUMABLE:
+        innermost[frame] = callers
+    return callers
+
+
+def forget_frames(*_: object) -> None:
+    """Let go of the latest frames, and so of their variables."""
+    innermost.clear()
+    _outer.clear()
+
+
+def _walk(frame: FrameType) -> Stack:
     """Return the stack of a frame's caller. Only the frames that are new are walked."""
     callers: Any = None
     known: Any = frame.f_back
     new = [frame]
-    while known and not (callers := callers_of.get(known)):
+    while known and not (callers := _outer.get(known)):
         new.append(known)
         known = known.f_back
     # The frames after the known one have returned, so their variables are let go.
     try:
-        while callers_of.popitem()[0] is not known:
+        while _outer.popitem()[0] is not known:
             pass
-        callers_of[known] = callers
+        _outer[known] = callers
     except KeyError:  # None is known, or another thread has dropped it.
         pass
     while new:
         callers = (known.f_code, known.f_lasti, callers) if known else NO_STACK
         if not (known := new.pop()).f_code.co_flags & _RESUMABLE:
-            callers_of[known] = callers
+            _outer[known] = callers
     return callers
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from qiskit.circuit import ControlFlowOp, Instruction, InstructionSet, QuantumCircuit
 
-from qassay.api.call_stacks import NO_STACK, callers_of, stack_of, walk_callers
+from qassay.api.call_stacks import NO_STACK, callers_for, forget_frames, innermost, stack_of
 from qassay.api.trails import Composed, derive, length_of, slice_of, start_trail, trail_of, trails
 from qassay.circuits.gates import qiskit_gates
 
@@ -79,9 +79,9 @@ def _wrap_methods() -> None:
             _undo.callback(setattr, kind, name, plain)
             setattr(kind, name, wraps(plain)(wrapper(plain)))
     # The latest frames are held, with their variables, but never past a collection.
-    gc.callbacks.append(forget := lambda *_: callers_of.clear())
-    _undo.callback(gc.callbacks.remove, forget)
-    _undo.callback(forget)
+    gc.callbacks.append(forget_frames)
+    _undo.callback(gc.callbacks.remove, forget_frames)
+    _undo.callback(forget_frames)
 
 
 def _adding(plain: Method, depth: int = 1) -> Method:
@@ -100,7 +100,7 @@ def _adding(plain: Method, depth: int = 1) -> Method:
         else:
             start = length - len(added)
             trail, new = trail_of(circuit, start), slice_of(circuit, slice(start, None))
-        callers = callers_of.get(frame) or walk_callers(frame)
+        callers = innermost.get(frame) or callers_for(frame)
         trail.run += new, frame.f_code, frame.f_lasti, callers
         trail.length = length
         return added

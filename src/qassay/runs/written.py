@@ -67,7 +67,7 @@ def as_written(program: Program, found: Model) -> Model:
         value = value.model_copy(update={key: own(item) for key, item in value if key not in kept})
         return _in_python(program, value) if isinstance(value, AssertionResult) else value
 
-    return own(found) if program.written or program.renamed else found
+    return own(found) if program.written or program.renamed or program.is_comparison else found
 
 
 def _in_python(program: Program, item: AssertionResult) -> AssertionResult:
@@ -78,9 +78,13 @@ def _in_python(program: Program, item: AssertionResult) -> AssertionResult:
         code = in_own_words(program, "".join(lines[number - 1 : number]))
         return program.written.get(number, [SourceLine(program.name, number, code)])[-1]
 
-    if item.line not in program.written:
-        return item
-    best = (SourceLine(place.file, place.line, place.code) for place in item.places)
+    if item.line not in program.written:  # No file holds the assertion of two compared files.
+        return item.model_copy(update={"written_at": program.name * program.is_comparison})
+    # The best place always counts. Of the others, none that an assertion has cleared.
+    since = range((item.last_held_line or 0) + 1, item.line) if item.places else ()
+    uncleared = {at[:2] for number in since for at in program.written.get(number, ())}
+    placed = [SourceLine(place.file, place.line, place.code) for place in item.places]
+    best = [*placed[:1], *(line for line in placed if line[:2] in uncleared)]
     suspects = {str(line): line.code for line in (*best, *map(line_of, item.suspect_lines))}
     changes = {
         "written_at": str(line_of(item.line)),
