@@ -10,7 +10,7 @@ from qiskit.circuit.library import RZGate, zz_feature_map
 from qiskit.transpiler import CouplingMap
 
 from qassay import parse_program, verify, verify_equivalent
-from qassay.api.equivalence import comparisons
+from qassay.api.equivalence import comparisons, decide_circuits, terms_of
 from qassay.equivalence.decision import decide
 
 HEAD = 'OPENQASM 3;\ninclude "stdgates.inc";\n'
@@ -83,6 +83,42 @@ def test_an_input_is_followed_through_classical_code(tmp_path, code, expected):
     for path, body in zip(paths, (code, ""), strict=True):
         path.write_text(f"{HEAD}input float t; qubit a; {body}")
     assert outcome(comparisons(*paths, [{}])) == expected
+
+
+def peaked(angles):
+    """Return two circuits whose outputs from zero differ by the product of each cos(angle / 2)."""
+    plain, qubits = QuantumCircuit(len(angles)), range(len(angles))
+    for qubit, angle in enumerate(angles):
+        plain.ry(angle, qubit)
+    marked = plain.copy()
+    marked.x(qubits), marked.mcp(1.0, [*qubits[1:]], 0), marked.x(qubits)
+    return marked, plain
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("width", "names", "peak"), [(8, 1, -1.5), (10, 1, -1.5), (10, 2, -1.7)])
+def test_a_difference_that_is_a_narrow_peak_is_found(width, names, peak):
+    values = [Parameter(f"t{k}") for k in range(names)]
+    pair = peaked([values[k % names] - peak for k in range(width)])
+    assert decide_circuits(*pair, terms_of(from_zero=True)).verdict == "fail"
+
+
+@pytest.mark.slow
+def test_a_narrow_peak_between_two_gates_is_found():
+    wires = ", ".join(f"w{k}" for k in range(8))
+    turns = "".join(f"ry(t + 1.5) w{k};" for k in range(8))
+    marked = f"gate f(t) a, {wires} {{ {turns} negctrl(8) @ z {wires}, a; }}"
+    text = f"{marked} gate g(t) a, {wires} {{ {turns} }} assert-equiv f, g ancillas {wires};"
+    assert outcome([parse_program(HEAD + text)]) == "fail"
+
+
+def test_further_values_that_show_nothing_are_not_reported():
+    t, plain, first = Parameter("t"), QuantumCircuit(2), QuantumCircuit(2)
+    for _ in range(6):
+        plain.cx(0, 1), plain.ry(t, 0)
+    first.cry(t, 0, 1)
+    found = comparisons(first.compose(plain), plain, [{}], terms=terms_of(from_zero=True))
+    assert (outcome(found), len(found)) == ("pass", 3)
 
 
 def turning(angle):

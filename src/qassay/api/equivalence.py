@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from numbers import Integral
 from operator import attrgetter
 from pathlib import Path
@@ -32,11 +32,11 @@ from qassay.api.trails import trails
 from qassay.api.verification import verify_points
 from qassay.circuits.circuit_pair import PLAIN_TERMS, EquivalenceTerms
 from qassay.equivalence.comparison import ProgramComparison
-from qassay.equivalence.decision import decide
+from qassay.equivalence.decision import cancels, decide
 from qassay.equivalence.placement import PlacedProgram
 from qassay.errors import InputError
 from qassay.files import reading, validate
-from qassay.language.equivalence import at_sampled_values, rough_doubt
+from qassay.language.equivalence import FIRST_POINTS, at_sampled_values, rough_doubt
 from qassay.language.foreign import kit_circuit
 from qassay.language.program import Program, SourceLine
 from qassay.language.sweeps import Parameters, SweepPoint, points_of
@@ -237,7 +237,9 @@ def _at_points(
             len(free), partial(at, given, doubt), attrgetter("twins"), rough=bool(doubt)
         )
         # Where no pass can come of it, one point is enough to show: a difference, if there is any.
-        found += [_first_difference(tried)] if doubt else tried
+        found += [_first_difference(tried)] if doubt else islice(tried, FIRST_POINTS)
+        if free and not doubt and found[-1].same and not cancels(found[-1].twins):
+            found += islice((item for item in tried if not item.same), 1)
     return found
 
 

@@ -166,6 +166,11 @@ def _nearly_clifford(twins: CircuitPair, passes: float) -> PauliRotations | None
     return next((rotations for rotations in tried if rotations.error <= passes), None)
 
 
+def cancels(twins: CircuitPair) -> bool:
+    """Return whether all rotations cancel in pairs, as they then do at any value of a parameter."""
+    return _nearly_clifford(twins, allowance(twins)) is not None
+
+
 def but_for_phase(twins: CircuitPair) -> EquivalenceDecision:
     """Return the decision on twins if a global phase does not count."""
     return decide(replace(twins, terms=twins.terms.but(phase=None)))

@@ -1,7 +1,9 @@
 """Reading `assert-equiv FIRST, SECOND;`, which may end with `ancillas A, B`."""
 
+import math
 import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -36,6 +38,11 @@ MISMATCH, DOUBT, HINT, TERMS = "// Mismatch: ", "// Doubt: ", "// Hint: ", "// T
 _HEAD = re.compile(r"assert-equiv (\w+) ?, ?(\w+)(?: ancillas (\w+(?: ?, ?\w+)*))?")
 # Angles repeat after 4π, and some bugs show only below 0, or past π or 2π.
 _RANGES = ((0.3, 2.8), (-6.0, -3.5), (12.7, 15.5))
+FIRST_POINTS = len(_RANGES)
+# So few rotations make no peak that is narrow enough to hide between the first points.
+_FEW_ROTATIONS = 4
+# Over all further points. It is some seconds of work.
+_MAX_FURTHER_GATES = 50_000
 # For a rough dependence. `arccos` has values only at the first scale.
 _SCALES = (1, 3, 7, 15, 100, 1_000)
 # Past this, rounding alone moves an angle by more than a thousandth of what is allowed.
@@ -147,7 +154,9 @@ def at_sampled_values(
     *,
     rough: bool,
 ) -> Iterator[Made]:
-    """Yield `make(values)` for each of a few fixed, random choices of so many parameters.
+    """Yield `make(values)` for fixed, random choices of so many parameters.
+
+    Unless they are `rough`, there are `FIRST_POINTS`, and more if many rotations depend on them.
 
     Args:
         twins_of: Returns the two circuits within what `make` returned.
@@ -157,8 +166,12 @@ def at_sampled_values(
     generator = random.Random(0)
     if not rough:
         columns = [generator.sample(_RANGES, len(_RANGES)) for _ in range(parameters)]
-        for k in range(len(_RANGES) if columns else 1):
-            yield make([round(generator.uniform(*column[k]), 4) for column in columns])
+        first = [
+            make([round(generator.uniform(*column[k]), 4) for column in columns])
+            for k in range(FIRST_POINTS if columns else 1)
+        ]
+        yield from first
+        yield from map(make, _further_points(twins_of(first[0]), twins_of(first[-1]), parameters))
         return
     points = [
         [
@@ -181,6 +194,24 @@ def at_sampled_values(
             yield made
     if is_empty:
         raise errors[0]
+
+
+def _further_points(one: CircuitPair, other: CircuitPair, parameters: int) -> Iterator[list[float]]:
+    """Yield values that meet a narrow peak, given two circuits at two other values.
+
+    With n rotations by a parameter, their difference is a trigonometric polynomial of degree n/2.
+    A peak of that stays above 1e-4 of its height over 40/n or more, as Chebyshev's does, and n
+    steps of the golden angle leave no such gap. Several parameters move together, and then apart.
+    """
+    gates = [(*twins.first, *twins.second) for twins in (one, other)]
+    angles = [Counter(angle for op in own for angle in op.params) for own in gates]
+    if (rotations := (angles[0] - angles[1]).total()) <= _FEW_ROTATIONS:
+        return
+    generator = random.Random(1)
+    for step in range(min(rotations, _MAX_FURTHER_GATES // len(gates[0]))):
+        middle = math.remainder(step * math.tau * (math.sqrt(5) - 1), 2 * math.tau)
+        for spread in (0.02, math.tau)[:parameters]:
+            yield [round(middle + generator.uniform(-spread, spread), 4) for _ in range(parameters)]
 
 
 def _twins(
