@@ -99,7 +99,7 @@ def energy(folder: Path):
 
 def long_loop(folder: Path):
     """Return the score's page of a line that has thousands of mutants, far down its file."""
-    loop = "for int i in [0:79] { ry(0.3) q[0]; cx q[0], q[1]; }\nassert-sup q[0];\n"
+    loop = "for int i in [0:79] { x q[0]; cx q[0], q[1]; }\nassert q == 0;\n"
     _lab(folder, {"long.qasm": HEAD + "qubit[2] q;\n" + "\n" * 1000 + loop})
     out = run(folder, "score", "long.qasm", "--html", "long.html")
     return folder / "long.html", out

@@ -173,7 +173,9 @@ def test_every_link_leads_somewhere(pages, open_page, name):
     ids = page.locator("[id]").evaluate_all("all => all.map(e => '#' + e.id)")
     links = page.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
     assert len(set(ids)) == len(ids)
-    assert [a for a in links if a not in ids and not (pages[name].parent / a).is_file()] == []
+    for file, _, anchor in (a.partition("#") for a in links if a not in ids):
+        text = (pages[name].parent / file).read_text()
+        assert not anchor or f'id="{anchor}"' in text
     assert bool(links) == (name != "study")
 
 

@@ -99,8 +99,8 @@ def test_a_survivor_is_shown_on_its_line_of_the_include(show):
 
 def test_the_score_breaks_no_figure(show):
     page = show("long_loop")
-    line = page.locator("summary.line").first
-    assert re.fullmatch(r"\d+/\d{4}", line.locator(".tally").inner_text())
+    line = page.locator(".line:has-text('for int')")
+    assert re.fullmatch(r"\d{4}/\d{4}", line.locator(".tally").inner_text())
     fits = "e => e.scrollWidth <= e.clientWidth"
     assert line.locator(".tally").evaluate(fits)
     assert line.evaluate("e => getComputedStyle(e, '::before').whiteSpace") == "nowrap"

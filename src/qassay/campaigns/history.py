@@ -254,7 +254,8 @@ def _verdicts(loaded: Sequence[tuple[Run, Report]]) -> Iterator[tuple[tuple[str,
         pairs = {(pair.entry.label, pair.entry.backend): pair for pair in run.pairs}
         for row, result in enumerate(report.results, 1):
             label, pair = result.label, pairs.get((result.label, result.backend))
-            options, keys = pair and pair.entry.options, versions[label].follow(result, pair)
+            options = pair.entry.options if pair else None
+            keys = versions[label].follow(result, pair)
             for n, (place, a) in enumerate(placed(result)):
                 place += f" in {label}" * (label != a.file)
                 yield keys[n], Seen(index, a, result, options, place, f"row-{row}-{n + 1}")

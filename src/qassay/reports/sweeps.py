@@ -30,7 +30,7 @@ def sweep_charts(results: Sequence[Result]) -> tuple[str, list[Chart]]:
     points = sorted((r for r in results if axis in r.parameters), key=lambda r: r.parameters[axis])
     short = {name: _shortened(values[name]) for name in swept}
     # An assertion's text is no name for it, since that of a circuit holds the parameters' values.
-    series: dict[tuple[int, object], dict[int, AssertionResult]] = defaultdict(dict)
+    series: dict[tuple[int, tuple[str, int]], dict[int, AssertionResult]] = defaultdict(dict)
     titles = {}
     for n, result in enumerate(points):
         turns = Counter[object]()
