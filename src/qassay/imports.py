@@ -37,15 +37,16 @@ def once_qiskit_is_loaded(act: Callable[[], object]) -> Iterator[None]:
     """Call `act` as soon as Qiskit is loaded, if that is before the block ends."""
 
     def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, path, target) if name == "qiskit" else None
+        spec = PathFinder.find_spec(name, path, target) if name == "qiskit" else None
         if spec and spec.origin:
-            load = spec.loader.exec_module
+            loader: Any = spec.loader
+            load = loader.exec_module
 
             def load_and_act(module: ModuleType) -> None:
                 load(module)
                 act()
 
-            spec.loader.exec_module = load_and_act
+            loader.exec_module = load_and_act
         return spec
 
     if "qiskit" in sys.modules:

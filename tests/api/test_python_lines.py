@@ -141,6 +141,7 @@ def test_suspect_code_follows_the_places(built):
     assert {"mine.py:6", "mine.py:8"} <= {*listed}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "declared"),
     [("x", "x_"), ("input", "input_"), ("my reg", "my_reg"), ("Data", "r_Data")],
@@ -205,6 +206,7 @@ def test_a_difference_of_two_files_is_placed_in_them(tmp_path, monkeypatch):
     assert "r_A" not in repr(found)
 
 
+@pytest.mark.slow
 def test_lines_and_names_outlast_the_process_that_ran(built):
     circuit = built(LIBRARY + ASSERTED.format("x"))
     verify(circuit, seed=1, out="run")

@@ -17,6 +17,7 @@ from qiskit import QuantumCircuit, qpy, transpile
 from qiskit.circuit import Instruction
 
 import qassay
+from qassay.api import recording
 from qassay.api.sources import program_of
 from qassay.api.trails import trails
 
@@ -34,6 +35,17 @@ def part():
     return p
 c, p = QuantumCircuit(3, 2), part()  # made
 """
+
+
+@pytest.fixture(autouse=True)
+def outside_pytest(monkeypatch):
+    """Stop the plugin's own recording, so that only a test's block records."""
+    was_on = recording._blocks_open
+    recording._undo.close()
+    monkeypatch.setattr(recording, "_blocks_open", 0)
+    yield
+    if was_on:
+        recording._wrap_methods()
 
 
 @pytest.fixture
@@ -192,9 +204,24 @@ def test_gates_after_an_edit_have_their_lines_again(lines):
     assert lines("c.x(0)\nc.x(0)\nc.data.pop(0)\nc.x(0)  # a") == ["", "a"]
 
 
+def test_what_is_added_after_the_block_costs_no_earlier_line(lines):
+    after = "c.y(0)\nqassay.assert_sup(c)"
+    assert lines("c.x(0)  # a", after=after) == ["a", ""]
+
+
+def test_no_line_is_guessed_after_an_edit(lines):
+    code = "c.x(0)\nc.x(1)\nqassay.assert_sup(c)\nc.data[0], c.data[1] = c.data[1], c.data[0]"
+    assert lines(code) == ["", ""]
+
+
 def test_an_edited_definition_belongs_to_the_line_that_appended_it(lines):
     code = "g = p.to_gate()\ng.definition.data.reverse()\nc.append(g, [0, 1])  # a"
     assert lines(code) == ["a", "a"]
+
+
+def test_a_circuit_that_is_made_of_itself_a_thousand_times_is_still_read(lines):
+    found = lines("for _ in range(1500):\n  c = c.compose(p, front=True)")
+    assert len(found) == 3000
 
 
 def test_an_installed_library_is_the_users_own(lines, tmp_path, monkeypatch):

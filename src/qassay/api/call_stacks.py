@@ -84,7 +84,7 @@ def _walk(frame: FrameType) -> Stack:
         callers = (known.f_code, known.f_lasti, callers) if known else NO_STACK
         if not (known := new.pop()).f_code.co_flags & _RESUMABLE:
             _outer[known] = callers
-    return callers
+    return callers  # type: ignore[no-any-return]
 
 
 @cache

@@ -1,6 +1,6 @@
 """From a Qiskit circuit with assertions to OpenQASM, one operation to a line."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from qiskit import QuantumCircuit
@@ -13,7 +13,7 @@ from qassay.api.flattening import ASSERTION_NAMES, Flattening, nested_operations
 from qassay.api.instruction import RECORDED, AssertionInstruction
 from qassay.api.listing import Listing
 from qassay.api.python_lines import lines_before
-from qassay.api.trails import derive
+from qassay.api.trails import derive, trails
 from qassay.circuits import qasm
 from qassay.circuits.model import Circuit, Register
 from qassay.errors import InputError
@@ -94,31 +94,25 @@ def listing_of(circuit: QuantumCircuit) -> Listing:
     written_at = {first + index + 1: gate.written_at for index, gate in flat.assertions.items()}
     text, notes = "\n".join(lines) + "\n", tuple(sorted(flat.notes))
     recorded = source_lines(flat.stacks)
-    written = {first + index + 1: own for index, own in _written(flat, recorded).items()}
+    # A trail that no longer fits tells of an edit, which the code need not show.
+    may_guess = not recorded and (bool(flat.stacks) or id(circuit) not in trails)
+    written = {first + k + 1: own for k, own in _written(flat, recorded, may_guess).items()}
     lacks_lines = circuit.layout is None and not recorded.keys() - flat.assertions
     return Listing(text, written_at, notes, written, renamed, lacks_lines)
 
 
-def _written(flat: Flattening, recorded: _Written) -> _Written:
-    """Return the user's lines that led to each operation, by its place."""
-    found = dict(recorded)
-    for index, place in _evident_lines(flat):
-        own, line = found.get(index, ()), source_line(place.file, place.line)
-        if not own or (index in flat.assertions and own[-1] != line):
-            found[index] = (*own, line)
-    return found
-
-
-def _evident_lines(flat: Flattening) -> Iterator[tuple[int, SourceLine]]:
-    """Yield the line of each assertion, and of the operations before it if its code shows them."""
-    start, earlier = 0, SourceLine("", 0)
+def _written(flat: Flattening, recorded: _Written, may_guess: bool) -> _Written:
+    """Return the recorded lines of each operation, by its place, and those that are evident."""
+    found, start = dict(recorded), 0
     for end, assertion in flat.assertions.items():
-        place = assertion.place
-        names = [op.name for op in flat.operations[start:end]]
-        lines = lines_before(place, names, earlier) if names and end not in flat.stacks else ()
-        yield from enumerate((place._replace(line=line) for line in lines), start)
-        yield end, place
-        start, earlier = end + 1, place
+        place, own = assertion.place, found.get(end, ())
+        if (line := source_line(place.file, place.line)) not in own:
+            found[end] = (*own, line)
+        names = [op.name for op in flat.operations[start:end]] if may_guess else []
+        for index, number in enumerate(lines_before(place, names) if names else (), start):
+            found[index] = (source_line(place.file, number),)
+        start = end + 1
+    return found
 
 
 def _registers(registers: Sequence[Any], bits: Sequence[Any]) -> list[Register] | None:

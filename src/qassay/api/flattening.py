@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from operator import itemgetter
 from typing import Any
 
@@ -39,7 +38,6 @@ from qassay.language.parser_state import SPENT_CONDITION
 ASSERTION_NAMES = {"forall", *(f"assert_{kind}" for kind in KINDS if kind != "equiv")}
 _CONTROLLABLE = {"id", "x", "y", "z", "h", "s", "sdg", "t", "tdg", "sx", "p", "rx", "ry", "rz", "u"}
 _JUMPS = {"break_loop": "break;", "continue_loop": "continue;"}
-_UNKNOWN = Origin()
 _CLASSICAL = ("store", "switch_case", "while_loop", *_JUMPS)
 
 
@@ -111,7 +109,7 @@ class _BlockContext:
         variables: The name of each classical variable in reach.
         controls: The qubits that must all be 1 for it to act.
         stacks: Those that added the gates within whose definitions it stands.
-        origin: That of the instruction whose block it is.
+        blocks: The origins within each block of its instruction.
     """
 
     qubits: Sequence[int]
@@ -120,7 +118,7 @@ class _BlockContext:
     variables: Mapping[Any, str] = field(default_factory=dict)
     controls: tuple[int, ...] = ()
     stacks: Stacks = ()
-    origin: Origin = _UNKNOWN
+    blocks: Sequence[Sequence[Origin]] = ()
 
 
 class _NeedsBlocks(Exception):
@@ -172,8 +170,7 @@ class Flattening:
 
     def add(self, circuit: QuantumCircuit, context: _BlockContext, block: int = 0) -> None:
         """Add a circuit, which may be that `block` of the context's instruction."""
-        blocks = context.origin.blocks
-        origins = blocks[block] if blocks else origins_of(circuit)
+        origins = context.blocks[block] if context.blocks else origins_of(circuit)
         qubit_index = dict(zip(circuit.qubits, context.qubits, strict=True))
         clbit_index = dict(zip(circuit.clbits, context.clbits, strict=True))
         for variable in circuit.iter_declared_vars():
@@ -184,7 +181,7 @@ class Flattening:
             self._gate("p", [phase], (last,), replace(context, controls=tuple(others)))
         else:
             self.phase += math.nan if getattr(phase, "parameters", None) else float(phase)
-        for item, origin in zip_longest(circuit.data, origins, fillvalue=_UNKNOWN):
+        for item, origin in zip(circuit.data, origins, strict=True):
             name, start = item.name, len(self.operations)
             on = tuple(map(qubit_index.__getitem__, item.qubits))
             bits = tuple(map(clbit_index.__getitem__, item.clbits))
@@ -203,7 +200,7 @@ class Flattening:
             elif name == "delay":
                 self.notes.add("delays are left out, so the qubits do not wait as written.")
             else:
-                inner = replace(context, qubits=on, clbits=bits, origin=origin)
+                inner = replace(context, qubits=on, clbits=bits, blocks=origin.blocks)
                 inner = inner if item.is_control_flow() else replace(inner, stacks=stacks)
                 self._compound(operation, inner, clbit_index)
             for place in range(start, len(self.operations)) if stacks else ():
@@ -231,7 +228,7 @@ class Flattening:
         """
         base, modifiers = _modified(operation), getattr(operation, "modifiers", ())
         count = operation.num_qubits - base.num_qubits
-        controls, expected = context.qubits[:count], []
+        controls, expected = context.qubits[:count], list[Any]()
         known: dict[object, list[Operation]] = {}
         parts = [*recorded_parts(base.definition, context.qubits[count:], context.stacks)]
         is_reversed = sum(isinstance(item, InverseModifier) for item in modifiers) % 2
@@ -241,7 +238,9 @@ class Flattening:
                 known[key] = _modified_alone(item.operation, modifiers, count)
             qubits = [*controls, *on]
             expected += [((op.name, *(qubits[q] for q in op.qubits)), stacks) for op in known[key]]
-        made = [((op.name, *op.qubits), k) for k, op in enumerate(self.operations[start:], start)]
+        made: list[Any] = [
+            ((op.name, *op.qubits), k) for k, op in enumerate(self.operations[start:], start)
+        ]
         # What acts on the controls alone is a phase or an open control, which Qiskit gathers.
         places, found = (
             sorted((pair for pair in side if {*pair[0][1:]} - {*controls}), key=itemgetter(0))

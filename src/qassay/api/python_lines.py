@@ -4,6 +4,8 @@ import ast
 import inspect
 import linecache
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 from qassay.api.call_stacks import syntax_tree
 from qassay.language.program import SourceLine
@@ -17,23 +19,27 @@ def calling_line() -> SourceLine:
     return SourceLine(frame.f_code.co_filename, frame.f_lineno) if frame else SourceLine("", 0)
 
 
-def lines_before(assertion: SourceLine, names: Sequence[str], earlier: SourceLine) -> list[int]:
-    """Return the line of each instruction between two assertions, or none.
+def lines_before(assertion: SourceLine, names: Sequence[str]) -> list[int]:
+    """Return the line of each instruction since the last assertion, or none.
 
-    They are known only if the statements between the two call just these methods of the circuit.
+    They are known only if the statements before this one call just these methods of its circuit.
     """
-    since = earlier.line if earlier.file == assertion.file else 0
-    for node in ast.walk(syntax_tree("".join(linecache.getlines(assertion.file)))):
-        body = getattr(node, "body", ())
-        statements = (s for s in body if isinstance(s, ast.Expr)) if isinstance(body, list) else ()
-        calls = [s.value for s in statements if isinstance(s.value, ast.Call)]
-        for circuit in (c.args[0] for c in calls if c.lineno == assertion.line and c.args):
-            own = [
-                (call.func.attr, call.lineno)
-                for call in calls
-                if since < call.lineno < assertion.line
-                and isinstance(call.func, ast.Attribute)
-                and ast.dump(call.func.value) == ast.dump(circuit)
-            ]
-            return [line for _, line in own] if [name for name, _ in own] == [*names] else []
-    return []
+    body, index = _calls("".join(linecache.getlines(assertion.file))).get(assertion.line, ([], 0))
+    before = body[max(index - len(names), 0) : index]
+    if not (before and (given := body[index].value.args)):
+        return []
+    called = [ast.unparse(statement).partition("(")[0] for statement in before]
+    is_evident = called == [f"{ast.unparse(given[0])}.{name}" for name in names]
+    return [statement.lineno for statement in before] if is_evident else []
+
+
+@lru_cache(maxsize=8)
+def _calls(text: str) -> dict[int, tuple[list[Any], int]]:
+    """Return by its line each statement that is only a call, as a place in a body."""
+    bodies: list[Any] = [getattr(node, "body", None) for node in ast.walk(syntax_tree(text))]
+    return {
+        statement.lineno: (body, index)
+        for body in bodies
+        for index, statement in enumerate(body if isinstance(body, list) else ())
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)
+    }

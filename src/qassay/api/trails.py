@@ -18,9 +18,9 @@ from qassay.api.call_stacks import NO_STACK, Stack, Stacks
 Steps: TypeAlias = "tuple[Steps, list[Any]] | None"
 """The earlier steps, and a run of further ones.
 
-A step is four entries of its run: what a call added, and the three members of its `Stack`. An object
-for each gate would keep the garbage collector busy. A call adds an instruction, a list of them, a
-`Composed`, a `Derived`, or None for the head of a block.
+A step is four entries of its run: what a call added, and the three members of its `Stack`. An
+object for each gate would keep the garbage collector busy. A call adds an instruction, a list of
+them, a `Composed`, a `Derived`, or None for the head of a block.
 """
 
 # Qiskit adds or widens these on its own, and no failure is theirs.
@@ -85,12 +85,14 @@ def start_trail(circuit: QuantumCircuit, earlier: Steps, run: list[Any], length:
 
 
 def trail_of(circuit: QuantumCircuit, length: int | None = None) -> Trail:
-    """Return the trail of a circuit's first instructions. If none fits, they have no line."""
+    """Return the trail of a circuit's first instructions. Those that it lacks have no line."""
     trail, length = trails.get(id(circuit)), length_of(circuit) if length is None else length
-    if trail and length in (trail.length, trail.in_block):
-        return trail
-    run = [slice_of(circuit, slice(length)), *NO_STACK] if length else []
-    return start_trail(circuit, None, run, length)
+    if not trail or (length < trail.length and length != trail.in_block):
+        trail = start_trail(circuit, None, [], 0)
+    if length > trail.length:
+        trail.run += slice_of(circuit, slice(trail.length, length)), *NO_STACK
+        trail.length = length
+    return trail
 
 
 def derive(
@@ -144,8 +146,9 @@ def _replayed(steps: Steps) -> list[tuple[_Mark, Stacks]]:
         steps, run = steps
         runs.append(run)
     found: list[tuple[_Mark, Stacks]] = []
-    for run, at in ((run, at) for run in reversed(runs) for at in range(0, len(run), 4)):
-        added, stack = run[at], tuple(run[at + 1 : at + 4])
+    entries = [entry for run in reversed(runs) for entry in run]
+    for at in range(0, len(entries), 4):
+        added, stack = entries[at], tuple(entries[at + 1 : at + 4])
         if isinstance(added, Composed):
             on = added.qubits
             if added.on is not None:  # Qiskit reads the many ways to name qubits.
@@ -184,10 +187,10 @@ class Origin(NamedTuple):
 
 
 def origins_of(circuit: QuantumCircuit) -> list[Origin]:
-    """Return where each of a circuit's instructions came from, or nothing if it has no trail."""
-    if not (trail := trails.get(id(circuit))):
-        return []
-    stacks = iter(_checked(trail.steps(), [*_marks(circuit.data)]))
+    """Return where each of a circuit's instructions came from."""
+    if id(circuit) not in trails:
+        return [Origin()] * len(circuit.data)
+    stacks = iter(_checked(trail_of(circuit).steps(), [*_marks(circuit.data)]))
 
     def origin(item: Any) -> Origin:
         own = () if item.name in _PASSED_OVER else next(stacks)
