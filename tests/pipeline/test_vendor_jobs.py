@@ -143,6 +143,45 @@ def test_small_programs_share_a_job_and_its_price(qassay, ibm, three):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("places", [(1, 2), (0, 0, 1, 2)])
+def test_a_shared_job_with_a_result_too_few_or_many_is_not_dealt_out(
+    qassay, ibm, three, monkeypatch, places
+):
+    program = ibm.program
+
+    def changed(job):
+        found = program(job)
+        found.items[:] = [found.items[place] for place in places]
+        return found
+
+    monkeypatch.setattr(ibm, "program", changed)
+    out = qassay(*three())[1]
+    # IBM's client counts them, for the whole job. Each program checks only its own part.
+    assert verdicts(out) == ["error"] * 3 and f"number of pubs ({len(places)})" in out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_a_job_is_booked_once_against_the_day(qassay, ibm, is_refused):
+    """The first job of the longer program is full, so that it is its second which is shared."""
+    ibm.documents["configuration"]["max_experiments"] = 2
+    ibm.before["submit"] += [400] * is_refused
+    Path("a.qasm").write_text("qreg q[2];\n" + "x q[0];\nassert q < 2;\n" * 3)
+    Path("b.qasm").write_text("qreg q[2];\nx q;\nassert q == 3;\n")
+    Path("night.toml").write_text(
+        f'programs = ["a.qasm", "b.qasm"]\nbackends = ["{ibm.backend}"]\nnoise = "calibrated"\n'
+        "shots = 200\noptimize = false\nmax_qpu_seconds = 100\nmax_qpu_seconds_per_day = 100\n"
+    )
+    _, out, err = qassay("campaign", "night.toml", "--direct")
+    (run,) = Path().rglob("run.json")
+    qassay("resume", run.parent, "--direct")
+    assert sum(len(ibm.program(job).items) for job in ibm.jobs) == 4, out + err
+    bookings = json.loads(Path("night.spending.json").read_text())["bookings"].values()
+    booked = sum(entry["cost"]["qpu_seconds"] for entry in bookings)
+    assert booked == pytest.approx(sum(job["cost"] for job in ibm.jobs))
+
+
+@pytest.mark.slow
 def test_programs_whose_shared_job_is_refused_stay_under_the_cap(qassay, ibm, three):
     ibm.before["submit"].append(400)
     qassay(*three("--out", "run"))

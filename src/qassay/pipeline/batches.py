@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import count
 from typing import TypeVar
 
 from qassay.circuits.model import Circuit
@@ -179,12 +180,15 @@ def new_jobs(pair: Pair) -> list[Job]:
     plan, live = pair.plan(), live_jobs(pair)
     ids = {entry.number: entry.id for entry in plan.slices}
     drafts = *_plain_jobs(pair, plan.slices, live), *_round_jobs(pair, plan.slices, live)
-    jobs = []
-    for index, draft in enumerate(drafts, len(read_jobs(pair))):
+    jobs, taken = [], {job.key for job in read_jobs(pair)}
+    for draft in drafts:
         content = [ids[number] for number in draft.slices], draft.part, *draft.circuits
-        key = digest((pair.run_id, pair.entry.folder, index), content, draft.shots)
+        # The day's spending is booked by key, so that must not change as other jobs are sent.
+        tries = (digest((pair.run_id, pair.entry.folder, k), content, draft.shots) for k in count())
+        key = next(key for own in tries if (key := f"qassay-{own[:40]}") not in taken)
+        taken.add(key)
         seed = seed_from(pair.entry.options.seed, content)
-        job = draft.model_copy(update={"key": f"qassay-{key[:40]}", "seed": seed})
+        job = draft.model_copy(update={"key": key, "seed": seed})
         cost = provider_of(pair).estimate(request_for(pair, job)) if plan.paid else Cost()
         jobs.append(job.model_copy(update={"cost": cost}))
     return jobs

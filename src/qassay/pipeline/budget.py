@@ -88,7 +88,10 @@ class RunBudget:
             shares |= self._allowed | asked
             for backend in {pair.entry.backend for pair, _ in asking}:
                 self._check_backend_caps(backend, shares)
-            with booking(costs, self._daily, dry_run=self._dry_run):
+            # One that the backend surely never had gives its booking back.
+            entries = (job for pair, _ in asking for job in read_jobs(pair))
+            freed = {job.key: Cost() for job in entries if job.state == "refused"}
+            with booking(freed | costs, self._daily, dry_run=self._dry_run):
                 total = sum(shares.values(), Cost())
                 for pair, _ in asking:
                     if problem := _above_caps(pair, asked[pair.entry.folder], total):
