@@ -120,7 +120,22 @@ def test_qiskits_passes_may_drop_measurements_but_hide_no_other_fault(checks):
     PassManager(dropping).run(triangle(3))
     PassManager([*dropping, DropLast("cx")]).run(triangle(3))
     PassManager([DropLast("cx"), *dropping]).run(triangle(3))
-    assert verdicts(checks) == ["pass", "fail", "fail"]
+    assert verdicts(checks) == ["inconclusive", "fail", "fail"]
+
+
+@pytest.mark.parametrize(
+    "name", ["RemoveFinalMeasurements", "RemoveFinalReset", "OptimizeSwapBeforeMeasure"]
+)
+def test_an_edit_that_is_not_checked_is_not_counted_as_right(checks, name):
+    circuit = QuantumCircuit(3, 2)
+    circuit.h(0)
+    manager = PassManager([getattr(passes, name)()])
+    manager.run(circuit)
+    circuit.swap(0, 1)
+    circuit.measure([0, 1], [0, 1])
+    circuit.reset(2)
+    assert manager.run(circuit) != circuit
+    assert verdicts(checks) == ["pass", "inconclusive"] and name in checks[1].reason
 
 
 def test_a_circuit_with_a_layout_or_parameters_is_an_input_like_any_other(checks):

@@ -130,11 +130,16 @@ class _Compilation:
         last = self._stages[-1]
         end = _Stage(last.made_by, output, self._layouts(output.layout, output))
         stretches: list[list[_Stage]] = [[]]
+        checks = []
         for stage in self._stages:
-            stretches += [[]] if type(stage.made_by) in _EDITING else []
+            if type(stage.made_by) in _EDITING and stage.circuit != stretches[-1][-1].circuit:
+                name = type(stage.made_by).__name__
+                reason = f"{name} changed the circuit, as it is meant to. That edit is not checked."
+                checks.append(CompilationCheck(Verdict.INCONCLUSIVE, reason))
+                stretches.append([])
             stretches[-1].append(stage)
         stretches[-1].append(end)
-        checks = [self._check_stretch(stages) for stages in stretches if len(stages) > 1]
+        checks += [self._check_stretch(stages) for stages in stretches if len(stages) > 1]
         order = Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS
         return min(checks, key=lambda own: (order.index(own.verdict), not own.needs_zeros))
 
