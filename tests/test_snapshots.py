@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import stim
-from qiskit import QuantumCircuit, transpile
+from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Parameter
 from qiskit.transpiler import CouplingMap
 
@@ -97,6 +97,42 @@ def test_a_stim_circuit_is_stored_as_openqasm():
     assert compared(stim.Circuit("H 0\nM 0 1"), stored).verdict == "fail"
 
 
+@pytest.mark.parametrize(
+    ("marks", "named"),
+    [
+        ("DETECTOR rec[-1]\nOBSERVABLE_INCLUDE(0) rec[-1]", "D0"),
+        ("OBSERVABLE_INCLUDE(0) rec[-1]", "D0"),
+        ("DETECTOR rec[-1] rec[-2]\nOBSERVABLE_INCLUDE(0) rec[-2]", "L0"),
+        ("DETECTOR rec[-1] rec[-2]\nOBSERVABLE_INCLUDE(1) rec[-1]", "L0"),
+        ("DETECTOR rec[-1] rec[-2]\nDETECTOR rec[-1]\nOBSERVABLE_INCLUDE(0) rec[-1]", "D1"),
+        ("OBSERVABLE_INCLUDE(0) rec[-1]\nDETECTOR(4, 5) rec[-2] rec[-1]", None),
+    ],
+)
+def test_the_detectors_and_observables_of_a_stim_circuit_count(marks, named):
+    gates = "R 0 1\nCX 0 1\nM 0 1\n"
+    stored = stim.Circuit(gates + "DETECTOR rec[-1] rec[-2]\nOBSERVABLE_INCLUDE(0) rec[-1]")
+    found = compared(stim.Circuit(gates + marks), stored)
+    assert found.verdict == ("fail" if named else "pass")
+    assert not named or named in found.reason
+
+
+def read_into(*names, read="ab"):
+    registers = {name: ClassicalRegister(1, name) for name in names}
+    circuit = QuantumCircuit(QuantumRegister(2, "q"), *registers.values())
+    circuit.x(0)
+    circuit.measure([0, 1], [registers[name][0] for name in read])
+    return circuit
+
+
+def test_a_bit_must_keep_its_place_in_the_counts():
+    stored = read_into("a", "b")
+    for moved in read_into(*"ba"), read_into(*"wab"), read_into(*"bw", read="wb"):
+        found = compared(moved, stored)
+        assert found.verdict == "fail" and "of the snapshot's counts" in found.reason
+    for kept in read_into(*"abw"), read_into(*"wb", read="wb"):
+        assert compared(kept, stored).verdict == "pass"
+
+
 @pytest.mark.slow
 def test_other_wires_of_another_kit_never_pass():
     cirq = pytest.importorskip("cirq")
@@ -104,6 +140,8 @@ def test_other_wires_of_another_kit_never_pass():
     stored = cirq.Circuit(cirq.CNOT(a, b))
     assert compared(cirq.Circuit(cirq.H(b), cirq.CZ(a, b), cirq.H(b)), stored).verdict == "pass"
     assert compared(cirq.Circuit(cirq.CNOT(a, c)), stored).verdict == "inconclusive"
+    reads = cirq.measure(a, key="a"), cirq.measure(b, key="b")
+    assert compared(cirq.Circuit(reads), cirq.Circuit(reads[::-1])).verdict == "pass"
 
 
 def test_bad_input_is_named(tmp_path):

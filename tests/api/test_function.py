@@ -3,6 +3,7 @@
 import functools
 import math
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -189,6 +190,44 @@ def test_what_the_trace_misses_never_decides():
         assert verify_function(circuit_on(x=20, y=1), function).verdict == "inconclusive"
     narrow = verify_function(circuit_on(x=12, y=1), lambda x: by_type(x + 74_776))
     assert narrow.assertions[0].counterexample == {"x": 3001}
+
+
+KIND = type
+
+
+def is_rare(x):
+    return type(x) is int and x == 77_777
+
+
+def is_rare_by_alias(x):
+    return KIND(x) is int and x == 77_777
+
+
+def is_rare_by_identity(x):
+    found = x == 77_777
+    return found is True or (found and x < 0)
+
+
+@pytest.mark.parametrize("test", [is_rare, is_rare_by_alias, is_rare_by_identity])
+@pytest.mark.parametrize("place", ["function", "phase", "where"])
+def test_a_type_test_is_seen_in_whatever_the_specification_calls(test, place):
+    given = {
+        "function": {"function": lambda x: {"y": test(x)}},
+        "phase": {"function": lambda x: {}, "phase": lambda x: test(x) * 1.0},
+        "where": {"function": lambda x: {"y": x > 0}, "where": lambda x: test(x) or x == 0},
+    }
+    tracer = sys.gettrace()
+    (found,) = verify_function(circuit_on(x=20, y=1), **given[place]).assertions
+    assert found.verdict == "inconclusive" and test.__name__ in found.reason
+    assert sys.gettrace() is tracer
+
+
+def test_a_helper_that_sees_no_types_is_traced():
+    def low(x, mask=None, kind=int):
+        is_default = mask is None and kind is int and isinstance(x, int)
+        return x & 0 if is_default else x
+
+    assert verify_function(circuit_on(x=20, y=1), lambda x: {"y": low(x)})
 
 
 def test_a_controlled_gate_means_its_own_definition():

@@ -96,7 +96,7 @@ def peaked(angles):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("width", "names", "peak"), [(8, 1, -1.5), (10, 1, -1.5), (10, 2, -1.7)])
+@pytest.mark.parametrize(("width", "names", "peak"), [(8, 1, -1.5), (10, 1, -1.5), (14, 2, -1.5)])
 def test_a_difference_that_is_a_narrow_peak_is_found(width, names, peak):
     values = [Parameter(f"t{k}") for k in range(names)]
     pair = peaked([values[k % names] - peak for k in range(width)])
@@ -105,9 +105,9 @@ def test_a_difference_that_is_a_narrow_peak_is_found(width, names, peak):
 
 @pytest.mark.slow
 def test_a_narrow_peak_between_two_gates_is_found():
-    wires = ", ".join(f"w{k}" for k in range(8))
-    turns = "".join(f"ry(t + 1.5) w{k};" for k in range(8))
-    marked = f"gate f(t) a, {wires} {{ {turns} negctrl(8) @ z {wires}, a; }}"
+    wires = ", ".join(f"w{k}" for k in range(10))
+    turns = "".join(f"ry(t + 1.5) w{k};" for k in range(10))
+    marked = f"gate f(t) a, {wires} {{ {turns} negctrl(10) @ z {wires}, a; }}"
     text = f"{marked} gate g(t) a, {wires} {{ {turns} }} assert-equiv f, g ancillas {wires};"
     assert outcome([parse_program(HEAD + text)]) == "fail"
 

@@ -70,7 +70,7 @@ class _Run:
             return
         values = (*map(known.get, code.co_names), *frame.f_locals.values())
         if _tests_identity(code) or any(value is type for value in values):
-            self.stop = self.stop or f"type() or `is` with a number, in {code.co_name}"
+            self.stop = self.stop or f"type() or a test with `is`, in {code.co_name}"
 
 
 @lru_cache(maxsize=256)
