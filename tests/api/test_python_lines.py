@@ -12,7 +12,9 @@ import pytest
 
 from qassay import (
     InputError,
+    check,
     diagnose,
+    prepare,
     record_lines,
     score,
     to_qasm,
@@ -157,6 +159,13 @@ def test_a_register_keeps_its_name(built, name, declared):
     for text in texts:
         assert f"{name}[2]" in text
         assert declared + "[" not in text
+
+
+def test_a_slice_that_is_run_apart_has_the_users_names_and_lines(built):
+    circuit = built("c = QuantumCircuit(QuantumRegister(1, 'x'))\nc.x(0)\nassert_eq(c, '0')")
+    (piece,) = prepare(circuit)
+    (failed,) = check(piece, {"1": 1000}, bit_order="qiskit").assertions
+    assert (failed.written_at, failed.text.split()[1]) == ("mine.py:5", "x[0]")
 
 
 def test_a_name_that_looks_like_a_changed_one_is_kept_apart(built):

@@ -58,10 +58,10 @@ def recording_for(circuit: object) -> AbstractContextManager[None]:
 
 
 def _wrap_methods() -> None:
-    gates = {*qiskit_gates(), "mcx", "mcp", "barrier"} & {*vars(QuantumCircuit)}
+    gates = {*qiskit_gates(), "mcx", "mcp", "barrier"} - {"global_phase"}
     reversing = partial(_deriving, is_reversed=True)
     of_circuits: dict[str, Callable[[Method], Method]] = {
-        **dict.fromkeys(gates - {"global_phase"}, _adding),
+        **dict.fromkeys(gates, _adding),
         **dict.fromkeys(["if_test", "switch", "for_loop", "while_loop", "box"], _opening),
         **dict.fromkeys(["copy", "__deepcopy__"], _copying),
         **dict.fromkeys(["to_gate", "to_instruction"], partial(_deriving, is_shown=False)),
@@ -74,10 +74,10 @@ def _wrap_methods() -> None:
     }
     of_gates = {"inverse": reversing, "reverse_ops": reversing}
     for kind, wrappers in (QuantumCircuit, of_circuits), (Instruction, of_gates):
-        for name, wrapper in wrappers.items():
+        for name in wrappers.keys() & vars(kind):
             plain = vars(kind)[name]
             _undo.callback(setattr, kind, name, plain)
-            setattr(kind, name, wraps(plain)(wrapper(plain)))
+            setattr(kind, name, wraps(plain)(wrappers[name](plain)))
     # The latest frames are held, with their variables, but never past a collection.
     gc.callbacks.append(forget_frames)
     _undo.callback(gc.callbacks.remove, forget_frames)

@@ -29,6 +29,7 @@ from qassay.language.foreign import is_qpy
 from qassay.language.program import Program
 from qassay.language.sweeps import Parameters
 from qassay.methods.shot_plans import ShotEstimate, estimate_shots
+from qassay.runs.written import as_written
 from qassay.slicing.offline_check import check_slices
 from qassay.slicing.slice_proofs import with_proofs
 from qassay.slicing.slicer import USUAL_INPUTS, Slicer
@@ -57,7 +58,7 @@ class PreparedSlice:
     path: Path | None
     notes: tuple[str, ...]
     _slice: Slice = field(repr=False)
-    _source: str = field(repr=False)
+    _program: Program = field(repr=False)
     round: tuple["RoundCircuit", ...] = field(default=(), repr=False)
 
     @property
@@ -108,7 +109,7 @@ def prepare(
             path=paths[index] if paths else None,
             notes=notes,
             _slice=found,
-            _source=listing.text,
+            _program=parsed,
             round=round_beside(found, paths[index] if paths else None),
         )
         for index, found in enumerate(slices)
@@ -192,7 +193,10 @@ def check(
         "noise": "measured" if controls else "calibrated",
         "control_shots": control_shots,
     }
-    return Verification(result.model_copy(update=changes), sources[0], None)
+    result, program = result.model_copy(update=changes), sources[0]
+    if program is None:
+        return Verification(result, "", None)
+    return Verification(as_written(program, result), program.text, None)
 
 
 def _is_whole(given: Any) -> bool:
@@ -202,12 +206,12 @@ def _is_whole(given: Any) -> bool:
     return not isinstance(given, PreparedSlice | list | tuple)
 
 
-def _slice_of(slice: Any) -> tuple[Slice, int | None, str]:
-    """Return a slice with its number, and its program's text if that is known."""
+def _slice_of(slice: Any) -> tuple[Slice, int | None, Program | None]:
+    """Return a slice with its number, and its program if that is known."""
     if isinstance(slice, PreparedSlice):
-        return slice._slice, slice.number, slice._source
+        return slice._slice, slice.number, slice._program
     if isinstance(slice, str | os.PathLike):
-        return load_slice(Path(slice)), slice_number(Path(slice)), ""
+        return load_slice(Path(slice)), slice_number(Path(slice)), None
     raise InputError(f"Expected one slice or its path, not a {type(slice).__name__}.")
 
 
