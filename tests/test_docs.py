@@ -107,7 +107,9 @@ def test_the_mistakes_with_the_marker_are_refused_or_noted():
         assert "not checked" in qassay.parse_program(start + line).notes()[0]
 
 
-@pytest.mark.parametrize("page", ["python.md", "pytest.md", "slices.md", "mutation.md"])
+@pytest.mark.parametrize(
+    "page", ["python.md", "pytest.md", "failures.md", "slices.md", "mutation.md"]
+)
 def test_the_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
