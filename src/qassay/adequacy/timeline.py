@@ -110,6 +110,7 @@ class Timeline:
 
     Args:
         inputs: Values of a `forall` to try, besides `most_inputs` edge cases and seeded ones.
+        is_hurried: Whether to do without full vectors where they are large, at any loss of reach.
 
     Attributes:
         qubits: The program's qubit on each of the first wires.
@@ -125,7 +126,12 @@ class Timeline:
     """
 
     def __init__(
-        self, program: Program, inputs: Sequence[ForallInput] = (), most_inputs: int = USUAL_INPUTS
+        self,
+        program: Program,
+        inputs: Sequence[ForallInput] = (),
+        most_inputs: int = USUAL_INPUTS,
+        *,
+        is_hurried: bool = False,
     ) -> None:
         self.program, circuit, end = program, program.circuit, end_index(program.circuit)
         self._positions = [assertion.position for assertion in program.assertions]
@@ -172,8 +178,9 @@ class Timeline:
         numbers = [sum(1 << k for k, q in enumerate(given) if q in ones) for ones in self.inputs]
         twice = [number | number << len(given) for number in numbers]
         batch = InputBatch.of([*self.wires(given), *self._copies.values()], twice)
+        most = _MAX_CHEAP_WIRES if is_hurried else self._max_vector_wires()
         self.circuit = EditableCircuit(
-            list(self._gates()), self.width, len(self.qubits), batch, self._max_vector_wires()
+            list(self._gates()), self.width, len(self.qubits), batch, most
         )
         self.is_dense = self.circuit.is_dense
 

@@ -6,7 +6,7 @@ or wrong, and an equality one for each qubit. `Syndromes` carries those back thr
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
@@ -15,13 +15,16 @@ from operator import or_
 
 from qassay.adequacy.gate_text import write_gate
 from qassay.adequacy.timeline import Timeline
+from qassay.circuits.gates import GATES
 from qassay.circuits.light_cone import light_cone
 from qassay.circuits.model import Operation
 from qassay.diagnosis.evidence import Measured, undoing_of
 from qassay.diagnosis.leads import Lead, at_operation
 from qassay.diagnosis.outline import Outline, Stack
 from qassay.diagnosis.priors import InputGates
+from qassay.diagnosis.statement_text import OWN_INVERSE
 from qassay.diagnosis.text_edits import Focus
+from qassay.diagnosis.trials import Shortfall
 from qassay.errors import InputError
 from qassay.language.bounds import Bound
 from qassay.language.parities import parities_of
@@ -37,6 +40,10 @@ from qassay.verdicts.results import Verdict
 _MAX_FOCUS, _MAX_LINKS, _MAX_OPERATIONS, _MAX_LEADS = 8, 100, 50_000, 300
 # What a bit that is right counts against a fault that would flip it.
 _SPARED = 0.3
+# What a fit weighs that takes more than one Pauli fault.
+_SEVERAL = 0.9
+# Beside 1 for a gate that fits: a measurement or a reset, and two gates that cancel.
+_NO_GATE, _CANCELLING = 0.3, 8.0
 
 
 @dataclass(frozen=True)
@@ -55,26 +62,36 @@ class Blame:
     qubits: Sequence[int]
     failed: Sequence[Assertion]
 
+    def fit(self, indices: Collection[int]) -> float:
+        """Return the score of a statement: its best operation's, or that of all of them at once."""
+        together = reduce(or_, (self.flips.get(index, 0) for index in indices), 0)
+        alone = (self.scores.get(index, 0.0) for index in indices)
+        return max([_SEVERAL * _fit(together, self.wrong), *alone]) if indices else 1.0
+
     def leads(self, outline: Outline) -> Iterator[Lead]:
         """Yield a lead on each line that can reach what failed, by one gate or by all of its."""
-        program, made = outline.program, defaultdict[Stack, list[int]](list)
+        program, made = outline.program, defaultdict[Stack, set[int]](set)
         operations, inputs = program.circuit.operations, InputGates(program).indices
         for index in self.flips:
-            made[outline.stacks[index]].append(index)
+            made[outline.stacks[index]].add(index)
         best: dict[SourceLine, Lead] = {}
         for indices in made.values():
-            index = max(indices, key=lambda k: self.scores.get(k, 0.0))
-            together = _fit(reduce(or_, map(self.flips.__getitem__, indices)), self.wrong)
+            index = max(indices, key=lambda k: (self.scores.get(k, 0.0), k))
             score, gate = self.scores.get(index, 0.0), write_gate(operations[index], program)
             why = f"a fault at {gate} would give just these failures"
             why = why if score == 1 else f"{gate} can affect what fails"
-            weight = max(score, 0.9 * together) ** 4
-            runs = (operations[k] for k in range(indices[-1], indices[0] + 1))
-            if len(indices) > 1 and all(op == operations[index] and not op.params for op in runs):
-                weight, why = 4 * weight, f"it applies {gate} {len(indices):,} times in a row"
+            weight = self.fit(indices) ** 4
+            weight *= 1 if operations[index].name in GATES else _NO_GATE
+            again = [k for k in indices if k and _cancel(operations[k - 1], operations[k])]
+            if len(again) >= len(indices) / 2:
+                both = tuple(
+                    own for k in (again[0], again[0] - 1) for own in outline.stacks[k][-1:]
+                )
+                whys = (f"{gate} is applied twice in a row, which does nothing",) * len(both)
+                yield Lead(_CANCELLING * self.fit(indices), both, whys)
             for lead in at_operation(outline, index, weight, why, alone=False):
                 if lead.weight > best.setdefault(lead.lines[0], lead).weight * (1 - 1e-9):
-                    best[lead.lines[0]] = lead._replace(changes_input=index in inputs)
+                    best[lead.lines[0]] = lead.marked(index in inputs)
         yield from nlargest(
             _MAX_LEADS, (own for own in best.values() if own.weight), lambda own: own.weight
         )
@@ -96,6 +113,10 @@ class Blame:
         return Focus(frozenset(self.qubits[:_MAX_FOCUS]), frozenset(links))
 
 
+def _cancel(one: Operation, other: Operation) -> bool:
+    return one == other and one.name in GATES and bool(OWN_INVERSE.fullmatch(one.name))
+
+
 def _links(operations: Iterable[Operation]) -> Counter[tuple[int, ...]]:
     return Counter(tuple(sorted(op.qubits)) for op in operations if len(op.qubits) in (2, 3))
 
@@ -104,9 +125,10 @@ def blame_of(
     program: Program,
     failing: Sequence[int],
     measured: Mapping[int, Measured],
-    timeline: Timeline | None = None,
+    timeline: Timeline | None,
+    simulated: Mapping[int, Shortfall],
 ) -> Blame:
-    """Return the blame for some failures. Where no run tells the wrong qubits, `timeline` may."""
+    """Return the blame for some failures. Where a run tells no wrong bits, simulation may."""
     operations, asserted = program.circuit.operations, defaultdict(list)
     failed = [program.assertions[number - 1] for number in failing]
     end = max(assertion.position for assertion in failed)
@@ -134,6 +156,11 @@ def blame_of(
                     wrong |= bit * (qubit in qubits)
                 test.back(reversed(undo))
                 found.join(test)
+            elif assertion.number in simulated and simulated[assertion.number].pieces:
+                for piece, bit in zip(simulated[assertion.number].pieces, bits, strict=False):
+                    found.read(bit, dict.fromkeys(piece.qubits, "Z"), piece.clbits)
+                    found.loose |= bit * (len(piece.qubits + piece.clbits) > 1)
+                    wrong |= bit * piece.is_wrong
             else:
                 _read(found, bit := next(bits), program, assertion, qubits)
                 wrong |= bit * fails
@@ -144,7 +171,7 @@ def blame_of(
         fits += [(position - 1, flips)] * (op.name != "barrier")
     for index, flips in fits:
         if (whole := reach.setdefault(index, reduce(or_, flips))) & wrong:
-            scores[index] = max(0.9 * _fit(whole, wrong), *(_fit(own, wrong) for own in flips))
+            scores[index] = max(_SEVERAL * _fit(whole, wrong), *(_fit(own, wrong) for own in flips))
     best = sorted(scores, key=lambda k: (-scores[k], -k))
     likeliest = [*wrong_qubits[: _MAX_FOCUS // 2], *(q for k in best for q in operations[k].qubits)]
     likeliest += [qubit for assertion in failed for qubit in assertion.targets]

@@ -46,10 +46,12 @@ class GateSearch:
         edits: EditSites,
         monitors: Sequence[Monitor],
         failing: Sequence[int],
+        outline: Outline,
         blame: Blame,
         seconds: float,
     ) -> None:
         self._edits, self._timeline, self._monitors = edits, edits.timeline, monitors
+        self._outline = outline
         self._blame, self._seconds, self._first = blame, seconds, failing[0]
         self._prior, self._inputs = Prior(edits), InputGates(edits.program)
         latest_first = sorted(monitors, key=lambda monitor: -monitor.assertion.number)
@@ -57,6 +59,7 @@ class GateSearch:
         self._screen = Screen(edits.timeline, ordered)
         self._changes = [site for site in edits.changes() if site.visits[0].after < self._first]
         self._found: list[tuple[Edit, float]] = []
+        self._shares: dict[tuple[int, bool], float] = {}
         self.screened: set[tuple[str, int]] = set()
         self.notes: list[str] = []
 
@@ -74,6 +77,7 @@ class GateSearch:
 
     def try_rarer(self) -> None:
         """Try a call replaced by any gate and, if nothing works yet, wider or double edits."""
+        self._seconds /= 3
         edits, was_found, noted = self._edits, bool(self._found), len(self.notes)
         if not self._found:
             self._try(edits.additions(3, self._first), "new 3-qubit gates")
@@ -87,7 +91,17 @@ class GateSearch:
 
     def _fit(self, site: EditSite) -> float:
         near = (visit.index - step for visit in site.visits[:8] for step in (0, 1))
-        return max(self._blame.scores.get(index, 0.0) for index in near) / len(site.visits)
+        fit = max(self._blame.scores.get(index, 0.0) for index in near) / len(site.visits)
+        if not self._outline.program.written:
+            return fit
+        return fit * self._share(site.visits[0].index, bool(site.gaps))
+
+    def _share(self, index: int, is_gap: bool) -> float:
+        """Return how well one edit at an operation could stand for a slip in a line of Python."""
+        if (index, is_gap) not in self._shares:
+            leads = (at_gap if is_gap else at_operation)(self._outline, index, 1.0, "")
+            self._shares[index, is_gap] = max((lead.weight for lead in leads), default=0.0)
+        return self._shares[index, is_gap]
 
     def _try(self, offered: Iterable[EditSite], what: str) -> list[EditSite]:
         """Screen the edits at some sites, keep those that work, and return the sites screened."""
@@ -119,7 +133,7 @@ class GateSearch:
             self.notes.append(f"{what} were not all tried: the program is too large.")
         return sites if size else []
 
-    def leads(self, outline: Outline) -> Iterator[Lead]:
+    def leads(self) -> Iterator[Lead]:
         """Yield the lines of the edits that work."""
         at: dict[object, list[tuple[float, Edit, Gap | None]]] = defaultdict(list)
         for edit, weight in self._found:
@@ -135,10 +149,10 @@ class GateSearch:
                 source, line = self._edits.sources[site.file], self._line(site, spot)
                 draft = Draft(source, tuple(splices), kind, words, line)
                 qubits = site.visits[0].qubits if len(site.visits) == 1 else ()
-                for lead in self._located(outline, site, spot, weight, words):
-                    yield lead._replace(qubits=qubits, changes_input=is_input, draft=draft)
+                for lead in self._located(site, spot, weight, words):
+                    yield lead.marked(is_input)._replace(qubits=qubits, draft=draft)
 
-    def nearer(self, outline: Outline) -> Iterator[Lead]:
+    def nearer(self) -> Iterator[Lead]:
         """Yield the lines at which an edit mends a part of the loss."""
         best: dict[int, EditSite] = {}
         gains = self._screen.gains
@@ -146,16 +160,14 @@ class GateSearch:
             best.setdefault(id(site.gaps[-1] if site.gaps else site.statement), site)
         for site in best.values():
             gap, share = site.gaps[-1] if site.gaps else None, percent(gains[site], digits=0)
-            weight = gains[site] ** 2 * (0.3 if gap or site.dropped else 1)
+            weight = gains[site] ** 3 * (0.03 if gap or site.dropped else 0.1)
             why = f"{share} of the loss is mended by an edit" + " here" * (not gap)
             is_input = not gap and site.visits[0].index in self._inputs.indices
-            for lead in self._located(outline, site, gap, weight, why):
-                yield lead._replace(changes_input=is_input)
+            for lead in self._located(site, gap, weight, why):
+                yield lead.marked(is_input)
 
-    def _located(
-        self, outline: Outline, site: EditSite, gap: Gap | None, weight: float, why: str
-    ) -> Iterable[Lead]:
-        if outline.program.written:
+    def _located(self, site: EditSite, gap: Gap | None, weight: float, why: str) -> Iterable[Lead]:
+        if (outline := self._outline).program.written:
             if gap:
                 return at_gap(outline, gap.index, weight, why)
             return at_operation(outline, site.visits[0].index, weight, why)

@@ -14,6 +14,7 @@ from qassay.verdicts.results import Place
 _ONE_OF_MANY = 0.2
 # The same for a line that only leads to the gate, such as a call or the head of a loop.
 _AROUND = 0.1
+_INPUT = 0.05
 # What is left of a lead once one of its lines is shown, and how close two weights are in a tie.
 _SHOWN, _TIE = 0.03, 0.98
 
@@ -46,6 +47,11 @@ class Lead(NamedTuple):
     changes_input: bool = False
     draft: Draft | None = None
 
+    def marked(self, changes_input: bool) -> "Lead":
+        """Return it as one that blames the test's input, which seldom is at fault, if it does."""
+        weight = self.weight * (_INPUT if changes_input else 1)
+        return self._replace(weight=weight, changes_input=changes_input)
+
     @classmethod
     def at(cls, line: SourceLine, weight: float, why: str) -> "Lead":
         return cls(weight, (line,), (why,))
@@ -68,7 +74,8 @@ def at_operation(
         *around, own = stack
         yield Lead.at(own, weight * (_ONE_OF_MANY if alone and outline.sizes[own] > 1 else 1), why)
         for depth, line in enumerate(reversed(around)):
-            yield Lead.at(line, weight * _AROUND * 0.8**depth, f"it leads to {own.file}:{own.line}")
+            share = _AROUND * 0.8**depth * (1 - 0.99 * outline.sizes[line] / len(outline.stacks))
+            yield Lead.at(line, weight * share, f"it leads to {own.file}:{own.line}")
 
 
 def at_gap(outline: Outline, index: int, weight: float, why: str) -> Iterator[Lead]:
@@ -76,6 +83,7 @@ def at_gap(outline: Outline, index: int, weight: float, why: str) -> Iterator[Le
     stacks = outline.stacks
     before, after = (stacks[k] if 0 <= k < len(stacks) else () for k in (index - 1, index))
     shared = sum(1 for k in range(len(before)) if before[: k + 1] == after[: k + 1])
+    weight *= _ONE_OF_MANY if any(line.kind == "loop" for line in before[:shared]) else 1
     before, after = before[shared:], after[shared:]
     if before or after:
         yield Lead.between(in_function(before) if before else None, [*after, None][0], weight, why)
@@ -98,9 +106,9 @@ def weighing(total: float, leads: Iterable[Lead]) -> list[Lead]:
 def best_lines(leads: Sequence[Lead], limit: int) -> list[tuple[Place, Lead]]:
     """Return the line that covers the most weight, then that which covers most of the rest, ...
 
-    Each comes with its heaviest lead. Lines that only change the test's input come last.
+    Each comes with its heaviest lead.
     """
-    weights = [lead.weight * (_SHOWN if lead.changes_input else 1) for lead in leads]
+    weights = [lead.weight for lead in leads]
     own: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)
     for number, lead in enumerate(leads):
         for rank, line in enumerate(lead.lines):

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple, TypeVar
 
 from qassay.adequacy.source import Source, Splice
@@ -27,6 +27,7 @@ Stack = tuple[SourceLine, ...]
 
 _KINDS = {"for": "loop", "while": "loop", "if": "branch", "case": "branch", "default": "branch"}
 _BACKWARDS = re.compile(r"\.(inverse|reverse_ops)\(")
+_JOINING = re.compile(r"\.(append|compose|inverse)\(")
 _MAX_PERIOD = 200
 
 
@@ -118,10 +119,20 @@ class Outline:
         """Return the user's lines that led to an operation or an assertion, outermost first."""
         own = (at for at in reversed(origin) if at.file == self.program.name)
         if found := next(filter(None, (self.program.written.get(at.line) for at in own)), None):
-            return found
+            return found[min(self._shared, len(found) - 1) :]
         if self._only_written or self.program.is_comparison:
             return ()
         return tuple(line for at in origin for line in (*self._heads.get(at, ()), self.line(at)))
+
+    @cached_property
+    def _shared(self) -> int:
+        """How many outer lines, such as a test runner's, lead to all gates and so tell nothing."""
+        lines = {at.line for op in self.program.circuit.operations for at in op.origin}
+        stacks = [own for line, own in self.program.written.items() if line in lines]
+        alike = takewhile(lambda own: len({*own}) == 1, zip(*stacks, strict=False))
+        around = [own[0] for own in takewhile(lambda own: not _JOINING.search(own[0].code), alike)]
+        # The innermost call is kept, with any loop in it, as its arguments may be wrong.
+        return max((k for k, line in enumerate(around) if line.kind == "call"), default=0)
 
     @cached_property
     def stacks(self) -> list[Stack]:

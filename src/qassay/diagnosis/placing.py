@@ -30,17 +30,17 @@ from qassay.diagnosis.text_edits import EditSites
 from qassay.diagnosis.trials import Trials
 from qassay.errors import InputError
 from qassay.language.program import Program
+from qassay.methods.table import method_for
 from qassay.simulation.blas import one_thread
 from qassay.verdicts.results import Place
 
-RUN_SECONDS = 4.0
-"""What a run spends on the rewrites of a failing program. Each other search gets a quarter."""
+RUN_SECONDS = 5.0
+"""What a run spends on the rewrites of a failing program. Each other search gets an eighth."""
 
 # What each kind of evidence weighs in all, beside 1 for the edits that work.
 _DIFFERENCES, _PARTLY, _BLAME = 0.6, 0.5, 0.02
-_CHANCE = 0.02
-# A repair of this prior is so likely that a large program is searched for no added gate.
-_LIKELY = 0.5
+# The prior of the edits that would meet a bound by chance, and an exact assertion.
+_CHANCE, _CHANCE_IF_EXACT = 0.03, 0.002
 _SMALL_OPERATIONS, _OPERATIONS_A_SECOND = 60, 750
 _MAX_TURNED_DOWN = 4
 
@@ -118,19 +118,29 @@ class _Search:
         timeline, broken = None, list[int]()
         with suppress(InputError):
             if is_affordable:
-                made = Timeline(program, [own for own in inputs.values() if own])
+                made = Timeline(
+                    program,
+                    [own for own in inputs.values() if own],
+                    is_hurried=seconds <= RUN_SECONDS,
+                )
                 broken = [
                     m.assertion.number for m, values in made.originals() if m.is_broken(values)
                 ]
                 timeline = made
-        self._blame = blame_of(program, failing, measured, timeline)
-        if program.is_foreign:
-            self._untried.append("No edit was tried, since only OpenQASM can be edited.")
-        elif not is_affordable:
-            self._untried.append("No edit was tried: the program is too large.")
-        else:
-            self._trials = Trials(program, inputs, seconds)
+        trials = (
+            Trials(program, inputs, seconds) if is_affordable and not program.is_foreign else None
+        )
+        self._blame = blame_of(
+            program, failing, measured, timeline, trials.broken if trials else {}
+        )
+        if trials:
+            self._trials = trials
             self._try_edits(timeline, broken)
+        else:
+            cause = (
+                "only OpenQASM can be edited" if program.is_foreign else "the program is too large"
+            )
+            self._untried.append(f"No edit was tried, since {cause}.")
 
     @property
     def _best(self) -> float:
@@ -142,12 +152,12 @@ class _Search:
         is_small = len(outline.program.circuit.operations) <= _SMALL_OPERATIONS
         if timeline and broken:
             edits = EditSites(timeline, outline.sources, self._blame.focus(timeline))
-            gates = GateSearch(edits, timeline.monitors, broken, self._blame, self._seconds / 4)
+            gates = GateSearch(
+                edits, timeline.monitors, broken, outline, self._blame, self._seconds / 8
+            )
             gates.try_changes()
-            self._working = [*gates.leads(outline)]
-            if is_small or self._best < _LIKELY:
-                gates.try_additions()
-                self._working = [*gates.leads(outline)]
+            gates.try_additions()
+            self._working = [*gates.leads()]
 
         def is_tried(block: Block, k: int | None) -> bool:
             if not gates or (k is None and (gates.notes or outline.program.written)):
@@ -166,16 +176,18 @@ class _Search:
         if gates and timeline:
             if not rewritten and (not self._working or (is_small and self._best < 0.05)):
                 gates.try_rarer()
-            self._working, self._untried = [*gates.leads(outline)], gates.notes + self._untried
-            self._partly += () if rewritten else gates.nearer(outline)
+            self._working, self._untried = [*gates.leads()], gates.notes + self._untried
+            self._partly += () if rewritten else gates.nearer()
             for goal in dict.fromkeys(tuple(n for n in own if n in broken) for own in self._goals):
                 if 0 < len(goal) < len(broken) and not (self._working or rewritten):
                     left, earlier = {*broken} - {*goal}, timeline.monitors[: goal[-1]]
                     monitors = [m for m in earlier if m.assertion.number not in left]
-                    part = GateSearch(edits, monitors, goal, self._blame, self._seconds / 8)
+                    part = GateSearch(
+                        edits, monitors, goal, outline, self._blame, self._seconds / 12
+                    )
                     part.try_changes()
                     part.try_additions()
-                    if mending := weighing(2.0, part.leads(outline)):
+                    if mending := weighing(2.0, part.leads()):
                         self._partly, self._goals = weighing(1.0, self._partly) + mending, [goal]
                         break
         self._working += rewritten
@@ -185,10 +197,12 @@ class _Search:
         outline, failed = self._outline, self._blame.failed
         unlike = (lead for assertion in failed[:1] for lead in differences(outline, assertion))
         partly, blamed = self._partly, self._blame.leads(outline)
-        # Edits that are each unlikely may work by chance, and so must not drown the rest.
-        rest = 1 / (1 + sum(lead.weight for lead in self._working) / _CHANCE)
+        is_exact = all(method_for(a).requirement(outline.program, a).extreme for a in failed[:3])
+        working = sum(lead.weight / lead.marked(lead.changes_input).weight * lead.weight for lead in self._working if lead.weight)
+        trust = working / (working + (_CHANCE_IF_EXACT if is_exact else _CHANCE))
+        rest = max(1 - trust, 0.02)
         return [
-            *weighing(1.0, self._working),
+            *weighing(trust, self._working),
             *(lead._replace(weight=lead.weight * _DIFFERENCES) for lead in unlike),
             *weighing(rest * min(sum(lead.weight for lead in partly), _PARTLY), partly),
             *(lead._replace(weight=lead.weight * rest * _BLAME) for lead in blamed),

@@ -15,6 +15,8 @@ from qassay.language.program import Program
 _ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.3
 # What a wrong gate weighs, even if the program has no other like the right one.
 _ANY_GATE = 0.05
+# What a stray gate weighs if it is all that a loop or a branch holds.
+_WHOLE_BODY = 0.15
 # What a second edit at the same place weighs.
 _SECOND_EDIT = 0.1
 
@@ -27,6 +29,9 @@ class Prior:
         self._width, self._gap_before = len(timeline.qubits), edits.gap_before
         bodies = [op for m in timeline.monitors for op in m.requirement.quantity.reference_gates]
         self._operations = timeline.operations
+        self._seen = Counter(
+            _spelling(op.name, op.params) for op in (*timeline.operations, *bodies)
+        )
         self._asserted = {(op.name, op.qubits) for op in bodies}
         self._used = Counter(op.name for op in (*timeline.operations, *bodies) if op.name in GATES)
 
@@ -49,7 +54,11 @@ class Prior:
         elif form.kind == "operands" and max(form.order) == len(form.order):
             gap = self._gap_before.get(id(site.statement))
             weight = 1 / min(len(gap.operands) if gap else math.inf, self._width)
+        elif form.kind == "remove" and site.statement and site.owner != site.statement.location:
+            weight = _WHOLE_BODY
         weight *= _angles_weight(edit.angles)
+        if site.statement and form.kind != "operands":
+            weight *= self._oddness(edit)
         scaled = any(param and param.factor != 1 for param in form.params)
         return weight * (_SCALED_ANGLE if scaled else 1) * (0.5 if site.guard else 1)
 
@@ -67,6 +76,14 @@ class Prior:
         is_even = bool(strides) and max(map(abs, strides)) <= (2 if len(strides) == 1 else 1)
         return float(1.5 ** (len(row) - 2) * (2 if is_ordered else 1) * (1.5 if is_even else 1))
 
+    def _oddness(self, edit: Edit) -> float:
+        """Return more than 1 for a change from a gate that is rare here to one that is common."""
+        old, form = self._operations[edit.site.visits[0].index], edit.form
+        others = self._seen[_spelling(old.name, old.params)] - len(edit.site.visits)
+        new = self._seen[_spelling(form.name, form.values(edit.angles, old.params))]
+        typical = new if form.name else self._seen.total() / len(self._seen) / 2
+        return float(min(max((typical + 2) / (others + 2), 0.2), 5) ** 0.5)
+
     def _usage(self, name: str) -> float:
         return (self._used[name] + 0.5) / (self._used.total() + 12)
 
@@ -79,6 +96,10 @@ class Prior:
         weight = math.prod(self._usage(gate.name) * qubits ** -len(gate.order) for gate in gates)
         is_single = len(site.dropped) == 1 and not form.then
         return weight * _angles_weight(edit.angles) * (1.5 if is_single else _SECOND_EDIT)
+
+
+def _spelling(name: str, params: Sequence[float]) -> tuple[object, ...]:
+    return name, *(round(param, 5) for param in params)
 
 
 def _angles_weight(angles: Sequence[float]) -> float:

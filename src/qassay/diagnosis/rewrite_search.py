@@ -15,11 +15,11 @@ from qassay.diagnosis.uncomputation import Uncomputation
 from qassay.errors import InputError
 
 # The search ends at rewrites that are this much less likely than one that works.
-_NEGLIGIBLE = 0.12
-# Within this first share of the budget, it goes somewhat lower.
-_EARLY = 0.1
+_NEGLIGIBLE = 0.05
+# Once a stray gate is found, it goes on for this share of its budget, and longer after a rarer bug.
+_PATIENCE = 0.15
 # What a step weighs that can reach nothing which failed, against one that fits it exactly.
-_UNBLAMED = 0.3
+_UNBLAMED = 0.15
 
 
 class TriedRewrite(NamedTuple):
@@ -32,6 +32,7 @@ class TriedRewrite(NamedTuple):
     rewrite: Rewrite
     splices: tuple[Splice, ...]
     gain: float
+    merit: float
 
     def leads(self) -> Iterator[Lead]:
         """Yield the lines that it points to."""
@@ -40,7 +41,7 @@ class TriedRewrite(NamedTuple):
         draft = Draft(rewrite.block.source, self.splices, rewrite.kind, words, line)
         for lead in rewrite.leads:
             whys = tuple(why.replace("{}", words) for why in lead.whys)
-            weight = lead.weight * rewrite.weight * self.gain**4
+            weight = lead.weight * rewrite.weight * self.gain**4 * self.merit
             if self.gain < 1:
                 whys = tuple(f"{why}, which mends a part of it" for why in whys)
             yield lead._replace(weight=weight, whys=whys, draft=draft if self.gain >= 0.5 else None)
@@ -83,26 +84,26 @@ def search_rewrites(
     for block in outline.blocks:
         offered += [*rewrites.of_structure(block), *Uncomputation(outline, block).rewrites()]
         offered += () if block.repeats and is_tried(block, None) else rewrites.of_gaps(block)
-        for k in (k for k in range(len(block.steps)) if not is_tried(block, k)):
-            offered += rewrites.of_gates(block, k)
-    fits = {
-        step: max((blame.scores.get(index, 0.0) for index in step.operations), default=1.0)
-        for block in outline.blocks
-        for step in block.steps
-    }
+        for k in range(len(block.steps)):
+            is_done = is_tried(block, k)
+            offered += () if is_done else rewrites.of_gates(block, k)
+            offered += () if is_done and not block.repeats else rewrites.of_operands(block, k)
+    fits = {step: blame.fit(step.operations) for block in outline.blocks for step in block.steps}
 
     def promise(rewrite: Rewrite) -> float:
         fit = max(fits[rewrite.block.steps[k]] for k in rewrite.steps)
-        return rewrite.weight * (_UNBLAMED + fit)
+        return rewrite.weight * (_UNBLAMED + fit**2)
 
-    found, gains = list[TriedRewrite](), dict[tuple[str, str], float]()
-    seen, end = set[object](), trials.budget.spent + seconds
+    found, gains = list[TriedRewrite](), dict[tuple[str, str], tuple[float, float]]()
+    seen, start = set[object](), trials.budget.spent
+    since = start
     for rewrite in sorted(offered, key=promise, reverse=True):
-        is_early = end - trials.budget.spent > (1 - _EARLY) * seconds
-        if rewrite.weight < _NEGLIGIBLE * known * (0.3 if is_early else 1):
+        if rewrite.weight < _NEGLIGIBLE * known:
             continue
-        if trials.budget.spent > end:
-            return found, False
+        if trials.budget.spent > start + seconds:
+            return found, bool(known)
+        if known and trials.budget.spent - since > _PATIENCE * seconds / known**0.5:
+            break
         try:
             splices = outline.splices(rewrite.block, rewrite.change)
         except (LookupError, InputError):  # It does not fit every run of its block.
@@ -113,9 +114,10 @@ def search_rewrites(
             continue
         seen.add((key, rewrite.leads[0].lines))
         if key not in gains:
-            edited = trials.parsed(source, key[1])
-            gains[key] = trials.gain(edited) if edited else 0.0
-        if gains[key]:
-            found.append(TriedRewrite(rewrite, tuple(splices), gains[key]))
-            known = max(known, rewrite.weight * (gains[key] == 1))
+            edited = trials.parsed(source, key[1], quick=True)
+            gains[key] = trials.gain(edited) if edited else (0.0, 0.0)
+        gain, merit = gains[key]
+        found += [TriedRewrite(rewrite, tuple(splices), gain, merit)] * bool(gain)
+        if gain == 1 and rewrite.weight * merit > known:
+            known, since = rewrite.weight * merit, trials.budget.spent
     return found, True

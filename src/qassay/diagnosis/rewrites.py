@@ -5,7 +5,7 @@ often people make each slip, and only their order of size matters.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations, count, groupby, permutations, product
 from typing import NamedTuple
@@ -156,12 +156,14 @@ class Rewrites:
             if is_in_branch and not self._outline.program.written:
                 yield from self._additions(block, gap, 0.3, "x z y h s sdg cx cz")
             elif _GUARD.search(beside) or _MEASURED.search(beside):
+                ends_branch = gap and block.steps[gap - 1].place.kind == "branch"
                 choices = len(self._operands(block, model, gap))
                 for test in range(min(len(guards(model, gap)), 1 if is_in_branch else _MAX_GUARDS)):
                     for name, share in ("x", 1), ("z", 1), ("y", 0.1), ("h", 0.1):
                         for operand in range(choices):
                             make = partial(new, gap=gap, test=test, name=name, operand=operand)
-                            weight = (0.3 if is_in_branch else 0.05) * share / (1 + operand)
+                            is_its_own = is_in_branch or (not test and ends_branch)
+                            weight = (0.2 if is_its_own else 0.05) * share / (1 + operand / 3)
                             yield adding(block, gap, weight, make)
 
     def _operands(self, block: Block, copy: Copy, gap: int) -> list[str]:
@@ -171,24 +173,39 @@ class Rewrites:
         is_branch = block.head and block.head.kind == "branch"
         has_choice = is_branch or any(_GUARD.search(t) or _MEASURED.search(t) for t in texts)
         others = self._suspects if has_choice and not block.operands else ()
-        own = operands_of(block, copy) if len(block.steps) < 20 else ()
+        own = operands_of(block, copy) if len(block.steps) < 20 else []
+        indices = [index for operand in near[:1] for _, index in INDEXED.findall(operand)]
+        alike = (f"{name}[{index}]" for index in indices for name in self._vocabulary.sizes)
+        own = [*own, *alike] if len(own) < 3 else own
         return list(dict.fromkeys([*near[:4], *others, *own, *near]))[:FEW_OPERANDS]
 
     def of_gates(self, block: Block, k: int) -> Iterator[Rewrite]:
-        """Yield the changes of one step's gate, its angles and its operands."""
+        """Yield a step removed or inverted, and with another gate or other angles."""
         text, make = model_of(block, k).texts[k], partial(changing, block, k)
         calls, step = calls_in(text), block.steps[k]
-        yield make(0.8 if step.place.kind == "call" else 0.1, "remove", lambda text, _: "")
+        # A stray statement is one gate among others. Seldom is it a whole loop, or all of a body.
+        is_gate = len({call.name for call in calls}) == 1 and step.place.kind == "call"
+        weight = 0.6 if is_gate and block.steps[1:] else 0.08
+        yield make(weight, "remove", lambda text, _: "")
         yield make(0.2, "replace", lambda text, _: self._vocabulary.inverse(text) or text)
         if step.place.kind != "call" or not calls:
             return
-        if is_uniform := len({call.name for call in calls}) == 1:
+        if is_gate:
             for weight, kind, change in self._other_gates(calls[0]):
                 yield make(weight, kind, lambda text, _, own=change: with_calls(text, own))  # type: ignore[misc]
         else:
             for factor in -1, 2, 0.5:
                 change = partial(_with_angles, factor=factor)
-                yield make(0.1, "angle", lambda text, _, own=change: with_calls(text, own))  # type: ignore[misc]
+                yield make(0.2, "angle", lambda text, _, own=change: with_calls(text, own))  # type: ignore[misc]
+
+    def of_operands(self, block: Block, k: int) -> Iterator[Rewrite]:
+        """Yield a step with two operands exchanged, or with another in place of one."""
+        text, make = model_of(block, k).texts[k], partial(changing, block, k)
+        calls, step = calls_in(text), block.steps[k]
+        if not calls or not step.operations or step.place.kind != "call":
+            return
+        yield from self._regroupings(block, k)
+        is_uniform = len({call.name for call in calls}) == 1
         roles = calls[0].operands if is_uniform else _roles(text)
         if len(roles) > _MAX_ROLES:
             return
@@ -227,6 +244,23 @@ class Rewrites:
                     lambda _, copy, r=role, o=other: {r: operands_of(block, copy)[o]},  # type: ignore[misc]
                 )
 
+    def _regroupings(self, block: Block, k: int) -> Iterator[Rewrite]:
+        """Yield a call on several registers with two of them given in the other order."""
+        sizes, code = self._vocabulary.sizes, block.steps[k].place.code
+        used = {found[0] for found in INDEXED.findall(model_of(block, k).texts[k])} & sizes.keys()
+        given = [name for name in dict.fromkeys(re.findall(r"\w+", code)) if name in used]
+        names = given if len(given) == len(used) else [name for name in sizes if name in used]
+        if len(block.steps[k].operations) < 2 * len(block.copies) or len(names) > 4:
+            return
+        for a, b in combinations(range(len(names)), 2):
+            order = [{a: names[b], b: names[a]}.get(n, name) for n, name in enumerate(names)]
+            old, new = (
+                [f"{r}[{n}]" for r in own for n in range(sizes[r])] for own in (names, order)
+            )
+            moved = dict(zip(old, new, strict=True))
+            found = changing(block, k, 0.25, "operands", partial(_with_members, moved=moved))
+            yield found._replace(words=f"exchange {names[a]} and {names[b]}")
+
     def _other_members(
         self, operand: str, counters: Sequence[str]
     ) -> Iterator[tuple[float, Callable[[re.Match[str]], str]]]:
@@ -239,7 +273,7 @@ class Rewrites:
         for counter, step in product(counters, (0, 1, -1)):
             yield 0.05 if step else 0.2, lambda q, to=shifted(counter, step): f"{q[1]}[{to}]"  # type: ignore[misc]
         for name in [*self._vocabulary.sizes][:4]:
-            yield 0.08, lambda q, name=name: f"{name}[{q[2]}]"  # type: ignore[misc]
+            yield 0.15, lambda q, name=name: f"{name}[{q[2]}]"  # type: ignore[misc]
 
     def _other_gates(
         self, call: GateCall
@@ -252,7 +286,7 @@ class Rewrites:
         used = {name: params for name, (params, size) in self._used.items() if size == width}
         for name, params in (known | used).items():
             if name != call.name and params in (0, len(call.params)):
-                weight = (0.2 if name in used else 0.08) * (
+                weight = (0.3 if name in used else 0.08) * (
                     1 if params == len(call.params) else 0.2
                 )
                 yield weight, "replace", partial(_renamed, name=name, params=params)
@@ -261,7 +295,7 @@ class Rewrites:
         """Yield a common gate in each gap of a block that repeats, or on a whole register."""
         for gap in range(len(block.steps) + 1):
             if block.repeats:
-                yield from self._additions(block, gap, 0.1, "h x z s sdg t tdg cx cz swap ccx")
+                yield from self._additions(block, gap, 0.25, "h x z s sdg t tdg cx cz swap ccx")
             elif len(block.steps) < 40:
                 for register in (name for name, size in self._vocabulary.sizes.items() if size > 1):
                     for name in "hx":
@@ -278,12 +312,16 @@ class Rewrites:
             for order in permutations(range(size if width == 1 else min(size, 4)), width):
                 # Only a target's place among the operands matters.
                 if sorted(own := order[: -1 if name[-1] == "x" else None]) == [*own]:
-                    share = (1 if name in self._used or name in "xz" else 0.3) / size ** (width / 2)
+                    share = (1 if name in self._used else 0.15) / size ** (width / 2)
                     yield adding(block, gap, weight * share, partial(new, name=name, order=order))
 
 
 def _roles(text: str) -> list[str]:
     return list(dict.fromkeys(q for call in calls_in(text) for q in call.operands))
+
+
+def _with_members(text: str, _: Copy, moved: Mapping[str, str]) -> str:
+    return INDEXED.sub(lambda member: moved.get(member[0], member[0]), text)
 
 
 def _beside(own: Sequence[str], _: Copy, role: int, other: int, step: int) -> dict[int, str]:
@@ -387,6 +425,8 @@ def _of_turns(block: Block, k: int) -> Iterator[Rewrite]:
     texts: list[tuple[float, str, Callable[[Copy], str]]] = [
         (0.5, "leave out its last turn", partial(shorter, keep=slice(-1))),
         (0.5, "leave out its first turn", partial(shorter, keep=slice(1, None))),
+        (0.3, "leave out its last turn", lambda copy: "\n".join(copy.turns.get(k, ())[:-1])),
+        (0.3, "leave out its first turn", lambda copy: "\n".join(copy.turns.get(k, ())[1:])),
         (0.3, "run its turns in reverse order", partial(shorter, keep=slice(None, None, -1))),
     ]
     for sign, end in (1, "end"), (-1, "start"):

@@ -20,7 +20,7 @@ INDEXED = re.compile(r"(\w+) ?\[([^\[\]]*)\]")
 RANGE = re.compile(r"(?<=\bin)\s*\[([^:\]]+):(?:([^:\]]+):)?([^:\]]+)\]")
 
 _NUMBER = re.compile(r"(?<=\[)\d+(?=\])|-?\d+\.\d*(?:e[-+]?\d+)?")
-_OWN_INVERSE = re.compile(r"id|h|c*[xyz]|c\dx|rccx|ch|c?swap|CX")
+OWN_INVERSE = re.compile(r"id|h|c*[xyz]|c\dx|rccx|ch|c?swap|CX")
 _ROTATION = re.compile(r"c?(r[xyz]+|p|phase|u1)")
 _DAGGERS = {"s": "sdg", "t": "tdg", "sx": "sxdg"}
 _DAGGERS |= {dagger: name for name, dagger in _DAGGERS.items()}
@@ -145,7 +145,7 @@ class Vocabulary:
     def _undoing(self, call: GateCall) -> str:
         modifiers, _, name = call.name.rpartition(" ")
         negated = tuple(scaled(param, -1) for param in call.params)
-        if _OWN_INVERSE.fullmatch(name):
+        if OWN_INVERSE.fullmatch(name):
             return written(call)
         if name in _DAGGERS:
             return written(call._replace(name=f"{modifiers} {_DAGGERS[name]}".lstrip()))

@@ -110,12 +110,10 @@ class InputSearch:
         tried = possible if tried == self.total else max(tried, self.sample_tried)
         return over_inputs(found, values, tried, possible)
 
-    def at(self, inputs: Sequence[ForallInput]) -> Finding:
-        """Return the finding on a few inputs alone. A register that one does not name holds 0."""
-        try:
-            return self._ask(InputBatch.of(self.qubits, sorted({*map(self._number, inputs)})))
-        except TooHardError as error:
-            return _undecided(error)
+    def states_at(self, inputs: Sequence[ForallInput]) -> ProgramState:
+        """Return the states for a few inputs alone. A register that one does not name holds 0."""
+        batch = InputBatch.of(self.qubits, sorted({*map(self._number, inputs)}))
+        return ProgramState(self.cones, batch, self.budget)
 
     def _number(self, values: ForallInput) -> int:
         bits = {

@@ -167,7 +167,11 @@ class Requirement(Generic[Q_co]):
     def merit(self, values: Vector) -> Vector:
         """Return up to 1 for each value, as the assertion holds more clearly. It ranks repairs."""
         if not self.extreme:
-            return np.ones(len(values))
+            if not 0 < (half := (self.bound.high - self.bound.low) / 2) < math.inf:
+                return np.ones(len(values))
+            # People centre a bound on the value that they expect.
+            off = (values - self.bound.low - half) / half
+            return np.asarray(0.05 + 0.95 / (1 + (off / 0.05) ** 2))
         return 1 / (1 + 1_000 * self.allowed_loss * np.maximum(self.loss(values), 0.0))
 
 

@@ -90,7 +90,7 @@ class SparseEdits(EditSimulator):
             index, visits = group.first.index, len(group.places)
             terms = self._passes[index] * min(visits, _MAX_SPREAD) + 20 * self._most * visits
             steps = len(self._states) - index + 10 * len(checkpoints)
-            total += float(3e-5 * steps + 6e-8 * group.size * terms)
+            total += float(5e-5 * steps + 6e-8 * group.size * terms)
         return total
 
     def _read(self, state: SparseState, checkpoint: Checkpoint) -> Vector:

@@ -36,6 +36,8 @@ _BATCH_AMPLITUDES = 2**18
 _GATES_PER_PASS, _PASS_OVERHEAD = 8, 2**12
 # Fused runs start at multiples of these, so that neighbouring edits share most of theirs.
 _NEAR, _FAR = 8, 256
+# Finding the span of more states than this takes longer than carrying them all.
+_MAX_SPANNED = 128
 
 
 class VectorEdits(EditSimulator):
@@ -170,7 +172,7 @@ class VectorEdits(EditSimulator):
             is_far = last.index - index > 4 * _GATES_PER_PASS and len(groups) > 1
             for some in (members[first : first + size] for first in range(0, len(members), size)):
                 batch, at = self._edited(state, some), index
-                batch, mix = _spanning(batch) if is_far else (batch, None)
+                batch, mix = _spanning(batch) if is_far and len(some) <= _MAX_SPANNED else (batch, None)
                 for later, event in events:
                     batch, at = self._advance(batch, at, later), later
                     if isinstance(event, Checkpoint):

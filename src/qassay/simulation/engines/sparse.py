@@ -83,7 +83,8 @@ class SparseState(State):
 
     def keys(self, wires: Iterable[int]) -> NDArray[np.void]:
         """Return keys that are equal for terms of one state that agree on `wires`."""
-        bits = np.array([self.bit(wire) for wire in wires], bool).reshape(-1, len(self.terms))
+        own = [self.bit(wire) for wire in wires]
+        bits = np.array(own, bool).reshape(len(own), len(self.terms))
         owners = self.owners.astype(">u4")[:, None].view(np.uint8)
         octets = np.ascontiguousarray(np.hstack([owners, np.packbits(bits, axis=0).T]))
         return octets.view(f"V{octets.shape[1]}").ravel()
