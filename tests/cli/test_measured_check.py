@@ -66,6 +66,16 @@ def test_a_round_is_run_and_checked_in_python(tmp_path):
         library.check(found, counts)
 
 
+def test_the_counts_of_one_circuit_of_a_round_are_not_taken_for_the_slices(qassay):
+    Path("p.qasm").write_text("qreg q[2];\nx q[0];\nassert q == 0;\n")
+    (found,) = library.prepare("p.qasm", noise="measured", simulation=False, out=".")
+    Path("one.json").write_text(json.dumps(counts := {"00": 2000}))  # As a control may read.
+    status, _, err = qassay("check", "one.json", "--no-simulation")
+    assert status == 2 and f"round of {len(found.round)} circuits" in err
+    with pytest.raises(library.InputError, match="results of one"):
+        library.check(found, counts, simulation=False)
+
+
 def test_a_stored_round_is_judged(qassay):
     status, out, _ = qassay("check", SAMPLE / "counts.json", "--dir", SAMPLE, "--json")
     assert (status, json.loads(out)["results"][0]["noise"]) == (0, "measured")

@@ -163,10 +163,11 @@ def check(
     for one, given in pairs:
         found, number, source = _slice_of(one)
         names.append(os.fspath(given) if isinstance(given, str | os.PathLike) else "your counts")
-        if found.needs_counts and (each := _results_of_round(given)) is not None:
+        is_object = isinstance(one, PreparedSlice)
+        size = len(one.round if is_object else round_paths(Path(one)))
+        if found.needs_counts and (each := _results_of_round(given, size)) is not None:
             from qassay.api.slice_rounds import circuits_in, read_round
 
-            is_object = isinstance(one, PreparedSlice)
             if not (circuits := one.round if is_object else circuits_in(round_paths(Path(one)))):
                 raise InputError("These are several results, but the slice has no round to run.")
             counts, controls[found.content_id()], shots = read_round(
@@ -215,13 +216,19 @@ def _slice_of(slice: Any) -> tuple[Slice, int | None, Program | None]:
     raise InputError(f"Expected one slice or its path, not a {type(slice).__name__}.")
 
 
-def _results_of_round(results: Any) -> Sequence[Any] | None:
-    """Return the results of each circuit, if these are a whole round's."""
+def _results_of_round(results: Any, size: int) -> Sequence[Any] | None:
+    """Return the results of each circuit, if these are a round's. The slice's own has `size`."""
     if isinstance(results, str | os.PathLike) and is_list_of_counts(Path(results)):
         results = parse_json(
             read_text(Path(results), max_bytes=MAX_COUNTS_BYTES), name=str(results)
         )
         return [counts if isinstance(counts, dict) else {} for counts in results]
+    if size and not isinstance(results, list | tuple):
+        raise InputError(
+            f"This slice has a round of {size} circuits, and these are the results of one. Counts "
+            "do not show which circuit ran, and a variant reads some bits flipped. Give those of "
+            f"all {size} in order or, to run the slice itself, prepare it without --noise measured."
+        )
     return results if isinstance(results, list | tuple) else None
 
 
