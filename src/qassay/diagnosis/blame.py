@@ -20,9 +20,9 @@ from qassay.circuits.light_cone import light_cone
 from qassay.circuits.model import Operation
 from qassay.diagnosis.evidence import Measured, undoing_of
 from qassay.diagnosis.leads import Lead, at_operation
+from qassay.diagnosis.oddities import Oddities
 from qassay.diagnosis.outline import Outline, Stack
 from qassay.diagnosis.priors import InputGates
-from qassay.diagnosis.statement_text import OWN_INVERSE
 from qassay.diagnosis.text_edits import Focus
 from qassay.diagnosis.trials import Shortfall
 from qassay.errors import InputError
@@ -42,8 +42,8 @@ _MAX_FOCUS, _MAX_LINKS, _MAX_OPERATIONS, _MAX_LEADS = 8, 100, 50_000, 300
 _SPARED = 0.3
 # What a fit weighs that takes more than one Pauli fault.
 _SEVERAL = 0.9
-# Beside 1 for a gate that fits: a measurement or a reset, and two gates that cancel.
-_NO_GATE, _CANCELLING = 0.3, 8.0
+# What a measurement or a reset weighs, beside a gate that fits as well.
+_NO_GATE = 0.3
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Blame:
         alone = (self.scores.get(index, 0.0) for index in indices)
         return max([_SEVERAL * _fit(together, self.wrong), *alone]) if indices else 1.0
 
-    def leads(self, outline: Outline) -> Iterator[Lead]:
+    def leads(self, outline: Outline, odd: Oddities) -> Iterator[Lead]:
         """Yield a lead on each line that can reach what failed, by one gate or by all of its."""
         program, made = outline.program, defaultdict[Stack, set[int]](set)
         operations, inputs = program.circuit.operations, InputGates(program).indices
@@ -80,15 +80,8 @@ class Blame:
             score, gate = self.scores.get(index, 0.0), write_gate(operations[index], program)
             why = f"a fault at {gate} would give just these failures"
             why = why if score == 1 else f"{gate} can affect what fails"
-            weight = self.fit(indices) ** 4
+            weight = self.fit(indices) ** 4 * odd.of_operation(index)
             weight *= 1 if operations[index].name in GATES else _NO_GATE
-            again = [k for k in indices if k and _cancel(operations[k - 1], operations[k])]
-            if len(again) >= len(indices) / 2:
-                both = tuple(
-                    own for k in (again[0], again[0] - 1) for own in outline.stacks[k][-1:]
-                )
-                whys = (f"{gate} is applied twice in a row, which does nothing",) * len(both)
-                yield Lead(_CANCELLING * self.fit(indices), both, whys)
             for lead in at_operation(outline, index, weight, why, alone=False):
                 if lead.weight > best.setdefault(lead.lines[0], lead).weight * (1 - 1e-9):
                     best[lead.lines[0]] = lead.marked(index in inputs)
@@ -111,10 +104,6 @@ class Blame:
         used = sorted({*own, *pairs}, key=lambda on: (sum(rank.get(q, len(rank)) for q in on), on))
         links = [*(asserted - own)][:_MAX_LINKS] + used[:_MAX_LINKS]
         return Focus(frozenset(self.qubits[:_MAX_FOCUS]), frozenset(links))
-
-
-def _cancel(one: Operation, other: Operation) -> bool:
-    return one == other and one.name in GATES and bool(OWN_INVERSE.fullmatch(one.name))
 
 
 def _links(operations: Iterable[Operation]) -> Counter[tuple[int, ...]]:

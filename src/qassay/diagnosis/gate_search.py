@@ -15,6 +15,7 @@ from qassay.adequacy.timeline import Monitor
 from qassay.diagnosis.blame import Blame
 from qassay.diagnosis.double_edits import doubles, replacements
 from qassay.diagnosis.leads import Draft, Lead, at_gap, at_operation
+from qassay.diagnosis.oddities import Oddities
 from qassay.diagnosis.outline import Outline
 from qassay.diagnosis.priors import InputGates, Prior
 from qassay.diagnosis.screen import Screen, group_of
@@ -48,10 +49,11 @@ class GateSearch:
         failing: Sequence[int],
         outline: Outline,
         blame: Blame,
+        odd: Oddities,
         seconds: float,
     ) -> None:
         self._edits, self._timeline, self._monitors = edits, edits.timeline, monitors
-        self._outline = outline
+        self._outline, self._odd = outline, odd
         self._blame, self._seconds, self._first = blame, seconds, failing[0]
         self._prior, self._inputs = Prior(edits), InputGates(edits.program)
         latest_first = sorted(monitors, key=lambda monitor: -monitor.assertion.number)
@@ -92,9 +94,13 @@ class GateSearch:
     def _fit(self, site: EditSite) -> float:
         near = (visit.index - step for visit in site.visits[:8] for step in (0, 1))
         fit = max(self._blame.scores.get(index, 0.0) for index in near) / len(site.visits)
+        fit *= self._oddness(site.visits[0].index, bool(site.gaps))
         if not self._outline.program.written:
             return fit
         return fit * self._share(site.visits[0].index, bool(site.gaps))
+
+    def _oddness(self, index: int, is_gap: bool) -> float:
+        return self._odd.of_gap(index) if is_gap else self._odd.of_operation(index)
 
     def _share(self, index: int, is_gap: bool) -> float:
         """Return how well one edit at an operation could stand for a slip in a line of Python."""
@@ -167,6 +173,7 @@ class GateSearch:
                 yield lead.marked(is_input)
 
     def _located(self, site: EditSite, gap: Gap | None, weight: float, why: str) -> Iterable[Lead]:
+        weight *= self._oddness(gap.index if gap else site.visits[0].index, bool(gap))
         if (outline := self._outline).program.written:
             if gap:
                 return at_gap(outline, gap.index, weight, why)

@@ -131,8 +131,9 @@ class Outline:
         stacks = [own for line, own in self.program.written.items() if line in lines]
         alike = takewhile(lambda own: len({*own}) == 1, zip(*stacks, strict=False))
         around = [own[0] for own in takewhile(lambda own: not _JOINING.search(own[0].code), alike)]
-        # The innermost call is kept, with any loop in it, as its arguments may be wrong.
-        return max((k for k, line in enumerate(around) if line.kind == "call"), default=0)
+        # The innermost call is kept if it has arguments, since they may be wrong.
+        calls = ((k, line) for k, line in enumerate(around) if line.kind == "call")
+        return max((k + line.code.endswith("()") for k, line in calls), default=0)
 
     @cached_property
     def stacks(self) -> list[Stack]:

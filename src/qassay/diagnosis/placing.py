@@ -22,6 +22,7 @@ from qassay.diagnosis.blame import blame_of
 from qassay.diagnosis.evidence import Measured
 from qassay.diagnosis.gate_search import GateSearch
 from qassay.diagnosis.leads import Draft, Lead, best_lines, weighing
+from qassay.diagnosis.oddities import Oddities
 from qassay.diagnosis.outline import Block, Outline
 from qassay.diagnosis.references import as_state_tests, differences
 from qassay.diagnosis.repairs import Repair, checked
@@ -38,7 +39,7 @@ RUN_SECONDS = 5.0
 """What a run spends on the rewrites of a failing program. Each other search gets an eighth."""
 
 # What each kind of evidence weighs in all, beside 1 for the edits that work.
-_DIFFERENCES, _PARTLY, _BLAME = 0.6, 0.5, 0.02
+_DIFFERENCES, _PARTLY, _ODD, _BLAME = 0.6, 0.5, 0.2, 0.02
 # The prior of the edits that would meet a bound by chance, and an exact assertion.
 _CHANCE, _CHANCE_IF_EXACT = 0.03, 0.002
 _SMALL_OPERATIONS, _OPERATIONS_A_SECOND = 60, 750
@@ -109,6 +110,7 @@ class _Search:
     ) -> None:
         self._outline, self._seconds, program = outline, seconds, outline.program
         self._working, self._partly, self._untried = list[Lead](), list[Lead](), list[str]()
+        self._odd = Oddities(outline)
         self._goals = [[n for n in first if n in failing], failing[:1]]
         given = {n: measured[n].counterexample if n in measured else {} for n in failing}
         inputs = {
@@ -153,14 +155,16 @@ class _Search:
         if timeline and broken:
             edits = EditSites(timeline, outline.sources, self._blame.focus(timeline))
             gates = GateSearch(
-                edits, timeline.monitors, broken, outline, self._blame, self._seconds / 8
+                edits, timeline.monitors, broken, outline, self._blame, self._odd, self._seconds / 8
             )
             gates.try_changes()
             gates.try_additions()
             self._working = [*gates.leads()]
 
         def is_tried(block: Block, k: int | None) -> bool:
-            if not gates or (k is None and (gates.notes or outline.program.written)):
+            if not gates or (
+                k is None and (gates.notes or (outline.program.written and block.repeats))
+            ):
                 return False
             spans = (copy.spans[k] for copy in block.copies) if k is not None else ()
             is_once = k is None or not outline.program.written or not block.steps[k].operations[1:]
@@ -168,7 +172,13 @@ class _Search:
 
         if self._trials.broken:
             tried, is_whole = search_rewrites(
-                outline, self._trials, self._blame, self._seconds, self._best, is_tried
+                outline,
+                self._trials,
+                self._blame,
+                self._odd,
+                self._seconds,
+                min(self._best, 1),
+                is_tried,
             )
             self._untried += ["changes of whole statements were not all tried."] * (not is_whole)
             rewritten = [lead for own in tried if own.gain == 1 for lead in own.leads()]
@@ -183,7 +193,7 @@ class _Search:
                     left, earlier = {*broken} - {*goal}, timeline.monitors[: goal[-1]]
                     monitors = [m for m in earlier if m.assertion.number not in left]
                     part = GateSearch(
-                        edits, monitors, goal, outline, self._blame, self._seconds / 12
+                        edits, monitors, goal, outline, self._blame, self._odd, self._seconds / 12
                     )
                     part.try_changes()
                     part.try_additions()
@@ -196,15 +206,23 @@ class _Search:
         """Return all the evidence, on one scale."""
         outline, failed = self._outline, self._blame.failed
         unlike = (lead for assertion in failed[:1] for lead in differences(outline, assertion))
-        partly, blamed = self._partly, self._blame.leads(outline)
+        partly, blamed = self._partly, self._blame.leads(outline, self._odd)
         is_exact = all(method_for(a).requirement(outline.program, a).extreme for a in failed[:3])
-        working = sum(lead.weight / lead.marked(lead.changes_input).weight * lead.weight for lead in self._working if lead.weight)
+        working = sum(
+            lead.weight / lead.marked(lead.changes_input).weight * lead.weight
+            for lead in self._working
+            if lead.weight
+        )
         trust = working / (working + (_CHANCE_IF_EXACT if is_exact else _CHANCE))
+        odd = [
+            own._replace(weight=own.weight * self._blame.fit(made)) for own, made in self._odd.leads
+        ]
         rest = max(1 - trust, 0.02)
         return [
             *weighing(trust, self._working),
             *(lead._replace(weight=lead.weight * _DIFFERENCES) for lead in unlike),
             *weighing(rest * min(sum(lead.weight for lead in partly), _PARTLY), partly),
+            *weighing(min(sum(lead.weight for lead in odd), 2) * _ODD, odd),
             *(lead._replace(weight=lead.weight * rest * _BLAME) for lead in blamed),
         ]
 

@@ -17,6 +17,10 @@ _ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.3
 _ANY_GATE = 0.05
 # What a stray gate weighs if it is all that a loop or a branch holds.
 _WHOLE_BODY = 0.15
+# What an index that is off by one weighs.
+_NEXT_QUBIT = 0.3
+# What a missing gate weighs if it would be the partner of one that has none.
+_UNDOING = 0.08
 # What a second edit at the same place weighs.
 _SECOND_EDIT = 0.1
 
@@ -32,6 +36,7 @@ class Prior:
         self._seen = Counter(
             _spelling(op.name, op.params) for op in (*timeline.operations, *bodies)
         )
+        self._pairs = Counter((op.name.removesuffix("dg"), op.qubits) for op in timeline.operations)
         self._asserted = {(op.name, op.qubits) for op in bodies}
         self._used = Counter(op.name for op in (*timeline.operations, *bodies) if op.name in GATES)
 
@@ -45,15 +50,20 @@ class Prior:
         if form.kind == "two edits" or site.dropped:
             return self._double_weight(edit)
         if form.kind == "add":
-            qubits = min(len(site.gaps[0].operands), self._width)
-            weight = self._usage(form.name) * qubits ** -len(form.order)
-            if (form.name, tuple(site.visits[0].qubits[k] for k in form.order)) in self._asserted:
-                weight *= 3
+            choices = min(len(site.gaps[0].operands), self._width)
+            weight = self._usage(form.name) * choices ** -len(form.order)
+            qubits = tuple(site.visits[0].qubits[k] for k in form.order)
+            weight *= 3 if (form.name, qubits) in self._asserted else 1
+            if self._pairs[form.name.removesuffix("dg"), qubits] % 2 and len(qubits) > 1:
+                weight = max(weight, _UNDOING)
         elif form.kind == "replace":
             weight = self._usage(form.name) * 2 + _ANY_GATE
         elif form.kind == "operands" and max(form.order) == len(form.order):
             gap = self._gap_before.get(id(site.statement))
             weight = 1 / min(len(gap.operands) if gap else math.inf, self._width)
+            qubits = site.visits[0].qubits
+            if abs(qubits[-1] - qubits[form.order.index(len(form.order))]) == 1:
+                weight = max(weight, _NEXT_QUBIT)
         elif form.kind == "remove" and site.statement and site.owner != site.statement.location:
             weight = _WHOLE_BODY
         weight *= _angles_weight(edit.angles)
@@ -68,6 +78,9 @@ class Prior:
         own = [site.visits[0].qubits[k] for k in form.order]
         beside = self._operations[max(index - 1, 0) : index], self._operations[index : index + 1]
         before, after = ([list(op.qubits) for op in s if op.name == form.name] for s in beside)
+        if site.guard:
+            is_joined = any(op.conditions == site.visits[0].conditions for s in beside for op in s)
+            return 20.0 if is_joined else 1.0
         if own in (*before, *after):  # Nobody writes one gate twice in a row.
             return 0.2
         row = [*before, own, *after]

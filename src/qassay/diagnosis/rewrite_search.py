@@ -7,7 +7,9 @@ from typing import NamedTuple
 from qassay.adequacy.source import Splice
 from qassay.diagnosis.blame import Blame
 from qassay.diagnosis.leads import Draft, Lead
+from qassay.diagnosis.oddities import Oddities
 from qassay.diagnosis.outline import Block, Outline
+from qassay.diagnosis.priors import InputGates
 from qassay.diagnosis.rewrites import Rewrite, Rewrites
 from qassay.diagnosis.statement_text import readable
 from qassay.diagnosis.trials import Trials
@@ -69,6 +71,7 @@ def search_rewrites(
     outline: Outline,
     trials: Trials,
     blame: Blame,
+    odd: Oddities,
     seconds: float,
     known: float,
     is_tried: Callable[[Block, int | None], bool],
@@ -84,20 +87,41 @@ def search_rewrites(
     for block in outline.blocks:
         offered += [*rewrites.of_structure(block), *Uncomputation(outline, block).rewrites()]
         offered += () if block.repeats and is_tried(block, None) else rewrites.of_gaps(block)
+        offered += rewrites.of_branches(block)
         for k in range(len(block.steps)):
             is_done = is_tried(block, k)
             offered += () if is_done else rewrites.of_gates(block, k)
             offered += () if is_done and not block.repeats else rewrites.of_operands(block, k)
+    inputs = InputGates(outline.program).indices
+
+    def weighed(rewrite: Rewrite) -> Rewrite:
+        own = [rewrite.block.steps[k].operations for k in rewrite.steps]
+        if not all(own):
+            return rewrite
+        oddness = max(odd.of_operation(indices[0]) for indices in own)
+        if rewrite.kind == "add":
+            oddness = max(odd.of_gap(own[0][0]), odd.of_gap(own[0][-1] + 1))
+        is_input = rewrite.kind != "add" or rewrite.block.repeats
+        is_input = is_input and all(inputs.issuperset(indices) for indices in own)
+        leads = [lead.marked(is_input) for lead in rewrite.leads] if is_input else rewrite.leads
+        return rewrite._replace(weight=rewrite.weight * oddness, leads=leads)
+
     fits = {step: blame.fit(step.operations) for block in outline.blocks for step in block.steps}
 
+    best = max(fits.values(), default=0.0) or 1.0
+
     def promise(rewrite: Rewrite) -> float:
-        fit = max(fits[rewrite.block.steps[k]] for k in rewrite.steps)
-        return rewrite.weight * (_UNBLAMED + fit**2)
+        first, last = rewrite.steps[0], rewrite.steps[-1]
+        reach = 2 * (rewrite.kind == "add")  # What is missing may act on other qubits.
+        fit = max(
+            map(fits.__getitem__, rewrite.block.steps[max(first - reach, 0) : last + reach + 1])
+        )
+        return rewrite.weight * (_UNBLAMED + fit / best)
 
     found, gains = list[TriedRewrite](), dict[tuple[str, str], tuple[float, float]]()
     seen, start = set[object](), trials.budget.spent
     since = start
-    for rewrite in sorted(offered, key=promise, reverse=True):
+    for rewrite in sorted(map(weighed, offered), key=promise, reverse=True):
         if rewrite.weight < _NEGLIGIBLE * known:
             continue
         if trials.budget.spent > start + seconds:
@@ -110,7 +134,11 @@ def search_rewrites(
             continue
         source = rewrite.block.source
         key = source.name, source.spliced(splices)
-        if not splices or (key, rewrite.leads[0].lines) in seen:
+        if (
+            not splices
+            or any("[-" in splice.text for splice in splices)
+            or (key, rewrite.leads[0].lines) in seen
+        ):
             continue
         seen.add((key, rewrite.leads[0].lines))
         if key not in gains:
@@ -118,6 +146,6 @@ def search_rewrites(
             gains[key] = trials.gain(edited) if edited else (0.0, 0.0)
         gain, merit = gains[key]
         found += [TriedRewrite(rewrite, tuple(splices), gain, merit)] * bool(gain)
-        if gain == 1 and rewrite.weight * merit > known:
-            known, since = rewrite.weight * merit, trials.budget.spent
+        if gain == 1 and rewrite.weight * merit > known and not rewrite.leads[0].changes_input:
+            known, since = min(rewrite.weight * merit, 1), trials.budget.spent
     return found, True

@@ -5,6 +5,7 @@ often people make each slip, and only their order of size matters.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import combinations, count, groupby, permutations, product
@@ -28,7 +29,8 @@ from qassay.language.program import SourceLine
 
 _GUARD = re.compile(r"if ?\((?:[^()]|\([^()]*\))*\)")
 _MEASURED = re.compile(r"(\w+(?:\[[^\]]*\])?) ?= ?measure\b|\bmeasure\b[^;]*-> ?([^;]+)")
-_MAX_ROLES, _MAX_GUARDS = 6, 6
+_MAX_ROLES = 6
+_CORRECTIONS = ("x", 1), ("z", 0.7), ("y", 0.05), ("h", 0.1), ("s", 0.05)
 
 
 class Rewrite(NamedTuple):
@@ -93,6 +95,7 @@ class Rewrites:
         self._outline, self._vocabulary, self._suspects = outline, outline.vocabulary, suspects
         texts = (text for block in outline.blocks for text in block.copies[0].texts)
         calls = (call for text in texts for call in calls_in(text))
+        self._counts = Counter(op.name for op in outline.program.circuit.operations)
         self._used = {call.name: (len(call.params), len(call.operands)) for call in calls}
 
     def of_structure(self, block: Block) -> Iterator[Rewrite]:
@@ -112,7 +115,6 @@ class Rewrites:
             if len(steps := [*run]) > 1:
                 yield from self._reversals(block, steps)
         yield from _of_series(block)
-        yield from self._corrections(block)
 
     def _reversals(self, block: Block, steps: Sequence[int]) -> Iterator[Rewrite]:
         text = " ".join(model_of(block, steps[0]).texts[k] for k in steps)
@@ -132,52 +134,48 @@ class Rewrites:
                 words = f"reverse the order of {name}{extent}" * (text.count(";") > 1)
                 yield Rewrite(0.15, "reverse", block, change, steps, leads, words)
 
-    def _corrections(self, block: Block) -> Iterator[Rewrite]:
-        """Yield a gate under a condition that the block tests, or on a bit that it measures."""
+    def of_branches(self, block: Block) -> Iterator[Rewrite]:
+        """Yield a further gate in each branch, and a new branch on each bit that is measured."""
 
-        def guards(copy: Copy, gap: int) -> list[str]:
-            found = [test for text in copy.texts for test in _GUARD.findall(text)[:1]]
-            near = [
-                test for t in copy.texts[max(gap - 1, 0) : gap + 1] for test in _GUARD.findall(t)
-            ]
-            for text in reversed(copy.texts[:gap]):
-                for bit in reversed(["".join(own).strip() for own in _MEASURED.findall(text)]):
-                    whole = bit if self._vocabulary.is_newer else bit.partition("[")[0]
-                    near.append(f"if ({whole} == 1)")
-            return list(dict.fromkeys([*near[:1], *near[1:][:3], *found]))[:_MAX_GUARDS]
+        def tests(text: str) -> list[str]:
+            bits = ("".join(own).strip() for own in _MEASURED.findall(text))
+            whole = (bit if self._vocabulary.is_newer else bit.partition("[")[0] for bit in bits)
+            return _GUARD.findall(text)[:1] or [f"if ({bit} == 1)" for bit in whole][:2]
 
-        def new(copy: Copy, gap: int, test: int, name: str, operand: int) -> str:
-            return f"{guards(copy, gap)[test]} {name} {self._operands(block, copy, gap)[operand]};"
+        def new(copy: Copy, k: int, test: int, name: str, operand: int) -> str:
+            own = self._operands(block, copy, k + 1, reach=4)
+            return f"{tests(copy.texts[k])[test]} {name} {own[operand]};" if copy.texts[k] else ""
 
-        model = max(block.copies, key=lambda copy: sum(map(bool, copy.texts)))
-        is_in_branch = block.head and block.head.kind == "branch"
-        for gap in range(len(block.steps) + 1):
-            beside = " ".join(model.texts[max(gap - 1, 0) : gap + 1])
-            if is_in_branch and not self._outline.program.written:
-                yield from self._additions(block, gap, 0.3, "x z y h s sdg cx cz")
-            elif _GUARD.search(beside) or _MEASURED.search(beside):
-                ends_branch = gap and block.steps[gap - 1].place.kind == "branch"
-                choices = len(self._operands(block, model, gap))
-                for test in range(min(len(guards(model, gap)), 1 if is_in_branch else _MAX_GUARDS)):
-                    for name, share in ("x", 1), ("z", 1), ("y", 0.1), ("h", 0.1):
-                        for operand in range(choices):
-                            make = partial(new, gap=gap, test=test, name=name, operand=operand)
-                            is_its_own = is_in_branch or (not test and ends_branch)
-                            weight = (0.2 if is_its_own else 0.05) * share / (1 + operand / 3)
-                            yield adding(block, gap, weight, make)
+        for k, step in enumerate(block.steps):
+            model, is_branch = model_of(block, k), step.place.kind == "branch"
+            is_single = is_branch or not calls_in(model.texts[k]) or model.texts[k].count(";") == 1
+            if step.place.kind == "loop" or not is_single or not (own := tests(model.texts[k])):
+                continue
+            within = [(step.inner, 0.7), (step.last, 0.3), (step.place, 0.25)]
+            leads = [Lead.at(line, share, "{} in this branch") for line, share in within if line]
+            size = len(self._operands(block, model, k + 1, reach=4))
+            for test, (name, share), operand in product(range(len(own)), _CORRECTIONS, range(size)):
+                make = partial(new, k=k, test=test, name=name, operand=operand)
+                found = adding(
+                    block, k + 1, (0.4 if _GUARD.match(model.texts[k]) else 0.08) * share, make
+                )
+                is_spread = is_branch and step.last.line != step.place.line
+                yield found._replace(leads=leads) if is_spread else found
 
-    def _operands(self, block: Block, copy: Copy, gap: int) -> list[str]:
+    def _operands(self, block: Block, copy: Copy, gap: int, *, reach: int = 2) -> list[str]:
         """Return what a new gate may act on, with the operands of its neighbours first."""
-        texts = copy.texts[max(gap - 2, 0) : gap + 2]
-        near = [q for text in texts for call in calls_in(text)[:4] for q in call.operands]
-        is_branch = block.head and block.head.kind == "branch"
-        has_choice = is_branch or any(_GUARD.search(t) or _MEASURED.search(t) for t in texts)
-        others = self._suspects if has_choice and not block.operands else ()
-        own = operands_of(block, copy) if len(block.steps) < 20 else []
-        indices = [index for operand in near[:1] for _, index in INDEXED.findall(operand)]
-        alike = (f"{name}[{index}]" for index in indices for name in self._vocabulary.sizes)
-        own = [*own, *alike] if len(own) < 3 else own
-        return list(dict.fromkeys([*near[:4], *others, *own, *near]))[:FEW_OPERANDS]
+        beside = sorted(
+            range(len(copy.texts))[max(gap - reach, 0) : gap + reach],
+            key=lambda k: abs(k - gap + 0.6),
+        )
+        near = [q for k in beside for call in calls_in(copy.texts[k])[:4] for q in call.operands]
+        own = [*near, *(operands_of(block, copy) if len(block.steps) < 20 else ())]
+        if len({*own}) < 3:
+            indices = [index for operand in near[:1] for _, index in INDEXED.findall(operand)]
+            own += (f"{name}[{index}]" for index in indices for name in self._vocabulary.sizes)
+        return list(dict.fromkeys([*own, *(() if block.repeats else self._suspects)]))[
+            :FEW_OPERANDS
+        ]
 
     def of_gates(self, block: Block, k: int) -> Iterator[Rewrite]:
         """Yield a step removed or inverted, and with another gate or other angles."""
@@ -185,7 +183,8 @@ class Rewrites:
         calls, step = calls_in(text), block.steps[k]
         # A stray statement is one gate among others. Seldom is it a whole loop, or all of a body.
         is_gate = len({call.name for call in calls}) == 1 and step.place.kind == "call"
-        weight = 0.6 if is_gate and block.steps[1:] else 0.08
+        is_leaf = all(self._outline.stacks[n][-1:] == (step.place,) for n in step.operations[:1])
+        weight = 0.6 if is_gate and is_leaf and block.steps[1:] else 0.05
         yield make(weight, "remove", lambda text, _: "")
         yield make(0.2, "replace", lambda text, _: self._vocabulary.inverse(text) or text)
         if step.place.kind != "call" or not calls:
@@ -304,7 +303,10 @@ class Rewrites:
     def _additions(self, block: Block, gap: int, weight: float, names: str) -> Iterator[Rewrite]:
         def new(copy: Copy, name: str, order: Sequence[int]) -> str:
             own = self._operands(block, copy, gap)
-            return written(GateCall(name, (), tuple(own[k] for k in order)))
+            text = written(GateCall(name, (), tuple(own[k] for k in order)))
+            # Beside its like, it would only be a removal in other words.
+            beside = (own.replace(" ", "") for own in copy.texts[max(gap - 1, 0) : gap + 1])
+            return "" if text.replace(" ", "") in beside else text
 
         size = len(self._operands(block, model_of(block, max(gap - 1, 0)), gap))
         for name in names.split():
@@ -312,7 +314,9 @@ class Rewrites:
             for order in permutations(range(size if width == 1 else min(size, 4)), width):
                 # Only a target's place among the operands matters.
                 if sorted(own := order[: -1 if name[-1] == "x" else None]) == [*own]:
-                    share = (1 if name in self._used else 0.15) / size ** (width / 2)
+                    share = min(0.1 + 3 * self._counts[name] / self._counts.total(), 1) / size ** (
+                        width / 2
+                    )
                     yield adding(block, gap, weight * share, partial(new, name=name, order=order))
 
 

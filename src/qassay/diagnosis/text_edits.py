@@ -32,7 +32,7 @@ _ORDERS = {
     "ccx": ((0, 1, 2), (0, 2, 1), (1, 2, 0)),
     "cswap": ((0, 1, 2), (1, 0, 2), (2, 0, 1)),
 }
-FEW_OPERANDS = 8
+FEW_OPERANDS, _RECENT_BITS = 8, 4
 _FACTORS = (-1.0, 2.0, 0.5)
 
 
@@ -246,7 +246,7 @@ class EditSites:
             if after > last[1] or any(op.clbits for op in between):
                 resting.clear()
             last = index, after
-            guards = [("", ()), *(self._guards(index) if width == 1 else ())]
+            guards = [("", ()), *(self._guards(gap) if width == 1 else ())]
             for qubits, (guard, conditions) in itertools.product(
                 choices(len(gap.operands)), guards
             ):
@@ -275,17 +275,28 @@ class EditSites:
             if _are_distinct(visits) and all(self._active.issuperset(v.qubits) for v in visits):
                 yield tuple(gap.operands[k] for k in places), visits
 
-    def _guards(self, index: int) -> Iterator[tuple[str, tuple[Condition, ...]]]:
-        """Yield the tests of measured bits that a missing correction could stand under."""
-        measured = self.timeline.records[index].keys()
+    def _guards(self, gap: Gap) -> Iterator[tuple[str, tuple[Condition, ...]]]:
+        """Yield the tests that a missing correction could stand under: its neighbours', or a new one."""
+        index, operations, found = gap.index, self.timeline.operations, {}
+        for statement, ops in (
+            (gap.previous, operations[:index][-1:]),
+            (gap.following, operations[index:][:1]),
+        ):
+            if statement and statement.keyword == "if" and not statement.otherwise:
+                found |= {
+                    op.conditions: f"{statement.head} " for op in ops if len(op.conditions) == 1
+                }
+        latest = [bit for op in operations[:index] for bit in op.clbits][-_RECENT_BITS:]
         for register, bits in numbered(self.program.classical_registers):
-            if self.program.version == 3:
-                for bit, name in zip(bits, register.bit_names(), strict=True):
-                    if bit in measured:
-                        yield f"if ({name}) ", (Condition((bit,), 1),)
-            elif not measured.isdisjoint(bits) and len(bits) <= 2:
+            if self.program.version == 3 or self.program.written:
+                for bit in (bit for bit in latest if bit in bits):
+                    name = register.bit_names()[bit - bits[0]]
+                    found.setdefault((Condition((bit,), 1),), f"if ({name}) ")
+            elif not {*latest}.isdisjoint(bits) and len(bits) <= 2:
                 for value in range(1, 2 ** len(bits)):
-                    yield f"if ({register.name} == {value}) ", (Condition(tuple(bits), value),)
+                    test = f"if ({register.name} == {value}) "
+                    found.setdefault((Condition(tuple(bits), value),), test)
+        return ((test, conditions) for conditions, test in found.items())
 
     def write(self, edit: Edit, gap: Gap | None = None) -> tuple[list[Splice], str]:
         """Return an edit's changes to its file, and the edit in words. An addition needs a gap."""

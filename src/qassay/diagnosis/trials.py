@@ -17,7 +17,7 @@ from qassay.errors import InputError
 from qassay.language import conditions
 from qassay.language.conditions import Apply, Expression, Operand
 from qassay.language.forall import ForallInput, inputs_to_try
-from qassay.language.payloads import AlwaysPayload, EquivalencePayload
+from qassay.language.payloads import AlwaysPayload, EqualityPayload
 from qassay.language.program import Assertion, Program, has_payload
 from qassay.methods.input_search import InputSearch
 from qassay.methods.proofs import prove_all
@@ -60,7 +60,8 @@ class Trials:
         failing: The numbers of the assertions that failed, each with an input that showed it.
 
     Attributes:
-        broken: Those of them that simulation breaks too.
+        broken: Those of them that simulation does not show to hold. It may decide an edited program
+            where it cannot decide this one.
     """
 
     def __init__(
@@ -70,8 +71,9 @@ class Trials:
         self._most = seconds / 10
         some = [program.assertions[number - 1] for number in failing][:_MAX_COMPARED]
         found = {a.number: self._shortfall(program, a) for a in some}
-        self.broken = {n: own for n, own in found.items() if 0 < own.distance < math.inf}
-        self._most = min(self._most, 0.02 + 3 * self.budget.spent / len(some))
+        self.broken = {n: own for n, own in found.items() if own.distance}
+        is_decided = any(own.distance < math.inf for own in found.values())
+        self._most = min(self._most, 0.02 + 3 * self.budget.spent / len(some) * is_decided)
         # Closing assertions may be most of the text, and need not be read again for each trial.
         end, first = len(program.circuit.operations), program.assertions[0]
         is_closing = first.position == end and not first.calls
@@ -122,6 +124,8 @@ class Trials:
         except InputError:
             return None
         if is_cut:
+            if _stored(edited) != _stored(program):  # A bit that nothing writes is read as 0.
+                return self.parsed(source, text)
             end = len(edited.circuit.operations)
             closing = tuple(replace(a, position=end) for a in program.assertions)
             return replace(edited, assertions=closing)
@@ -132,7 +136,11 @@ class Trials:
         mended, merit = 0.0, 1.0
         for number, before in self.broken.items():
             after = self._shortfall(edited, edited.assertions[number - 1])
-            mended, merit = mended + 1 - after.distance / before.distance, merit * after.merit
+            if before.distance < math.inf:
+                mended += 1 - after.distance / before.distance
+            else:
+                mended += not after.distance
+            merit *= after.merit
             if mended <= 1e-6:
                 return 0.0, merit
         if (share := mended / len(self.broken)) < 1:
@@ -169,7 +177,11 @@ def _pieces(condition: Expression, outcome: Mapping[Operand, int]) -> Iterator[P
             yield Piece(qubits, clbits, not conditions.holds(part, values).all())
 
 
+def _stored(program: Program) -> set[int]:
+    return {bit for op in program.circuit.operations for bit in op.clbits}
+
+
 def _claims(program: Program) -> list[object]:
     """Return what a program's assertions claim, which an edit of a gate or a loop could change."""
-    own = (a for a in program.assertions if not has_payload(a, EquivalencePayload))
-    return [len(program.assertions), *((a.text, a.targets, a.clbits, a.payload) for a in own)]
+    states = (a.payload for a in program.assertions if has_payload(a, EqualityPayload))
+    return [*((a.text, a.targets) for a in program.assertions), *states]

@@ -67,9 +67,13 @@ class Uncomputation:
             lower = [partner[n] for n in range(k - 1, -1, -1) if n in partner][:1]
             upper = [partner[n] for n in range(k + 1, min(k + _SHORT, count)) if n in partner][:1]
             for gap in {*lower, *(n + 1 for n in upper)} - {k, k + 1}:
-                yield self._adding(gap, 0.2, [k])
+                # It is likeliest to be a hole where all around has its partner.
+                weight = (0.05, 0.4, 0.8)[(k - 1 in partner) + (k + 1 in partner)]
+                yield self._adding(gap, weight, [k])
                 for near in {gap - 1, gap} & partner.keys():
-                    yield adding(self._block, gap, 0.05, partial(_as_gate_of, own=k, other=near))
+                    yield adding(
+                        self._block, gap, weight / 3, partial(_as_gate_of, own=k, other=near)
+                    )
         names = [[op.name for op in made[:1]] for made in self._made]
         groups = [[*own] for _, own in groupby(range(count), names.__getitem__)]
         edges = [own[0] for own in groups] + [count]
