@@ -20,10 +20,21 @@ MAX_INPUTS = 4_096
 Proportion = Annotated[float, Field(gt=0, lt=1)]
 Equality = Literal["undo", "distribution"]
 Topic = Literal[
-    "sampling", "slicing", "judging", "spending", "storing", "measuring", "proving", "inputs"
+    "sampling",
+    "slicing",
+    "judging",
+    "spending",
+    "storing",
+    "measuring",
+    "proving",
+    "inputs",
+    "placing",
 ]
 Noise = Literal["measured", "calibrated"]
 ExactScope = Literal["none", "forall", "all"]
+
+SEARCH_SECONDS = 10.0
+"""Nine failures in ten are placed within a third of this. See benchmarks/planted_bugs.py."""
 
 
 def option(default: Any, topic: Topic, text: str, metavar: str = "X", **bounds: Any) -> Any:
@@ -107,6 +118,14 @@ class RunOptions(BackendOptions):
         "undo",
         "slicing",
         "`distribution` compares probabilities only: less noise, but blind to phases",
+    )
+    search_seconds: float = option(
+        SEARCH_SECONDS,
+        "placing",
+        "about how long edits may be tried, to find the line at fault. With 0, none is",
+        "S",
+        ge=0,
+        le=3_600,
     )
     per_shot: bool = option(False, "storing", "also store one record per shot")
     reuse: str | None = option(

@@ -21,10 +21,11 @@ from qassay.circuits.model import Operation
 from qassay.diagnosis.evidence import Measured, undoing_of
 from qassay.diagnosis.leads import Lead, at_operation
 from qassay.diagnosis.oddities import Oddities
-from qassay.diagnosis.outline import Outline, Stack
+from qassay.diagnosis.outline import Outline
 from qassay.diagnosis.priors import InputGates
 from qassay.diagnosis.text_edits import Focus
 from qassay.diagnosis.trials import Shortfall
+from qassay.diagnosis.turns import Stack
 from qassay.errors import InputError
 from qassay.language.bounds import Bound
 from qassay.language.parities import parities_of
@@ -103,6 +104,9 @@ class Blame:
         pairs = {pair for link in own for pair in itertools.combinations(link, 2)}
         used = sorted({*own, *pairs}, key=lambda on: (sum(rank.get(q, len(rank)) for q in on), on))
         links = [*(asserted - own)][:_MAX_LINKS] + used[:_MAX_LINKS]
+        # A wrong qubit that no gate joins to another may lack a gate with any.
+        for alone in [q for q in self.qubits[:2] if not any(q in link for link in own)][:1]:
+            links += (tuple(sorted((alone, q))) for q in timeline.qubits if q != alone)
         return Focus(frozenset(self.qubits[:_MAX_FOCUS]), frozenset(links))
 
 
@@ -150,6 +154,7 @@ def blame_of(
                     found.read(bit, dict.fromkeys(piece.qubits, "Z"), piece.clbits)
                     found.loose |= bit * (len(piece.qubits + piece.clbits) > 1)
                     wrong |= bit * piece.is_wrong
+                    wrong_qubits += piece.qubits * piece.is_wrong
             else:
                 _read(found, bit := next(bits), program, assertion, qubits)
                 wrong |= bit * fails
@@ -162,6 +167,8 @@ def blame_of(
         if (whole := reach.setdefault(index, reduce(or_, flips))) & wrong:
             scores[index] = max(_SEVERAL * _fit(whole, wrong), *(_fit(own, wrong) for own in flips))
     best = sorted(scores, key=lambda k: (-scores[k], -k))
+    touched = {qubit for op in operations if len(op.qubits) > 1 for qubit in op.qubits}
+    wrong_qubits.sort(key=touched.__contains__)
     likeliest = [*wrong_qubits[: _MAX_FOCUS // 2], *(q for k in best for q in operations[k].qubits)]
     likeliest += [qubit for assertion in failed for qubit in assertion.targets]
     return Blame(scores, reach, wrong, list(dict.fromkeys(likeliest)), failed)

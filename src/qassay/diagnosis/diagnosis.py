@@ -1,10 +1,11 @@
 """Where a program goes wrong, and the edits that make its assertions hold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal, cast
 
 from qassay.adequacy.timeline import Timeline
+from qassay.circuits.model import Location
 from qassay.diagnosis.evidence import Measured
 from qassay.diagnosis.faults import DeviceFault, likely_faults
 from qassay.diagnosis.outline import Outline
@@ -20,8 +21,8 @@ from qassay.simulation.quantities import StateFidelity
 from qassay.verdicts.checks import Proof
 from qassay.verdicts.results import Place, Verdict
 
-# Each part of the search is cut short, with a note, past about a minute's work.
-_MAX_SECONDS = 60.0
+# Where a run's search is cut short and finds nothing, this one goes on.
+_MAX_SECONDS = 120.0
 
 
 class FailedAssertion(Frozen):
@@ -75,79 +76,102 @@ def diagnose_program(
     program: Program, *, measured: Mapping[int, Measured] | None = None, limit: int = 5
 ) -> DiagnosisResult:
     """Return the `limit` best places and repairs, given what a run measured of each assertion."""
-    measured, notes = dict(measured or {}), program.notes()
+    measured = measured or {}
     seen = [number for number, found in measured.items() if found.verdict is Verdict.FAIL]
-    proofs = prove_all(program, program.assertions)
-    broken = {number for number, proof in proofs.items() if proof.holds is False}
-    examples = {
-        n: Measured(Verdict(p.verdict), counterexample=_example(p)) for n, p in proofs.items()
-    }
-    fidelities, timeline = dict[int, float](), None
-    try:
-        timeline = Timeline(program)
-        for monitor, values in timeline.originals():
-            number = monitor.assertion.number
-            broken |= {number} if monitor.is_broken(values) else set()
-            notes += tuple(
-                f"{monitor.assertion.location}: {c}" for c in [monitor.doubt(values)] if c
-            )
-            if isinstance(monitor.requirement.quantity, StateFidelity) and monitor.checkpoint:
-                fidelities[number] = round(float(values[0]), 9)
-    except InputError as error:
-        timeline = None
-        if not broken and not all(proof.holds for proof in proofs.values()):
-            if not seen:
-                raise
-            notes += (str(error),)
-    open_to_doubt = (a for a in program.assertions if proofs[a.number].verdict == "inconclusive")
-    left = {m.assertion.number for m in timeline.monitors if not m.checkpoint} if timeline else ()
-    notes += tuple(
-        f"{a.location}: {proofs[a.number].reason}" for a in open_to_doubt if a.number in left
-    )
-    result = partial(DiagnosisResult, program=program.name, notes=notes)
-    if not (failing := sorted(broken) or seen):
+    exact = _Simulated(program, may_give_up=bool(seen))
+    result = partial(DiagnosisResult, program=program.name, notes=tuple(exact.notes))
+    if not (failing := sorted(exact.broken) or seen):
         return result(outcome="holds")
 
-    evidence = examples | {n: own for n, own in measured.items() if n in seen or n not in broken}
-    search = partial(place_failures, program, evidence, failing, limit=limit, repairs=limit)
-    found = search(first=seen)
-    if broken and not found.repairs:
-        found = search(first=seen, seconds=_MAX_SECONDS)
-    outline, failures = Outline(program), []
-    for assertion in (program.assertions[number - 1] for number in sorted({*broken, *seen})):
-        own, run = outline.stack([assertion.location])[-1:], measured.get(assertion.number)
-        place, wrong = own[0] if own else assertion.location, run.wrong if run else ()
-        if wrong and method_for(assertion).pins_state:
-            wrong = FaultyQubits(
-                program, assertion, dict.fromkeys(wrong, 1.0), found.qubits
-            ).suspects
-        failures.append(
-            FailedAssertion(
-                number=assertion.number,
-                file=place.file,
-                line=place.line,
-                text=assertion.text,
-                simulated=assertion.number in broken,
-                fidelity=fidelities.get(assertion.number),
-                measured=run.verdict if run else None,
-                suspect_qubits=tuple(program.qubit_names[qubit] for qubit in wrong),
-            )
-        )
-    result = partial(result, failures=tuple(failures), places=found.places)
-    if broken:
+    evidence = {
+        n: Measured(Verdict(p.verdict), counterexample=_example(p)) for n, p in exact.proofs.items()
+    }
+    evidence |= {n: own for n, own in measured.items() if n in seen or n not in exact.broken}
+    # First as a run does, so that the two agree. Only then is there more to try.
+    search = partial(
+        place_failures, program, evidence, failing, first=seen, limit=limit, repairs=limit
+    )
+    found = search()
+    if exact.broken and not found.repairs and found.untried:
+        found = search(seconds=_MAX_SECONDS)
+    outline, numbers = Outline(program), sorted({*exact.broken, *seen})
+    failures = tuple(_failure(outline, n, exact, measured.get(n), found.qubits) for n in numbers)
+    result = partial(result, failures=failures, places=found.places)
+    if exact.broken:
         return result(
             outcome="repairable" if found.repairs else "no single edit",
             repairs=found.repairs,
             partial=found.partial,
             complete=not found.untried,
-            notes=notes + found.untried,
+            notes=(*exact.notes, *found.untried * (not found.repairs)),
         )
-    if not timeline and not all(proofs[number].holds for number in seen):
+    if not exact.timeline and not all(exact.proofs[number].holds for number in seen):
         return result(outcome="not simulated", complete=False)
-    faults = likely_faults(timeline, measured, limit) if timeline else ()
-    explaining = {f.line: Place(file=program.name, line=f.line, why=f.edit) for f in faults}
-    others = (place for place in found.places if place.line not in explaining)
+    faults = likely_faults(exact.timeline, measured, limit) if exact.timeline else ()
+    explaining: dict[tuple[str, int], Place] = {}
+    for fault in faults:
+        for at in outline.stack([Location(program.name, fault.line)])[-1:]:
+            explaining.setdefault(
+                at[:2], Place(file=at.file, line=at.line, code=at.code, why=fault.edit)
+            )
+    others = (place for place in found.places if (place.file, place.line) not in explaining)
     return result(outcome="device", faults=faults, places=(*explaining.values(), *others)[:limit])
+
+
+class _Simulated:
+    """What holds of a program without noise.
+
+    Attributes:
+        broken: The assertions that are false, or that no run would accept.
+
+    Raises:
+        InputError: If nothing is decided, unless it `may_give_up`.
+    """
+
+    def __init__(self, program: Program, *, may_give_up: bool) -> None:
+        self.proofs, self.notes = prove_all(program, program.assertions), [*program.notes()]
+        self.broken = {number for number, proof in self.proofs.items() if proof.holds is False}
+        self.fidelities: dict[int, float] = {}
+        self.timeline: Timeline | None = None
+        try:
+            originals = (timeline := Timeline(program)).originals()
+        except InputError as error:
+            if not self.broken and not all(proof.holds for proof in self.proofs.values()):
+                if not may_give_up:
+                    raise
+                self.notes.append(str(error))
+            return
+        self.timeline = timeline
+        for monitor, values in originals:
+            number, doubt = monitor.assertion.number, monitor.doubt(values)
+            if not monitor.checkpoint and self.proofs[number].holds is None:
+                doubt = self.proofs[number].reason
+            self.notes += [f"{monitor.assertion.location}: {doubt}"] * bool(doubt)
+            if monitor.is_broken(values):
+                self.broken.add(number)
+            if isinstance(monitor.requirement.quantity, StateFidelity):
+                self.fidelities[number] = round(float(values[0]), 9)
+
+
+def _failure(
+    outline: Outline, number: int, exact: _Simulated, run: Measured | None, edited: Sequence[str]
+) -> FailedAssertion:
+    program = outline.program
+    assertion, wrong = program.assertions[number - 1], run.wrong if run else ()
+    place = (outline.stack([assertion.location]) or [assertion.location])[-1]
+    qubits = tuple(program.qubit_names[qubit] for qubit in wrong)
+    if wrong and method_for(assertion).pins_state:
+        qubits = FaultyQubits(program, assertion, dict.fromkeys(wrong, 1.0), edited).suspects
+    return FailedAssertion(
+        number=number,
+        file=place.file,
+        line=place.line,
+        text=assertion.text,
+        simulated=number in exact.broken,
+        fidelity=exact.fidelities.get(number),
+        measured=run.verdict if run else None,
+        suspect_qubits=qubits,
+    )
 
 
 def _example(proof: Proof) -> dict[str, int | float | str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from qassay.circuits.model import Counts, Operation
-from qassay.language.program import Assertion, Program
+from qassay.language.program import UNDOING, Assertion, Program
 from qassay.methods.probes import Choices
 from qassay.methods.table import pins_state, probes_for
 from qassay.verdicts.findings import JudgedCheck
@@ -29,6 +29,11 @@ class Measured:
     wrong: tuple[int, ...] = ()
     counterexample: Mapping[str, int | float | str] = field(default_factory=dict)
 
+    @property
+    def input(self) -> dict[str, int]:
+        """The values of the registers of a `forall` in the counterexample."""
+        return {name: own for name, own in self.counterexample.items() if isinstance(own, int)}
+
     @classmethod
     def of(cls, program: Program, item: JudgedCheck) -> "Measured":
         result, qubits = item.result, program.qubit_numbers
@@ -46,3 +51,10 @@ def undoing_of(program: Program, assertion: Assertion) -> list[Operation]:
     return [
         op for block in probes_for(program, assertion, Choices())[0].blocks for op in block.undo
     ]
+
+
+def undoing_in(program: Program) -> list[Operation]:
+    """Return the gates with which a step of a bisection undoes its reference, if this is one."""
+    if not program.written or (start := program.text.find(UNDOING)) < 0:
+        return []
+    return [op for op in program.circuit.operations if op.origin[0].start > start]

@@ -12,19 +12,17 @@ import numpy as np
 
 from qassay.adequacy.source import Gap
 from qassay.adequacy.timeline import Monitor
-from qassay.diagnosis.blame import Blame
+from qassay.diagnosis.clues import Clues
 from qassay.diagnosis.double_edits import doubles, replacements
 from qassay.diagnosis.leads import Draft, Lead, at_gap, at_operation
-from qassay.diagnosis.oddities import Oddities
-from qassay.diagnosis.outline import Outline
-from qassay.diagnosis.priors import InputGates, Prior
+from qassay.diagnosis.priors import Prior
 from qassay.diagnosis.screen import Screen, group_of
 from qassay.diagnosis.statement_text import innermost
 from qassay.diagnosis.text_edits import Edit, EditSite, EditSites
-from qassay.language.scanner import Statement
+from qassay.errors import InputError
 from qassay.wording import percent
 
-_BATCH, _PLENTY = 200, 200
+_BATCH, _PLENTY, _MAX_VISITS = 200, 200, 3
 # What it takes to list one site and build its matrices, beside simulating them.
 _SITE_SECONDS = 5e-4
 # More edits at one place are mostly one repair in other words.
@@ -35,7 +33,7 @@ class GateSearch:
     """A search for the edits under which all of `monitors` hold, as those `failing` do not yet.
 
     Args:
-        seconds: For each kind of edit. Past that, it takes the sites that `blame` ranks first.
+        seconds: For each kind of edit. Past that, it takes the sites that `clues` rank first.
 
     Attributes:
         screened: The calls whose changes were tried, by file and offset.
@@ -47,15 +45,13 @@ class GateSearch:
         edits: EditSites,
         monitors: Sequence[Monitor],
         failing: Sequence[int],
-        outline: Outline,
-        blame: Blame,
-        odd: Oddities,
+        clues: Clues,
         seconds: float,
     ) -> None:
         self._edits, self._timeline, self._monitors = edits, edits.timeline, monitors
-        self._outline, self._odd = outline, odd
-        self._blame, self._seconds, self._first = blame, seconds, failing[0]
-        self._prior, self._inputs = Prior(edits), InputGates(edits.program)
+        self._outline, self._odd = clues.outline, clues.oddities
+        self._blame, self._seconds, self._first = clues.blame, seconds, failing[0]
+        self._prior, self._inputs = Prior(edits), clues.inputs
         latest_first = sorted(monitors, key=lambda monitor: -monitor.assertion.number)
         ordered = sorted(latest_first, key=lambda monitor: monitor.assertion.number not in failing)
         self._screen = Screen(edits.timeline, ordered)
@@ -64,6 +60,10 @@ class GateSearch:
         self._shares: dict[tuple[int, bool], float] = {}
         self.screened: set[tuple[str, int]] = set()
         self.notes: list[str] = []
+
+    @property
+    def has_found(self) -> bool:
+        return bool(self._found)
 
     def try_changes(self) -> None:
         """Try each call removed, or with another gate, angle or operand."""
@@ -94,6 +94,7 @@ class GateSearch:
     def _fit(self, site: EditSite) -> float:
         near = (visit.index - step for visit in site.visits[:8] for step in (0, 1))
         fit = max(self._blame.scores.get(index, 0.0) for index in near) / len(site.visits)
+        fit += bool(site.gaps) and not {*self._blame.qubits[:1]}.isdisjoint(site.visits[0].qubits)
         fit *= self._oddness(site.visits[0].index, bool(site.gaps))
         if not self._outline.program.written:
             return fit
@@ -111,7 +112,17 @@ class GateSearch:
 
     def _try(self, offered: Iterable[EditSite], what: str) -> list[EditSite]:
         """Screen the edits at some sites, keep those that work, and return the sites screened."""
+        try:
+            sites, is_whole = self._screened(offered)
+        except InputError:  # No simulator of edits can answer the assertions.
+            sites, is_whole = [], False
+        self.notes += [f"{what} were not all tried: the program is too large."] * (not is_whole)
+        return sites
+
+    def _screened(self, offered: Iterable[EditSite]) -> tuple[list[EditSite], bool]:
         most = int(self._seconds / _SITE_SECONDS)
+        # Without full vectors, an edit that runs many times spreads too far to be followed.
+        offered = (s for s in offered if self._timeline.is_dense or len(s.visits) <= _MAX_VISITS)
         every = sorted(islice(offered, 4 * most + 1), key=self._fit, reverse=True)
         sites, seconds = every[:most], self._screen.seconds(every[:most])
         while seconds > self._seconds:
@@ -135,9 +146,7 @@ class GateSearch:
                 merits *= (requirement.shortfall(values) == 0) * requirement.merit(values)
             each = zip(tried, merits, strict=True)
             self._found += [(edit, self._prior.weight(edit) * own) for edit, own in each if own]
-        if not size or len(sites) < len(every):
-            self.notes.append(f"{what} were not all tried: the program is too large.")
-        return sites if size else []
+        return sites * bool(size), bool(size) and len(sites) == len(every)
 
     def leads(self) -> Iterator[Lead]:
         """Yield the lines of the edits that work."""
@@ -182,8 +191,8 @@ class GateSearch:
             own = site.dropped or filter(None, [site.statement])
             lines = tuple(outline.line(statement.location) for statement in own)
             return [Lead(weight, lines, (why,) * len(lines))]
-        last: list[Statement] = [*innermost([gap.previous])][-1:] if gap.previous else []
-        sides = (last or [gap.previous])[0], gap.following
+        ending = [gap.previous, *innermost([gap.previous])][-1] if gap.previous else None
+        sides = ending, gap.following
         before, after = (side and outline.line(side.location) for side in sides)
         lead = Lead.between(before, after, weight, why)
         if gap.following and gap.following.is_assertion:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from qassay.adequacy.source import Source, Splice
-from qassay.diagnosis.outline import Outline, in_function
+from qassay.diagnosis.outline import Outline
 from qassay.diagnosis.text_edits import EditKind
+from qassay.diagnosis.turns import in_function
 from qassay.language.program import SourceLine
 from qassay.verdicts.results import Place
 
@@ -14,6 +15,7 @@ from qassay.verdicts.results import Place
 _ONE_OF_MANY = 0.2
 # The same for a line that only leads to the gate, such as a call or the head of a loop.
 _AROUND = 0.1
+# What a lead keeps if it blames the test's input.
 _INPUT = 0.05
 # What is left of a lead once one of its lines is shown, and how close two weights are in a tie.
 _SHOWN, _TIE = 0.03, 0.98
@@ -47,10 +49,17 @@ class Lead(NamedTuple):
     changes_input: bool = False
     draft: Draft | None = None
 
+    @property
+    def prior(self) -> float:
+        """Its weight, as if it made no difference that it blames the test's input."""
+        return self.weight / (_INPUT if self.changes_input else 1)
+
+    def times(self, factor: float) -> "Lead":
+        return self._replace(weight=self.weight * factor)
+
     def marked(self, changes_input: bool) -> "Lead":
         """Return it as one that blames the test's input, which seldom is at fault, if it does."""
-        weight = self.weight * (_INPUT if changes_input else 1)
-        return self._replace(weight=weight, changes_input=changes_input)
+        return self.times(_INPUT if changes_input else 1)._replace(changes_input=changes_input)
 
     @classmethod
     def at(cls, line: SourceLine, weight: float, why: str) -> "Lead":
@@ -100,7 +109,7 @@ def weighing(total: float, leads: Iterable[Lead]) -> list[Lead]:
     """Return leads with their weights scaled to add up to `total`."""
     found = [lead for lead in leads if lead.weight > 0 and lead.lines]
     whole = sum(lead.weight for lead in found)
-    return [lead._replace(weight=lead.weight * total / whole) for lead in found]
+    return [lead.times(total / whole) for lead in found]
 
 
 def best_lines(leads: Sequence[Lead], limit: int) -> list[tuple[Place, Lead]]:
@@ -117,7 +126,7 @@ def best_lines(leads: Sequence[Lead], limit: int) -> list[tuple[Place, Lead]]:
     def worth(key: tuple[str, int]) -> float:
         return sum(weights[number] * (1 - 1e-3 * rank) for number, rank in own[key].items())
 
-    found, last = [], float("inf")
+    found, last = list[tuple[Place, Lead]](), float("inf")
     while own and len(found) < limit:
         key = max(own, key=lambda key: (worth(key), key))
         total, ranks = worth(key), own.pop(key)

@@ -9,15 +9,17 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 
-from qassay.adequacy.gate_text import write_gate
+from qassay.adequacy.gate_text import numbered, write_gate
 from qassay.circuits.gates import GATES
 from qassay.circuits.model import Operation
 from qassay.diagnosis.leads import Lead
-from qassay.diagnosis.outline import Outline, Stack
+from qassay.diagnosis.outline import Outline
 from qassay.diagnosis.statement_text import OWN_INVERSE
+from qassay.diagnosis.turns import Stack
 
 # How many times likelier a bug is at the oddest place than at an ordinary one, less 1.
 _ODDEST = 4.0
+_LEAST_LINES = 30
 
 
 class Oddities:
@@ -39,8 +41,19 @@ class Oddities:
         )
         pairs = [*pairwise(kinds)]
         levels = _rarities(pairs), _rarities([*zip(pairs, strides, strict=True)])
-        self._gaps = [0.0, *(sum(own) / 2 for own in zip(*levels, strict=True)), 0.0]
-        self.leads = [*_odd_lines(outline)]
+        # Where a loop begins or ends, unlike gates meet in any program.
+        flat = [
+            own[0] if own and all(at.kind != "loop" for at in own) else None
+            for own in outline.stacks
+        ]
+        is_unrolled = len({*flat}) > _LEAST_LINES
+        counts = (is_unrolled and None not in own and own[0] != own[1] for own in pairwise(flat))
+        self._gaps = [
+            0.0,
+            *(is_so * sum(own) / 2 for is_so, *own in zip(counts, *levels, strict=True)),
+            0.0,
+        ]
+        self.leads = [*_odd_lines(outline), *_short_loops(outline)]
         self._in_odd_line = {index for _, indices in self.leads for index in indices}
 
     def of_gap(self, index: int) -> float:
@@ -78,6 +91,20 @@ def _odd_lines(outline: Outline) -> Iterator[tuple[Lead, list[int]]]:
         elif len(indices) > 2 and sizes[stack] == 1 and moving.intersection(loops[stack]):
             why = f"it is {write_gate(operations[indices[0]], program)} in every turn of its loop"
             yield Lead.at(stack[-1], 0.5, why), indices
+
+
+def _short_loops(outline: Outline) -> Iterator[tuple[Lead, list[int]]]:
+    """Yield the loops that measure into all of a register but one bit."""
+    program = outline.program
+    writers = {bit: k for k, op in enumerate(program.circuit.operations) for bit in op.clbits}
+    for register, bits in numbered(program.classical_registers):
+        made = [writers[bit] for bit in bits if bit in writers]
+        if len(made) == len(bits) - 1 > 1:
+            name = next(
+                n for n, bit in zip(register.bit_names(), bits, strict=True) if bit not in writers
+            )
+            for loop in [line for line in outline.stacks[made[0]] if line.kind == "loop"][-1:]:
+                yield Lead.at(loop, 1.0, f"it measures into all of {register.name} but {name}"), []
 
 
 def _cancel(one: Operation, other: Operation) -> bool:

@@ -11,24 +11,27 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby, pairwise, takewhile
-from typing import NamedTuple, TypeVar
+from itertools import chain, pairwise, takewhile
+from typing import Literal
 
 from qassay.adequacy.source import Source, Splice
 from qassay.circuits.groups import connected_groups
 from qassay.circuits.model import Location, Operation
-from qassay.diagnosis.statement_text import INDEXED, Vocabulary, calls_in, innermost
+from qassay.diagnosis.statement_text import Vocabulary, calls_in, innermost
+from qassay.diagnosis.turns import Item, Stack, executions, in_function, runs_backward, turns_of
 from qassay.language.program import Program, SourceLine
 from qassay.language.scanner import Statement
 
-T = TypeVar("T")
 Span = tuple[int, int]
-Stack = tuple[SourceLine, ...]
 
-_KINDS = {"for": "loop", "while": "loop", "if": "branch", "case": "branch", "default": "branch"}
-_BACKWARDS = re.compile(r"\.(inverse|reverse_ops)\(")
+_KINDS: dict[str, Literal["loop", "branch"]] = {
+    "for": "loop",
+    "while": "loop",
+    "if": "branch",
+    "case": "branch",
+    "default": "branch",
+}
 _JOINING = re.compile(r"\.(append|compose|inverse)\(")
-_MAX_PERIOD = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +57,14 @@ class Copy:
     Attributes:
         texts: Each step's, as it would read if the block ran forwards.
         turns: For a step of Python that adds gates in a series, the text of each turn.
+        operands: What `Block.operands_in` has found.
     """
 
     spans: Sequence[Span]
     texts: Sequence[str]
     turns: Mapping[int, Sequence[str]] = field(default_factory=dict)
     is_backward: bool = False
+    operands: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,17 +86,25 @@ class Block:
     operands: Sequence[str] = ()
     lacks_braces: bool = False
 
+    def copy_with(self, k: int) -> Copy:
+        """Return the first copy in which a step runs."""
+        return next(copy for copy in self.copies if copy.texts[k])
+
+    def text_of(self, k: int) -> str:
+        return self.copy_with(k).texts[k]
+
+    def operands_in(self, copy: Copy) -> list[str]:
+        """Return what its short statements act on, in the order in which they name it."""
+        if not copy.operands:
+            each = ([q for call in calls_in(text) for q in call.operands] for text in copy.texts)
+            steps = zip(self.steps, each, strict=True)
+            short = (own for step, own in steps if step.place.kind != "loop" and len({*own}) < 5)
+            copy.operands.extend(dict.fromkeys([*self.operands, *chain(*short)]))
+        return copy.operands
+
 
 Change = Callable[[Copy], Mapping[int, str]]
 """Returns the new text of some steps of a block, by their places in it."""
-
-
-class _Item(NamedTuple):
-    """A statement of qassay's text, with the user's lines that led to it."""
-
-    stack: Stack
-    span: Span
-    head: str
 
 
 class Outline:
@@ -113,7 +126,7 @@ class Outline:
     def line(self, at: Location, keyword: str = "") -> SourceLine:
         """Return the line of the program's own text at which a statement stands."""
         code = "".join(self._lines.get(at.file, [])[at.line - 1 : at.line]).strip()
-        return SourceLine(at.file, at.line, code, _KINDS.get(keyword, "call"))  # type: ignore[arg-type]
+        return SourceLine(at.file, at.line, code, _KINDS.get(keyword, "call"))
 
     def stack(self, origin: Sequence[Location]) -> Stack:
         """Return the user's lines that led to an operation or an assertion, outermost first."""
@@ -235,9 +248,10 @@ class Outline:
         for statement in source.statements:
             at = statement.location
             if statement.keyword != "gate" and self._made_in(at.file, [(at.start, at.end)]):
-                names = " ".join(own.keyword for own in innermost([statement]))
-                items.append(_Item(self.stack([at])[:50], (at.start, at.end), names))
-        runs = [*self._executions(items, 0)]
+                items.append(
+                    Item(self.stack([at])[:50], (at.start, at.end), source.text[at.start : at.end])
+                )
+        runs = [*executions(items, 0)]
         lines = [[own[0].stack[depth] for own in steps] for depth, steps in runs]
         numbers = {line: k for k, line in enumerate({line: 0 for own in lines for line in own})}
         groups = connected_groups([numbers[line] for line in own] for own in lines)
@@ -247,63 +261,19 @@ class Outline:
             by_group[group_of[numbers[own[0]]]].append(run)
         yield from (self._joined(source, own) for own in by_group.values())
 
-    def _executions(
-        self, items: Sequence[_Item], depth: int
-    ) -> Iterator[tuple[int, list[list[_Item]]]]:
-        """Yield each run of a block within these items, as the items of each of its steps."""
-        is_loop = depth > 0 and items[0].stack[depth - 1].kind == "loop"
-        for turn in self._turns(items, depth) if is_loop else [items]:
-            steps: list[list[_Item]] = []
-            for line, own in _by_line(turn, depth):
-                if any(line == other[0].stack[depth] for other in steps[-_MAX_PERIOD:]):
-                    yield depth, steps
-                    steps = []
-                if line:
-                    steps.append(own)
-                    yield from self._executions(own, depth + 1)
-            yield from [(depth, steps)] if steps else []
-
-    def _turns(self, items: Sequence[_Item], depth: int) -> list[list[_Item]]:
-        """Cut a loop's items wherever its body begins again, by the lines or else by the gates."""
-        runs = _by_line(items, depth)
-        if len(runs) > 1:
-            # A line's gates of two turns are one run, if the rest of the body made none between.
-            sizes = Counter((line, len(own)) for line, own in runs if line and line.kind == "call")
-            usual = {line: size for (line, size), count in sizes.most_common()[::-1] if count > 1}
-            runs = [
-                (line, part)
-                for line, own in runs
-                for size in [usual.get(line, len(own))]
-                for part in _cut(own, () if len(own) % size else range(size, len(own), size))
-            ]
-            sign = -1 if _is_backward(items[0].stack[:depth]) else 1
-            numbers = [sign * line.line if line else 0 for line, _ in runs]
-            cuts = [k for k in range(1, len(runs)) if numbers[k] <= numbers[k - 1]]
-            return [[item for _, own in part for item in own] for part in _cut(runs, cuts)]
-        if line := runs[0][0]:
-            inner = self._turns(items, depth + 1)
-            if line.kind != "loop":
-                return inner
-            parts = series([self._text(turn) for turn in inner])
-            return [[item for k in part for item in inner[k]] for part in parts]
-        names = [item.head for item in items]
-        periods = range(1, min(len(names), _MAX_PERIOD))
-        period = next((k for k in periods if not len(names) % k and names[k:] == names[:-k]), 0)
-        return _cut(items, range(period, len(items), period) if period else ())
-
-    def _text(self, items: Sequence[_Item], *, is_backward: bool = False) -> str:
+    def _text(self, items: Sequence[Item], *, is_backward: bool = False) -> str:
         text = self.program.text[items[0].span[0] : items[-1].span[1]]
         return (is_backward and self.vocabulary.inverse(text)) or text
 
-    def _joined(self, source: Source, runs: Sequence[tuple[int, list[list[_Item]]]]) -> Block:
+    def _joined(self, source: Source, runs: Sequence[tuple[int, list[list[Item]]]]) -> Block:
         """Return the block of which these are the runs."""
         first = {own[0].stack[depth]: (depth, own) for depth, steps in runs for own in steps}
         is_mixed = len({line.file for line in first}) > 1 or len(runs) == 1
-        lines = [*first][:: -1 if _is_backward(runs[0][1][0][0].stack[: runs[0][0]]) else 1]
+        lines = [*first][:: -1 if runs_backward(runs[0][1][0][0].stack[: runs[0][0]]) else 1]
         number = {line: k for k, line in enumerate(lines if is_mixed else sorted(lines))}
         copies = []
         for depth, steps in runs:
-            is_backward = _is_backward(steps[0][0].stack[:depth])
+            is_backward = runs_backward(steps[0][0].stack[:depth])
             ran, at = {number[own[0].stack[depth]]: own for own in steps}, steps[0][0].span[0]
             spans, texts, turns = [(0, 0)] * len(number), [""] * len(number), {}
             for k in sorted(number.values(), reverse=is_backward):
@@ -311,7 +281,7 @@ class Outline:
                 if own := ran.get(k):
                     texts[k] = self._text(own, is_backward=is_backward)
                     if own[0].stack[depth].kind == "loop" or len(own[0].stack) == depth + 1:
-                        each = self._turns(own, depth + 1)[:: -1 if is_backward else 1]
+                        each = turns_of(own, depth + 1)[:: -1 if is_backward else 1]
                         turns[k] = [self._text(turn, is_backward=is_backward) for turn in each]
             copies.append(Copy(spans, texts, turns, is_backward))
         found = []
@@ -323,43 +293,3 @@ class Outline:
         depth, steps = runs[0]
         head = next((line for line in steps[0][0].stack[:depth][-1:] if line.kind != "call"), None)
         return Block(source, found, copies, len(runs) > 1, head)
-
-
-def in_function(stack: Stack) -> SourceLine:
-    """Return a stack's first line that is no head of a block: the innermost of that function."""
-    return next((line for line in stack if line.kind == "call"), stack[-1])
-
-
-def series(turns: Sequence[str]) -> list[list[int]]:
-    """Return the numbers of some turns, cut wherever their indices break the usual stride.
-
-    Examples:
-        >>> series(["h q[0];", "h q[1];", "h q[2];", "h q[1];", "h q[2];"])
-        [[0, 1, 2], [3, 4]]
-    """
-    indices = [[int(n) for _, n in INDEXED.findall(turn) if n.isdigit()] for turn in turns]
-    strides = [tuple(b - a for a, b in zip(*pair, strict=False)) for pair in pairwise(indices)]
-    usual = max(strides, key=Counter(strides).__getitem__, default=())
-    return _cut(range(len(turns)), [k for k, own in enumerate(strides, 1) if own != usual])
-
-
-def operands_of(block: Block, copy: Copy) -> list[str]:
-    """Return what the short statements of a block act on, in the order in which they name it."""
-    each = ([q for call in calls_in(text) for q in call.operands] for text in copy.texts)
-    short = (own for step, own in zip(block.steps, each, strict=True) if step.place.kind != "loop")
-    return list(
-        dict.fromkeys([*block.operands, *(q for own in short if len({*own}) < 5 for q in own)])
-    )
-
-
-def _is_backward(outer: Stack) -> bool:
-    return len({line for line in outer if _BACKWARDS.search(line.code)}) % 2 == 1
-
-
-def _by_line(items: Sequence[_Item], depth: int) -> list[tuple[SourceLine | None, list[_Item]]]:
-    runs = groupby(items, lambda item: item.stack[depth] if depth < len(item.stack) else None)
-    return [(line, list(own)) for line, own in runs]
-
-
-def _cut(whole: Sequence[T], cuts: Sequence[int]) -> list[list[T]]:
-    return [list(whole[start:end]) for start, end in pairwise([0, *cuts, len(whole)])]

@@ -80,7 +80,7 @@ class Prior:
         before, after = ([list(op.qubits) for op in s if op.name == form.name] for s in beside)
         if site.guard:
             is_joined = any(op.conditions == site.visits[0].conditions for s in beside for op in s)
-            return 20.0 if is_joined else 1.0
+            return 8.0 if is_joined else 1.0
         if own in (*before, *after):  # Nobody writes one gate twice in a row.
             return 0.2
         row = [*before, own, *after]

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from statistics import median
 
-from qassay.diagnosis.evidence import undoing_of
+from qassay.diagnosis.evidence import undoing_in, undoing_of
 from qassay.errors import InputError
 from qassay.language.program import Assertion, Program
 from qassay.simulation.syndromes import Syndromes
@@ -24,11 +24,12 @@ class FaultyQubits:
 
     Args:
         losses: How often each wrong bit is wrong, by the qubit that it was read from.
-        known: The qubits of the edit that repairs the program. A fault on them at any time counts.
+        edited: The qubits of the edit that repairs the program. A fault on them at any time counts.
 
     Attributes:
         faults: For each: the qubits on any of which it may lie, and the bits that it flips.
         suspects: The qubits at fault, likeliest first.
+        alike: Those on which the worst fault would give the same counts, if there are several.
     """
 
     def __init__(
@@ -36,19 +37,22 @@ class FaultyQubits:
         program: Program,
         assertion: Assertion,
         losses: Mapping[int, float],
-        known: Sequence[int] = (),
+        edited: Sequence[str] = (),
     ) -> None:
-        self._names, self._numbers, found = program.qubit_names, program.qubit_numbers, Syndromes()
+        known = [program.qubit_numbers[name] for name in edited if name in program.qubit_numbers]
+        self._numbers, found = program.qubit_numbers, Syndromes()
         for qubit in assertion.targets:
             found.read(1 << qubit, {qubit: "Z"})
         with suppress(InputError):
             found.back(reversed(undoing_of(program, assertion)))
+        found.back(reversed(undoing := undoing_in(program)))
+        before = program.circuit.operations[: assertion.position - len(undoing)]
         self._at_end = {qubit: found.of(qubit) for qubit in assertion.targets}
         places: dict[int, dict[int, None]] = defaultdict(dict)
         for qubit, flips in self._at_end.items():
             for bits in flips:
                 places[bits][qubit] = None
-        for op in reversed(program.circuit.operations[: assertion.position] if known else ()):
+        for op in reversed(before if known else ()):
             found.back([op])
             for qubit in {*known}.intersection(op.qubits):
                 for bits in found.of(qubit):
@@ -70,14 +74,10 @@ class FaultyQubits:
         each = (qubits for qubits, _ in self.faults)
         unexplained = (qubit for qubit in losses if left >> qubit & 1)
         counted = [*(qubit for qubits in each for qubit in qubits), *unexplained]
-        self.suspects = tuple(
-            dict.fromkeys(sorted(known, key=lambda q: q not in counted) or counted)
-        )
-
-    @property
-    def alike(self) -> list[int]:
-        """The qubits on which the worst fault would give the same counts, if there are several."""
-        return next((sorted(qubits) for qubits, _ in self.faults[:1] if len(qubits) > 1), [])
+        suspects = sorted(known, key=lambda qubit: qubit not in counted) or counted
+        self.suspects = tuple(dict.fromkeys(program.qubit_names[qubit] for qubit in suspects))
+        worst = next((sorted(qubits) for qubits, _ in self.faults[:1] if qubits[1:]), [])
+        self.alike = tuple(program.qubit_names[qubit] for qubit in worst)
 
     def carried_back(self, bits: Sequence[QubitResult]) -> tuple[QubitResult, ...]:
         """Return what was measured of each bit as what it says of each qubit."""

@@ -14,13 +14,14 @@ from qassay.circuits.circuit_pair import CircuitPair
 from qassay.circuits.convert import invert
 from qassay.circuits.model import Circuit, Operation, Register
 from qassay.circuits.qasm import gate_call, to_qasm
+from qassay.diagnosis.evidence import undoing_in
 from qassay.diagnosis.leads import Lead, at_gap, at_operation, weighing
 from qassay.diagnosis.outline import Outline
 from qassay.equivalence.blocks import reference_matrix
 from qassay.equivalence.product_inputs import PREPARATIONS
 from qassay.language.parser import parse_program
 from qassay.language.payloads import EqualityPayload, EquivalencePayload
-from qassay.language.program import UNDOING, Assertion, has_payload
+from qassay.language.program import Assertion, has_payload
 from qassay.methods.undo import asserted_state
 from qassay.simulation.dense import apply, from_rows, rows
 from qassay.simulation.quantities import StateFidelity
@@ -31,7 +32,7 @@ _MAX_GENERIC = 10
 
 
 def differences(outline: Outline, failed: Assertion) -> list[Lead]:
-    """Return the gates that only the program has, and the gaps for those that only its reference has.
+    """Return leads on the gates that only the program has, or only its reference.
 
     They weigh up to 1 in all, as the two are otherwise written alike.
     """
@@ -45,19 +46,24 @@ def differences(outline: Outline, failed: Assertion) -> list[Lead]:
     if not theirs or len(keys[0]) + len(keys[1]) > 2 * _MAX_COMPARED:
         return []
     extra, missing = Counter(keys[0]) - Counter(keys[1]), Counter(keys[1]) - Counter(keys[0])
-    matcher, leads = SequenceMatcher(None, *keys, autojunk=False), list[Lead]()
+    matcher, leads = SequenceMatcher(None, keys[0], keys[1], autojunk=False), list[Lead]()
     for _, start, end, first, last in (own for own in matcher.get_opcodes() if own[0] != "equal"):
         # A gate that has only moved counts if nothing else differs.
         moved = 0.1 if extra or missing else 1.0
         for k in range(start, end):
             why = f"the reference has no {write_gate(own[indices[k]], program)} here"
             weight = 1 if keys[0][k] in extra else moved
-            leads += at_operation(outline, indices[k], weight, why, alone=extra.total() == 1)
+            found = at_operation(outline, indices[k], weight, why, alone=extra.total() == 1)
+            leads += (
+                lead._replace(qubits=own[indices[k]].qubits * (extra.total() == 1))
+                for lead in found
+            )
         if start == end:
             weight = sum(1 if key in missing else moved for key in keys[1][first:last])
             why = f"the reference has {write_gate(theirs[first], program)}"
             leads += at_gap(outline, indices[start], weight, why)
-    return weighing(matcher.ratio() ** 4, leads)
+    lines = {lead.lines[0] for lead in leads if lead.weight >= 0.2}
+    return weighing(matcher.ratio() ** 4 / max(len(lines) / 3, 1), leads)
 
 
 def _key(op: Operation) -> tuple[object, ...]:
@@ -74,11 +80,9 @@ def as_state_tests(
     Its lines lead back to the user's.
     """
     program = outline.program
-    if program.written and UNDOING in program.text:
-        line = program.text.count("\n", 0, program.text.index(UNDOING)) + 1
-        gates = [op for op in program.circuit.operations if op.name != "barrier"]
-        own = tuple(op for op in gates if op.origin[0].line <= line)
-        pair = CircuitPair(program.qubit_names, own, tuple(invert(gates[len(own) :])))
+    if undoing := undoing_in(program):
+        own = [op for op in program.circuit.operations[: -len(undoing)] if op.name != "barrier"]
+        pair = CircuitPair(program.qubit_names, tuple(own), tuple(invert(undoing)))
         yield _state_test(outline, pair, [])
     elif has_payload(failed, EquivalencePayload):
         points = failed.payload.twins

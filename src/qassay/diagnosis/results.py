@@ -1,8 +1,10 @@
 """Giving the failures of a run their places, their qubits and their likeliest repair."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from qassay.configs.options import SEARCH_SECONDS
 from qassay.diagnosis.evidence import Measured
 from qassay.diagnosis.placing import Placement, place_failures
 from qassay.diagnosis.qubits import FaultyQubits
@@ -13,43 +15,58 @@ from qassay.verdicts.results import AssertionResult, Verdict
 from qassay.verdicts.suspects import suspects_of
 from qassay.wording import place_of
 
-# So many failures that the first one's cause does not explain are each placed on their own.
-_MAX_APART = 5
+# Of the failures that the first one's cause does not explain: so many get a short search of their
+# own, and so many are placed at all.
+_MAX_SEARCHED, _MAX_APART = 3, 20
 
 
-def located(program: Program, judged: Sequence[JudgedCheck]) -> tuple[AssertionResult, ...]:
+def located(
+    program: Program, judged: Sequence[JudgedCheck], seconds: float = SEARCH_SECONDS
+) -> tuple[AssertionResult, ...]:
     """Return the results of all a program's assertions, with what is known of their causes."""
     measured = {item.result.number: Measured.of(program, item) for item in judged}
     results = [item.result for item in judged]
-    failing = [r.number for r in results if r.is_wrong]
     holding = {r.number for r in results if r.verdict is Verdict.PASS and r.phases_checked}
-    together = place_failures(program, measured, failing) if failing else Placement(())
-    found, apart = [], 0
+    placements = _placements(program, measured, [r.number for r in results if r.is_wrong], seconds)
+    found = []
     for result, assertion in zip(results, program.assertions, strict=True):
-        changes, placement = dict[str, Any](), Placement(())
-        if result.number in failing:
-            placement = together
-            if result.number != failing[0] and not _explains(together, program, assertion):
-                apart += 1
-                seconds = 1.0 if apart <= _MAX_APART else 0.0
-                placement = (
-                    place_failures(program, measured, [result.number], seconds=seconds)
-                    if apart <= 4 * _MAX_APART
-                    else Placement(())
-                )
+        changes, wrong = dict[str, Any](), measured[result.number].wrong
+        placement = placements.get(result.number, Placement(()))
+        if result.is_wrong:
             changes = _lines(program, assertion, holding, placement)
             names = (program.qubit_names[qubit] for qubit in assertion.targets)
-            changes["suspect_qubits"] = result.suspect_qubits or tuple(names)
-        wrong = measured[result.number].wrong
-        if method_for(assertion).pins_state and (wrong or result.qubits or placement.qubits):
+            changes["suspect_qubits"] = result.suspect_qubits or placement.qubits or tuple(names)
+        if method_for(assertion).pins_state and (wrong or result.qubits):
             loss = {own.name: own.loss for own in result.qubits}
-            losses = {q: loss.get(program.qubit_names[q], 1.0) for q in wrong}
+            losses = {qubit: loss.get(program.qubit_names[qubit], 1.0) for qubit in wrong}
             faulty = FaultyQubits(program, assertion, losses, placement.qubits)
             changes["qubits"] = faulty.carried_back(result.qubits)
-            for name, qubits in ("suspect_qubits", faulty.suspects), ("alike_qubits", faulty.alike):
-                changes[name] = tuple(program.qubit_names[qubit] for qubit in qubits)
+            changes |= (
+                {"suspect_qubits": faulty.suspects, "alike_qubits": faulty.alike} if wrong else {}
+            )
         found.append(result.model_copy(update=changes))
     return tuple(found)
+
+
+def _placements(
+    program: Program, measured: Mapping[int, Measured], failing: Sequence[int], seconds: float
+) -> dict[int, Placement]:
+    if not failing:
+        return {}
+    try:
+        together = place_failures(program, measured, failing, seconds=seconds)
+    except (ArithmeticError, LookupError, ValueError, RuntimeError) as error:
+        # The search is a heuristic on any text. A slip in it must not cost a run its verdicts.
+        warnings.warn(f"No line of {program.name} could be ranked: {error!r}", stacklevel=1)
+        return {}
+    found, apart = {failing[0]: together}, 0
+    for number in failing[1:]:
+        if _explains(together, program, program.assertions[number - 1]):
+            found[number] = together
+        elif (apart := apart + 1) <= _MAX_APART:
+            own = seconds / 5 * (apart <= _MAX_SEARCHED)
+            found[number] = place_failures(program, measured, [number], seconds=own)
+    return found
 
 
 def _explains(placement: Placement, program: Program, failed: Assertion) -> bool:

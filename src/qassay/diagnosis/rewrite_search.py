@@ -1,151 +1,139 @@
 """The search among rewrites: the likeliest first, each parsed and simulated, within a budget."""
 
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
-from typing import NamedTuple
+from heapq import nlargest
 
 from qassay.adequacy.source import Splice
-from qassay.diagnosis.blame import Blame
+from qassay.diagnosis.call_rewrites import CallRewrites
+from qassay.diagnosis.clues import Clues
+from qassay.diagnosis.gap_rewrites import GapRewrites, by_analogy, next_in_series
 from qassay.diagnosis.leads import Draft, Lead
-from qassay.diagnosis.oddities import Oddities
-from qassay.diagnosis.outline import Block, Outline
-from qassay.diagnosis.priors import InputGates
-from qassay.diagnosis.rewrites import Rewrite, Rewrites
-from qassay.diagnosis.statement_text import readable
+from qassay.diagnosis.loop_rewrites import loop_rewrites
+from qassay.diagnosis.outline import Block
+from qassay.diagnosis.rewrites import Rewrite
 from qassay.diagnosis.trials import Trials
 from qassay.diagnosis.uncomputation import Uncomputation
 from qassay.errors import InputError
+from qassay.progress import progress
 
-# The search ends at rewrites that are this much less likely than one that works.
+# The search leaves out the rewrites that are this much less likely than one that works.
 _NEGLIGIBLE = 0.05
 # Once a stray gate is found, it goes on for this share of its budget, and longer after a rarer bug.
-_PATIENCE = 0.15
-# What a step weighs that can reach nothing which failed, against one that fits it exactly.
+_PATIENCE = 0.08
+# What a step weighs that can reach nothing which failed, beside 1 more for the one that fits best.
 _UNBLAMED = 0.15
+# Of a long block, only so many steps get other gates and operands.
+_MAX_STEPS = 300
 
 
-class TriedRewrite(NamedTuple):
-    """A rewrite that mends something.
-
-    Attributes:
-        gain: 1 if it repairs the program.
-    """
-
-    rewrite: Rewrite
-    splices: tuple[Splice, ...]
-    gain: float
-    merit: float
-
-    def leads(self) -> Iterator[Lead]:
-        """Yield the lines that it points to."""
-        rewrite, words = self.rewrite, self.words
-        line = rewrite.leads[0].lines[0].line
-        draft = Draft(rewrite.block.source, self.splices, rewrite.kind, words, line)
-        for lead in rewrite.leads:
-            whys = tuple(why.replace("{}", words) for why in lead.whys)
-            weight = lead.weight * rewrite.weight * self.gain**4 * self.merit
-            if self.gain < 1:
-                whys = tuple(f"{why}, which mends a part of it" for why in whys)
-            yield lead._replace(weight=weight, whys=whys, draft=draft if self.gain >= 0.5 else None)
-
-    @property
-    def words(self) -> str:
-        """The change as it is in its first run."""
-        if self.rewrite.words:
-            return self.rewrite.words
-        block = self.rewrite.block
-        each = ((copy, self.rewrite.change(copy)) for copy in block.copies)
-        pairs = [[(c.texts[k], t) for k, t in new.items() if t != c.texts[k]] for c, new in each]
-        first, *others = filter(None, pairs)
-        old, new = ("\n".join(side).split("\n") for side in zip(*first, strict=True))
-        changes = [c for c in SequenceMatcher(None, old, new).get_opcodes() if c[0] != "equal"]
-        gone = readable(" ".join(t for _, i, j, _, _ in changes for t in old[i:j]))
-        come = readable(" ".join(t for _, _, _, i, j in changes for t in new[i:j]))
-        words = f"replace {gone} with {come}" if gone and come else f"remove {gone}" * bool(gone)
-        return (words or f"add {come}") + f" (and the like in {len(others):,} more runs)" * bool(
-            others
-        )
-
-
-def search_rewrites(
-    outline: Outline,
-    trials: Trials,
-    blame: Blame,
-    odd: Oddities,
-    seconds: float,
-    known: float,
-    is_tried: Callable[[Block, int | None], bool],
-) -> tuple[list[TriedRewrite], bool]:
-    """Return the rewrites that mend something, and whether the budget sufficed.
+class RewriteSearch:
+    """Tries the rewrites of a program.
 
     Args:
-        known: The weight of the best repair so far.
-        is_tried: Whether the single edits of a step, or with None those of a block's gaps, are.
+        is_tried: Whether single gates were tried already: in a step or, with None, in the gaps.
+
+    Attributes:
+        working: The leads of the rewrites that repair the program. The others mend it `partly`.
     """
-    names = outline.program.qubit_names
-    rewrites, offered = Rewrites(outline, [names[q] for q in blame.qubits[:4]]), list[Rewrite]()
-    for block in outline.blocks:
-        offered += [*rewrites.of_structure(block), *Uncomputation(outline, block).rewrites()]
-        offered += () if block.repeats and is_tried(block, None) else rewrites.of_gaps(block)
-        offered += rewrites.of_branches(block)
-        for k in range(len(block.steps)):
-            is_done = is_tried(block, k)
-            offered += () if is_done else rewrites.of_gates(block, k)
-            offered += () if is_done and not block.repeats else rewrites.of_operands(block, k)
-    inputs = InputGates(outline.program).indices
 
-    def weighed(rewrite: Rewrite) -> Rewrite:
-        own = [rewrite.block.steps[k].operations for k in rewrite.steps]
-        if not all(own):
-            return rewrite
-        oddness = max(odd.of_operation(indices[0]) for indices in own)
-        if rewrite.kind == "add":
-            oddness = max(odd.of_gap(own[0][0]), odd.of_gap(own[0][-1] + 1))
-        is_input = rewrite.kind != "add" or rewrite.block.repeats
-        is_input = is_input and all(inputs.issuperset(indices) for indices in own)
-        leads = [lead.marked(is_input) for lead in rewrite.leads] if is_input else rewrite.leads
-        return rewrite._replace(weight=rewrite.weight * oddness, leads=leads)
+    def __init__(
+        self, clues: Clues, trials: Trials, is_tried: Callable[[Block, int | None], bool]
+    ) -> None:
+        self._clues, self._trials, self._is_tried = clues, trials, is_tried
+        steps = (step for block in clues.outline.blocks for step in block.steps)
+        self._fits = {step: clues.blame.fit(step.operations) for step in steps}
+        self._best_fit = max(self._fits.values(), default=0.0) or 1.0
+        self.working: list[Lead] = []
+        self.partly: list[Lead] = []
 
-    fits = {step: blame.fit(step.operations) for block in outline.blocks for step in block.steps}
+    def _offered(self) -> Iterator[Rewrite]:
+        outline, names = self._clues.outline, self._clues.program.qubit_names
+        calls = CallRewrites(outline)
+        gaps = GapRewrites(outline, [names[qubit] for qubit in self._clues.blame.qubits[:4]])
+        for block in outline.blocks:
+            yield from (*loop_rewrites(outline, block), *calls.reversals(block))
+            yield from (*next_in_series(block), *by_analogy(block))
+            yield from Uncomputation(outline, block).rewrites()
+            has_gaps_tried = self._is_tried(block, None)
+            yield from () if has_gaps_tried and block.repeats else gaps.in_gaps(block)
+            yield from () if has_gaps_tried and not block.repeats else gaps.in_branches(block)
+            worth = [
+                self._fits[step] * self._clues.oddness([step.operations], of_gaps=False)
+                for step in block.steps
+            ]
+            for k in sorted(nlargest(_MAX_STEPS, range(len(worth)), worth.__getitem__)):
+                is_done = self._is_tried(block, k)
+                yield from () if is_done else calls.of_gates(block, k)
+                yield from () if is_done and not block.repeats else calls.of_operands(block, k)
 
-    best = max(fits.values(), default=0.0) or 1.0
+    def _weighed(self, rewrite: Rewrite) -> tuple[float, Rewrite]:
+        """Return how promising a rewrite is, and that rewrite with all that bears on its prior."""
+        steps, is_added = rewrite.block.steps, rewrite.kind == "add"
+        made = [steps[k].operations for k in rewrite.steps]
+        is_input = all(own and self._clues.inputs.indices.issuperset(own) for own in made)
+        if is_input and (rewrite.block.repeats or not is_added):
+            rewrite = rewrite._replace(leads=[lead.marked(True) for lead in rewrite.leads])
+        reach = 2 * is_added  # What is missing may act on other qubits than its neighbour does.
+        near = steps[max(rewrite.steps[0] - reach, 0) : rewrite.steps[-1] + reach + 1]
+        fit = max(map(self._fits.__getitem__, near)) / self._best_fit
+        oddness = self._clues.oddness(made, of_gaps=is_added)
+        weight = rewrite.weight * oddness
+        return weight * oddness * (_UNBLAMED + fit), rewrite._replace(weight=weight)
 
-    def promise(rewrite: Rewrite) -> float:
-        first, last = rewrite.steps[0], rewrite.steps[-1]
-        reach = 2 * (rewrite.kind == "add")  # What is missing may act on other qubits.
-        fit = max(
-            map(fits.__getitem__, rewrite.block.steps[max(first - reach, 0) : last + reach + 1])
+    def run(self, seconds: float, known: float) -> bool:
+        """Search, and return whether the budget sufficed. `known` weighs the best repair so far."""
+        budget, gains, seen = (
+            self._trials.budget,
+            dict[object, tuple[float, float]](),
+            set[object](),
         )
-        return rewrite.weight * (_UNBLAMED + fit / best)
+        start = since = budget.spent
+        ranked = sorted(map(self._weighed, self._offered()), key=lambda own: -own[0])
+        with progress("Looking for the line at fault", seconds) as advance:
+            for _, rewrite in ranked:
+                if budget.spent > start + seconds:
+                    return bool(known)
+                if known and budget.spent - since > _PATIENCE * seconds / min(known, 1) ** 0.5:
+                    break
+                if rewrite.weight < _NEGLIGIBLE * min(known, 1) or not (
+                    splices := self._splices(rewrite)
+                ):
+                    continue
+                source, before = rewrite.block.source, budget.spent
+                text = source.spliced(splices)
+                if (key := hash((source.name, text))) not in gains:
+                    edited = self._trials.parsed(source, text, quick=True)
+                    gains[key] = self._trials.gain(edited) if edited else (0.0, 0.0)
+                    advance(budget.spent - before)
+                gain, merit = gains[key]
+                if gain and (key, rewrite.leads[0].lines) not in seen:
+                    seen.add((key, rewrite.leads[0].lines))
+                    self._keep(rewrite._replace(weight=rewrite.weight * merit), splices, gain)
+                if (
+                    gain == 1
+                    and rewrite.weight * merit > known
+                    and not rewrite.leads[0].changes_input
+                ):
+                    known, since = rewrite.weight * merit, budget.spent
+        return True
 
-    found, gains = list[TriedRewrite](), dict[tuple[str, str], tuple[float, float]]()
-    seen, start = set[object](), trials.budget.spent
-    since = start
-    for rewrite in sorted(map(weighed, offered), key=promise, reverse=True):
-        if rewrite.weight < _NEGLIGIBLE * known:
-            continue
-        if trials.budget.spent > start + seconds:
-            return found, bool(known)
-        if known and trials.budget.spent - since > _PATIENCE * seconds / known**0.5:
-            break
+    def _splices(self, rewrite: Rewrite) -> list[Splice]:
         try:
-            splices = outline.splices(rewrite.block, rewrite.change)
-        except (LookupError, InputError):  # It does not fit every run of its block.
-            continue
-        source = rewrite.block.source
-        key = source.name, source.spliced(splices)
-        if (
-            not splices
-            or any("[-" in splice.text for splice in splices)
-            or (key, rewrite.leads[0].lines) in seen
-        ):
-            continue
-        seen.add((key, rewrite.leads[0].lines))
-        if key not in gains:
-            edited = trials.parsed(source, key[1], quick=True)
-            gains[key] = trials.gain(edited) if edited else (0.0, 0.0)
-        gain, merit = gains[key]
-        found += [TriedRewrite(rewrite, tuple(splices), gain, merit)] * bool(gain)
-        if gain == 1 and rewrite.weight * merit > known and not rewrite.leads[0].changes_input:
-            known, since = min(rewrite.weight * merit, 1), trials.budget.spent
-    return found, True
+            found = self._clues.outline.splices(rewrite.block, rewrite.change)
+        except (LookupError, InputError):
+            return []
+        # An index that has gone below 0 would count from the other end.
+        return [] if any("[-" in splice.text for splice in found) else found
+
+    def _keep(self, rewrite: Rewrite, splices: list[Splice], gain: float) -> None:
+        words, line = rewrite.in_words(), rewrite.leads[0].lines[0].line
+        draft = Draft(rewrite.block.source, tuple(splices), rewrite.kind, words, line)
+        for lead in rewrite.leads:
+            whys = (why.replace("{}", words) for why in lead.whys)
+            (self.working if gain == 1 else self.partly).append(
+                lead._replace(
+                    weight=lead.weight * rewrite.weight * gain**4,
+                    whys=tuple(why if gain == 1 else f"it helps in part to {why}" for why in whys),
+                    draft=draft if gain >= 0.5 else None,
+                )
+            )

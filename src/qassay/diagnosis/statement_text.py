@@ -17,11 +17,13 @@ from qassay.language.program import Program
 from qassay.language.scanner import Statement, scan
 
 INDEXED = re.compile(r"(\w+) ?\[([^\[\]]*)\]")
+GUARD = re.compile(r"if ?\((?:[^()]|\([^()]*\))*\)")
 RANGE = re.compile(r"(?<=\bin)\s*\[([^:\]]+):(?:([^:\]]+):)?([^:\]]+)\]")
 
 _NUMBER = re.compile(r"(?<=\[)\d+(?=\])|-?\d+\.\d*(?:e[-+]?\d+)?")
 OWN_INVERSE = re.compile(r"id|h|c*[xyz]|c\dx|rccx|ch|c?swap|CX")
 _ROTATION = re.compile(r"c?(r[xyz]+|p|phase|u1)")
+_SHOWN = 3
 _DAGGERS = {"s": "sdg", "t": "tdg", "sx": "sxdg"}
 _DAGGERS |= {dagger: name for name, dagger in _DAGGERS.items()}
 
@@ -104,22 +106,30 @@ def following(earlier: str, later: str, latest: str) -> str:
     return _NUMBER.sub(moved, latest)
 
 
-def readable(text: str) -> str:
-    """Return statements on one line, with their angles as a person would write them."""
+def readable(lines: Sequence[str]) -> str:
+    """Return the first few statements on one line, with angles as a person would write them."""
+    lines = [*filter(str.strip, lines)]
+    text = re.sub(r",(?=\S)", ", ", " ".join(lines[:_SHOWN]))
     plain = re.sub(r"-?\d+\.\d{7,}(e[-+]?\d+)?", lambda found: write_angle(float(found[0])), text)
-    return shorten(re.sub(r",(?=\S)", ", ", plain), 100, placeholder=" ...").removesuffix(";")
+    more = f", and {len(lines) - _SHOWN:,} more" * (len(lines) > _SHOWN)
+    return shorten(plain, 100, placeholder=" ...").removesuffix(";") + more
 
 
 class Vocabulary:
     """The registers and the gates of one program, which some changes of its text depend on.
 
     Attributes:
+        arrays: What can have an index: the registers, and those of subroutines.
         is_newer: Whether OpenQASM 3 may be written. The parser takes it in qassay's own text.
     """
 
     def __init__(self, program: Program, statements: Sequence[Statement]) -> None:
         self.sizes = {r.name: r.size for r in program.registers if not r.scalar}
         self.is_newer = program.version == 3 or bool(program.written)
+        signatures = " ".join(s.head for s in statements if s.keyword == "def")
+        self.arrays = [
+            *dict.fromkeys([*re.findall(r"qubit ?\[.*?\] ?(\w+)", signatures), *self.sizes])
+        ]
         defined = (s for s in statements if s.keyword == "gate")
         heads = ((_definition(s.head), s.body or ()) for s in defined)
         self.gates = {head.name: (head, body) for head, body in heads if head}

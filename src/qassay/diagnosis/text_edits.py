@@ -33,7 +33,7 @@ _ORDERS = {
     "cswap": ((0, 1, 2), (1, 0, 2), (2, 0, 1)),
 }
 FEW_OPERANDS, _RECENT_BITS = 8, 4
-_FACTORS = (-1.0, 2.0, 0.5)
+FACTORS = (-1.0, 2.0, 0.5)
 
 
 class ScaledParameter(NamedTuple):
@@ -132,7 +132,7 @@ def _changes(old: GateTemplate) -> tuple[GateTemplate, ...]:
     for one, other in itertools.combinations(own, 2):
         forms.append(old._replace(order=tuple({one: other, other: one}.get(k, k) for k in own)))
     for k in range(len(kept)):
-        for new in *(ScaledParameter(k, factor) for factor in _FACTORS), None:
+        for new in *(ScaledParameter(k, factor) for factor in FACTORS), None:
             forms.append(old._replace(kind="angle", params=(*kept[:k], new, *kept[k + 1 :])))
     if old.name.lower() in GATES:
         others = [form for form in menu(len(own), "replace") if form.name != old.name]
@@ -276,8 +276,12 @@ class EditSites:
                 yield tuple(gap.operands[k] for k in places), visits
 
     def _guards(self, gap: Gap) -> Iterator[tuple[str, tuple[Condition, ...]]]:
-        """Yield the tests that a missing correction could stand under: its neighbours', or a new one."""
-        index, operations, found = gap.index, self.timeline.operations, {}
+        """Yield the tests that a missing correction could stand under: a neighbour's, or new."""
+        index, operations, found = (
+            gap.index,
+            self.timeline.operations,
+            dict[tuple[Condition, ...], str](),
+        )
         for statement, ops in (
             (gap.previous, operations[:index][-1:]),
             (gap.following, operations[index:][:1]),
@@ -347,6 +351,8 @@ def scaled(expression: str, factor: float) -> str:
     """
     if factor == 1:
         return expression
+    if re.fullmatch(r"-?\d+\.\d{7,}", expression):  # No person wrote so many digits.
+        return repr(float(expression) * factor)
     term = expression if re.fullmatch(r"-?[\w.*/ ]+", expression) else f"({expression})"
     if factor == -1:
         return term[1:] if term.startswith("-") else f"-{term}"

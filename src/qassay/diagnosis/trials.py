@@ -68,7 +68,7 @@ class Trials:
         self, program: Program, failing: Mapping[int, ForallInput], seconds: float
     ) -> None:
         self.program, self._inputs, self.budget = program, failing, Budget()
-        self._most = seconds / 10
+        self._most = seconds / 20
         some = [program.assertions[number - 1] for number in failing][:_MAX_COMPARED]
         found = {a.number: self._shortfall(program, a) for a in some}
         self.broken = {n: own for n, own in found.items() if own.distance}
@@ -170,8 +170,8 @@ def _pieces(condition: Expression, outcome: Mapping[Operand, int]) -> Iterator[P
             sides = (int(conditions.evaluate(side, values)[0][0]) for side in part.args)
             wrong = next(sides) ^ next(sides)
             for place, index in enumerate(read[0].indices):
-                wires = ((index,), ()) if read[0].source == "qubits" else ((), (index,))
-                yield Piece(*wires, bool(wrong >> place & 1))
+                is_qubit, is_wrong = read[0].source == "qubits", bool(wrong >> place & 1)
+                yield Piece((index,) * is_qubit, (index,) * (not is_qubit), is_wrong)
         else:
             qubits, clbits = (conditions.indices(part, own) for own in ("qubits", "bits"))
             yield Piece(qubits, clbits, not conditions.holds(part, values).all())

@@ -1,7 +1,7 @@
 """Rewrites that complete an uncomputation, or put one in order.
 
 What is computed is undone in reverse order, so the statements of a correct block pair up like
-brackets. A statement without a partner may lack its inverse, and partners that cross are misordered.
+brackets. One without a partner may lack its inverse, and partners that cross are misordered.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -81,8 +81,8 @@ class Uncomputation:
         for n, first in enumerate(edges):
             for last in edges[n + 1 : n + 5]:
                 is_alone = partner.keys().isdisjoint(steps := range(first, last))
-                near = [*edges[max(n - 3, 0) : n], *[gap for gap in edges if gap > last][:3]]
-                gaps = edges if count <= _SHORT and len(steps) == 1 else [*near, count] * is_alone
+                close = [*edges[max(n - 3, 0) : n], *[gap for gap in edges if gap > last][:3]]
+                gaps = edges if count <= _SHORT and len(steps) == 1 else [*close, count] * is_alone
                 for gap in (gap for gap in dict.fromkeys(gaps) if not first <= gap <= last):
                     yield self._adding(gap, (0.06 if is_alone else 0.02) / len(steps) ** 0.3, steps)
 
@@ -90,20 +90,21 @@ class Uncomputation:
         """Yield a step as the inverse of another of the same gates, whose partner it may be."""
         kinds = [{op.name.removesuffix("dg") for op in made} for made in self._made]
         for k, other in permutations(range(len(kinds) if len(kinds) <= _SHORT else 0), 2):
-            if kinds[k] == kinds[other] and len(self._made[k]) + len(self._made[other]) > 2:
-                if self._qubits[k] & self._qubits[other]:
-                    new = lambda _, copy, steps=(other,): self._undoing(copy, steps)  # noqa: E731
-                    found = changing(self._block, k, 0.06, "replace", new)
-                    inner = [
-                        Lead.at(line, 1.0, "{}") for line in [self._block.steps[k].inner] if line
-                    ]
-                    words = (
-                        f"replace it with the inverse of line {self._block.steps[other].place.line}"
-                    )
-                    yield found._replace(leads=[found.leads[0], *inner], words=words)
+            is_long = len(self._made[k]) + len(self._made[other]) > 2
+            if kinds[k] == kinds[other] and is_long and self._qubits[k] & self._qubits[other]:
+                step = self._block.steps[k]
+                words = f"replace it with the inverse of line {self._block.steps[other].place.line}"
+                found = changing(
+                    self._block, k, 0.06, "replace", partial(self._instead, k=other), words
+                )
+                lines = filter(None, [step.place, step.inner])
+                yield found._replace(leads=[Lead.at(line, 1.0, "{}") for line in lines])
+
+    def _instead(self, _: str, copy: Copy, k: int) -> str:
+        return self._undoing(copy, [k])
 
     def _of_registers(self) -> Iterator[Rewrite]:
-        """Yield the inverse of all that writes some qubits: after their last use, or for a reset."""
+        """Yield the inverse of what writes some qubits: after their last use, or for a reset."""
         count, registers = len(self._made), numbered(self._outline.program.registers)
         for qubits in ({*members} for _, members in registers):
             users = [k for k in range(count) if self._qubits[k] & qubits]
@@ -158,7 +159,7 @@ class Uncomputation:
                 yield found._replace(leads=[Lead(1.0, places, ("{}",) * len(places))])
         for one, other in pairwise(range(count)):
             if self._qubits[one] & self._qubits[other]:
-                weight = 0.1 if count <= _SHORT else 0.02
+                weight = 0.1 if count <= _SHORT else 0.05
                 weight = 0.15 if closes[one] != closes[other] else weight
                 weight = (
                     0.5

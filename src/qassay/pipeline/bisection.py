@@ -9,6 +9,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +20,14 @@ from qassay.circuits.model import Circuit, Operation
 from qassay.circuits.qasm import to_qasm
 from qassay.configs.options import RunOptions, option_fields
 from qassay.costs import Cost, describe
+from qassay.diagnosis.outline import Outline
 from qassay.equivalence.layers import layers_of
 from qassay.equivalence.placement import PlacedProgram, first_dynamic
 from qassay.equivalence.storage import mismatch
 from qassay.errors import BackendError, ExitStatus, InputError
 from qassay.files import read_model, write_model
 from qassay.language.parser import load_program, parse_program, parse_stored_program
-from qassay.language.program import Program
+from qassay.language.program import UNDOING, Program
 from qassay.language.scanner import error_at
 from qassay.language.sweeps import SweepPoint, at_points
 from qassay.pipeline.budget import booked
@@ -43,7 +45,7 @@ from qassay.runs.bisections import (
     step_folders,
 )
 from qassay.runs.folder import Pair, Run
-from qassay.verdicts.results import Report, Result, Verdict
+from qassay.verdicts.results import Place, Report, Result, Verdict
 from qassay.wording import plural, resume_command
 
 _PARTS = 4
@@ -84,6 +86,7 @@ class LayerSearch:
                 f"{self.program.name} has {plural(own.width, 'qubit')} and {self.reference.name} "
                 f"has {other.width}. To be bisected, they must work on the same qubits."
             )
+        self._outline = Outline(self.program)
         self.mismatch = mismatch(own.storage, other.storage, int, int)
         gates = [op for op in self.program.circuit.operations if op.is_unitary]
         reference_gates = [op for op in self.reference.circuit.operations if op.is_unitary]
@@ -155,6 +158,7 @@ class LayerSearch:
         write_model(self.root / REQUEST, self.request)
         found: list[LayerComparison] = []
         notes: list[str] = []
+        places: dict[int | None, tuple[Place, ...]] = {}
         rounds = number = 0
         while layers := self.next_layers({item.layer: item.verdict for item in found}):
             number += 1
@@ -165,8 +169,10 @@ class LayerSearch:
                 rounds += max(map(_rounds, run.pairs))
             for result in report.results:
                 found.append(_compared(result, number))
+                places[found[-1].layer] = result.assertions[0].places
                 notes += [*result.notes, *filter(None, [result.device_failure])]
         outcome = self._outcome(found, rounds, notes)
+        outcome = outcome.model_copy(update={"places": places.get(outcome.layer, ())})
         write_model(self.root / OUTCOME, outcome)
         return outcome
 
@@ -201,7 +207,12 @@ class LayerSearch:
         registers = () if self.program.circuit.physical else self.program.registers
         code, _, targets = to_qasm(circuit, registers).rpartition("barrier")
         zeros = f"assert-eq{targets.rstrip()[:-1]} {{ qreg zeros[{len(fence.qubits)}]; }}\n"
-        return parse_program(code + zeros, name=f"layer {number}")
+        start, mark, rest = code.partition("barrier")
+        program = parse_program(start + UNDOING + mark + rest + zeros, name=f"layer {number}")
+        # Its own lines lead back to the user's, so that its report places a failure there.
+        lines = (op.origin[0].line for op in program.circuit.operations)
+        stacks = (self._outline.stack(op.origin) for op in own)
+        return replace(program, written=dict(zip(lines, stacks, strict=False)))
 
     def _outcome(
         self, found: Sequence[LayerComparison], rounds: int, notes: list[str]

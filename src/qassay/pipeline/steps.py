@@ -20,7 +20,6 @@ from qassay.files import write_model
 from qassay.pipeline import jobs
 from qassay.pipeline.batches import has_unsent, provider_of
 from qassay.pipeline.budget import RunBudget, cost_of, unsent
-from qassay.pipeline.create import stored_program
 from qassay.pipeline.estimates import estimate_of
 from qassay.pipeline.forecast import hopeless_warning
 from qassay.pipeline.next_round import plan_next_round
@@ -30,7 +29,6 @@ from qassay.pipeline.verify import Judgement, judge_slices, result_of
 from qassay.providers.local import LocalProvider
 from qassay.runs.folder import Pair
 from qassay.runs.ledger import Job, live_jobs
-from qassay.runs.written import as_written
 from qassay.stopping import is_abandoned, raise_if_stopped
 from qassay.verdicts.results import Result, Verdict
 from qassay.wording import plural, resume_command
@@ -222,7 +220,7 @@ class Steps:
     def verify(self, pair: Pair, decided: StepOutcome) -> StepOutcome:
         """Give the pair its result, with the suspect lines and the likeliest repair."""
         assert decided.judgement is not None
-        result = as_written(stored_program(pair), result_of(pair, decided.judgement))
+        result = result_of(pair, decided.judgement)
         noted = result.model_copy(update={"notes": (*result.notes, *decided.notes)})
         return StepOutcome(Step.VERIFY, result=noted)
 

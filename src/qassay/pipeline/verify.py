@@ -25,6 +25,7 @@ from qassay.pipeline.reuse import reuse_notes
 from qassay.runs.folder import Pair, Run
 from qassay.runs.ledger import live_jobs
 from qassay.runs.records import Plan, PlannedSlice, StoredCounts
+from qassay.runs.written import as_written
 from qassay.verdicts.checks import Check, Proof
 from qassay.verdicts.device import ControlContrasts, device_ratio
 from qassay.verdicts.evidence import CONTROL, Unit
@@ -187,13 +188,13 @@ def result_of(pair: Pair, found: Judgement) -> Result:
         notes.append("The device was not held to its limit: its calibration states no error here.")
     measured = sum(planned.shots for planned in plan.slices if planned.rounds)
     reused = [planned.reused.measured for planned in plan.slices if planned.reused]
-    return Result(
+    result = Result(
         program=pair.entry.program,
         backend=pair.entry.backend,
         parameters=pair.entry.parameters,
         verdict=Verdict.worst(result.verdict for result in results),
         slices=len(plan.slices),
-        assertions=_located(program, judged),
+        assertions=_located(program, judged, pair.entry.options.search_seconds),
         program_id=program.content_id(),
         shots=plan.shots,
         control_shots=(CIRCUITS_PER_UNIT - 1) * measured,
@@ -204,6 +205,7 @@ def result_of(pair: Pair, found: Judgement) -> Result:
         notes=tuple(notes),
         **device,
     )
+    return as_written(program, result)
 
 
 def verify_run(
@@ -221,10 +223,12 @@ def verify_run(
     return Report.of(results)
 
 
-def _located(program: Program, judged: Sequence[JudgedCheck]) -> tuple[AssertionResult, ...]:
+def _located(
+    program: Program, judged: Sequence[JudgedCheck], seconds: float
+) -> tuple[AssertionResult, ...]:
     results = tuple(item.result for item in judged)
     if not any(result.qubits or result.verdict is Verdict.FAIL for result in results):
         return results
     from qassay.diagnosis.results import located  # Most runs pass, and need not import it.
 
-    return located(program, judged)
+    return located(program, judged, seconds)

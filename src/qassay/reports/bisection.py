@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from qassay.costs import Cost, describe
+from qassay.reports.places import ranked
 from qassay.runs.bisections import Bisection, BisectRequest, StoredProgram
 from qassay.verdicts.results import Verdict
 from qassay.wording import plural
@@ -35,8 +36,9 @@ def describe_bisection(found: Bisection, request: BisectRequest) -> Iterator[str
     yield f"FAIL  They part in {where}{on} ({effort})."
     if found.earliest_layer != found.layer:
         yield f"      Or earlier: from layer {found.earliest_layer} on, noise hid the answer."
-    yield from _quoted(request.program, found.lines)
-    for file, lines in found.include_lines.items():
+    yield from (f"  {line}" for line in ranked(found.places) if found.places)
+    yield from _quoted(request.program, () if found.places else found.lines)
+    for file, lines in () if found.places else found.include_lines.items():
         yield f"  And in {file}: line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
     yield from _quoted(request.reference, found.reference_lines)
 

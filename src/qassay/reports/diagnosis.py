@@ -6,6 +6,7 @@ from rich.text import Text
 
 from qassay.diagnosis.diagnosis import DiagnosisResult, FailedAssertion
 from qassay.diagnosis.repairs import Repair
+from qassay.reports.places import ranked
 from qassay.reports.text import cut, one_line, printable
 from qassay.wording import percent, place_of
 
@@ -23,10 +24,10 @@ def diff_lines(diff: str) -> Iterator[Text]:
 
 def describe_diagnosis(found: DiagnosisResult) -> Iterator[Text]:
     """Yield the lines that show the failures, and then the repairs."""
+    yield Text(printable(_answer(found)), "bold")
     for note in found.notes:
         yield Text(printable(f"Note: {note}"), "yellow")
     if found.outcome == "holds":
-        yield Text(printable(f"Every assertion of {found.program} holds. Nothing to repair."))
         return
     for failure in found.failures[:_MAX_FAILURES]:
         place = f"{failure.file}:{failure.line}  {one_line(failure.text, 70)}"
@@ -53,16 +54,22 @@ def describe_diagnosis(found: DiagnosisResult) -> Iterator[Text]:
         yield Text("The program is too large to simulate, so the places come from the run.", "bold")
         yield Text("With a version that works, `qassay bisect` finds where the two part.")
     else:
-        yield Text("The program is right in simulation, so the fault lies in the run.", "bold")
         if not found.faults:
             yield Text("Found no one fault that explains the counts. Check the calibration.")
         for rank, fault in enumerate(found.faults, 1):
             explains = f"explains {percent(fault.explains, digits=0)} of the deviation"
             yield Text(printable(f"{rank}. line {fault.line}: {fault.edit} ({explains})"))
-    yield Text("\nWhere to look, likeliest first:", "bold")
-    for rank, suspect in enumerate(found.places, 1):
-        where = place_of(suspect.file, suspect.line, found.program)
-        yield Text(printable(f"{rank}. {where}: {suspect.why}"))
+    for number, line in enumerate(ranked(found.places) if found.places else ()):
+        yield Text(printable(line)) if number else Text(f"\n{line}", "bold")
+
+
+def _answer(found: DiagnosisResult) -> str:
+    if found.outcome == "holds":
+        return f"Every assertion of {found.program} holds. Nothing to repair."
+    if found.outcome == "device":
+        return "The program is right in simulation, so the fault lies in the run."
+    where = "".join(f", most likely at {place.file}:{place.line}" for place in found.places[:1])
+    return f"The {'run failed' if found.outcome == 'not simulated' else 'program is wrong'}{where}."
 
 
 def _evidence(failure: FailedAssertion, found: DiagnosisResult) -> str:
@@ -72,7 +79,7 @@ def _evidence(failure: FailedAssertion, found: DiagnosisResult) -> str:
     if failure.simulated and failure.fidelity is not None:
         simulated += f", with a fidelity of {percent(failure.fidelity)}"
     wrong = ", ".join(failure.suspect_qubits[:_MAX_QUBITS])
-    wrong = f", worst on {wrong}" if wrong else ""
+    wrong = f", most likely on {wrong}" if wrong else ""
     return simulated + (f". In the run: {failure.measured}{wrong}." if failure.measured else ".")
 
 

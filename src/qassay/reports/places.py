@@ -57,12 +57,17 @@ def where_to_look(a: AssertionResult, lines: Sequence[str] = (), earlier: str = 
     return found + ([f"Likeliest repair: {a.likeliest_repair}"] if a.likeliest_repair else [])
 
 
+def ranked(places: Sequence[Place]) -> Iterator[str]:
+    """Yield each place with its code, and under it the evidence."""
+    yield "Where to look, likeliest first:"
+    for rank, place in enumerate(places, 1):
+        yield f"  {rank}. {place.file}:{place.line} | {one_line(place.code, 100)}"
+        yield f"     {evidence_for(place)}"
+
+
 def _listed(a: AssertionResult, lines: Sequence[str]) -> Iterator[str]:
     if a.places:
-        yield "Where to look, likeliest first:"
-        for rank, place in enumerate(a.places, 1):
-            yield f"  {rank}. {place.file}:{place.line} | {one_line(place.code, 100)}"
-            yield f"     {evidence_for(place)}"
+        yield from ranked(a.places)
         yield from filter(None, [extent(a)])
         return
     numbers, quotes = a.suspect_lines, a.suspect_code

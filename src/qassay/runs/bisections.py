@@ -6,7 +6,7 @@ from qassay.configs.options import RunOptions
 from qassay.costs import Cost
 from qassay.errors import ExitStatus
 from qassay.runs.records import Frozen, Record
-from qassay.verdicts.results import Verdict
+from qassay.verdicts.results import Place, Verdict
 
 REQUEST, OUTCOME = "bisect.json", "bisection.json"
 
@@ -49,6 +49,7 @@ class Bisection(Record):
         earliest_layer: The same, unless noise left some earlier candidates undecided.
         lines: Of the program's gates in `layer` that the reference lacks. If there are none,
             the line before or at which something is missing. `include_lines` has other files'.
+        places: The lines to look at, likeliest first, as the report on that layer has them.
         reference_lines: Of the reference's gates there that the program lacks.
         qubits: Those on which that layer does something else.
         rounds: How often jobs had to wait for earlier counts. A step may take several.
@@ -64,6 +65,7 @@ class Bisection(Record):
     earliest_layer: int | None = None
     lines: tuple[int, ...] = ()
     include_lines: dict[str, tuple[int, ...]] = {}  # noqa: RUF012
+    places: tuple[Place, ...] = ()
     reference_lines: tuple[int, ...] = ()
     qubits: tuple[str, ...] = ()
     comparisons: tuple[LayerComparison, ...] = ()

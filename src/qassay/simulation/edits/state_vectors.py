@@ -172,7 +172,8 @@ class VectorEdits(EditSimulator):
             is_far = last.index - index > 4 * _GATES_PER_PASS and len(groups) > 1
             for some in (members[first : first + size] for first in range(0, len(members), size)):
                 batch, at = self._edited(state, some), index
-                batch, mix = _spanning(batch) if is_far and len(some) <= _MAX_SPANNED else (batch, None)
+                is_worth = is_far and len(some) <= _MAX_SPANNED
+                batch, mix = _spanning(batch) if is_worth else (batch, None)
                 for later, event in events:
                     batch, at = self._advance(batch, at, later), later
                     if isinstance(event, Checkpoint):
