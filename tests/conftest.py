@@ -32,6 +32,18 @@ runpy.run_path(str(_fence / "sitecustomize.py"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_fence), os.getenv("PYTHONPATH")]))
 
 
+@pytest.fixture(autouse=True)
+def _no_search_for_repairs(request, monkeypatch):
+    """Spare the many tests whose runs fail the search for a repair, unless they are about it."""
+    if not request.node.get_closest_marker("placing"):
+        from qassay.pipeline import verify
+
+        located = verify._located
+        monkeypatch.setattr(
+            verify, "_located", lambda program, judged, _: located(program, judged, 0)
+        )
+
+
 @pytest.fixture
 def shared():
     """The folder of outside reference data beside the checkout."""

@@ -121,6 +121,7 @@ class CallRewrites:
         sizes, step = self._vocabulary.sizes, block.steps[k]
         used = {name for name, _ in INDEXED.findall(block.text_of(k))} & sizes.keys()
         named = {word: place for place, word in enumerate(re.findall(r"\w+", step.place.code))}
+        used |= named.keys() & sizes.keys()
         names = sorted(used, key=named.__getitem__ if used <= named.keys() else [*sizes].index)
         if len(step.operations) < 2 * len(block.copies) or len(names) > _MAX_REGISTERS:
             return

@@ -93,7 +93,9 @@ class _Turns:
 
     def _further(self, turns: Sequence[str], sign: int) -> str:
         model = (turns if len(turns) > 1 else self._longest)[::sign][-2:]
-        return following(model[0], model[-1], turns[::sign][-1]) if len(model) > 1 else ""
+        if len(model) == 1:  # With one turn to go by, the loop is taken to count upwards.
+            return INDEXED.sub(lambda own: f"{own[1]}[{shifted(own[2], sign)}]", model[0])
+        return following(model[0], model[1], turns[::sign][-1])
 
     def _longer(self, copy: Copy, sign: int, side: int) -> str:
         """Return the step with a further turn in each run.

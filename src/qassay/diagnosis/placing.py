@@ -133,7 +133,7 @@ class _Evidence:
         prior = sum(lead.prior for lead in working)
         trust = prior / (prior + chance)
         rest = max(1 - trust, 0.02)
-        odd = [own.times(blame.fit(made)) for own, made in oddities.leads]
+        odd = [own.times(max(blame.fit(made), 0.3)) for own, made in oddities.leads]
         return [
             *weighing(trust, working),
             *(lead.times(_DIFFERENCES) for lead in differences(outline, blame.failed[0])),

@@ -133,7 +133,9 @@ class RewriteSearch:
             (self.working if gain == 1 else self.partly).append(
                 lead._replace(
                     weight=lead.weight * rewrite.weight * gain**4,
-                    whys=tuple(why if gain == 1 else f"it helps in part to {why}" for why in whys),
+                    whys=tuple(
+                        why if gain == 1 else f"{why}, which mends only a part" for why in whys
+                    ),
                     draft=draft if gain >= 0.5 else None,
                 )
             )

@@ -62,7 +62,7 @@ def changing(
         return {k: new(copy.texts[k], copy)} if copy.texts[k] else {}
 
     step = block.steps[k]
-    near = [(step.place, 1.0, "{}"), (step.inner, 0.25, "the line above may be at fault: {}")]
+    near = [(step.place, 1.0, "{}"), (step.inner, 0.25, "or the head above it: {}")]
     leads = [Lead.at(line, share, why) for line, share, why in near if line]
     return Rewrite(weight, kind, block, change, [k], leads, words)
 

@@ -123,6 +123,8 @@ class Trials:
             edited = source.parse(text.removesuffix(self._tail) if is_cut else text)
         except InputError:
             return None
+        if not _stored(edited) >= _stored(program):  # To stop measuring a bit repairs nothing.
+            return None
         if is_cut:
             if _stored(edited) != _stored(program):  # A bit that nothing writes is read as 0.
                 return self.parsed(source, text)
