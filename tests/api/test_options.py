@@ -82,7 +82,7 @@ def test_each_flag_of_a_command_is_a_keyword_of_its_function(line, function, oth
     from qassay.cli.main import build_parser
 
     flags = set(vars(build_parser().parse_args(line.split())))
-    flags -= {"execute", "outputs", "json", "junit", "dry_run", "version"}
+    flags -= {"execute", "outputs", "json", "junit", "sarif", "dry_run", "version"}
     assert flags - set(inspect.signature(function).parameters) == others
 
 

@@ -48,6 +48,7 @@ def suspects(circuit):
 
 
 @pytest.mark.parametrize("is_recorded", [True, False])
+@pytest.mark.placing
 def test_the_assertion_the_gate_and_the_repair_are_named_in_python(built, is_recorded):
     circuit = built(
         "c = QuantumCircuit(2)\nc.x(0)\nc.x(1)\nassert_eq(c, '11')\n"

@@ -81,7 +81,7 @@ def test_a_failure_points_to_the_lines_that_differ_and_leaves_other_assertions_a
     text += "forall q;\nassert q == old(q);\nassert-equiv f, g;\nh q;\nassert-sup q;"
     found = run_on_aer(text).assertions
     assert [item.verdict for item in found] == ["pass", "fail", "pass"]
-    assert found[1].suspect_lines == (3, 8)
+    assert sorted(found[1].suspect_lines) == [3, 8]
 
 
 def test_a_gate_of_an_include_can_be_named():

@@ -59,7 +59,7 @@ def test_a_failure_says_what_came_out_and_where_to_look():
     text = "qreg q[3]; creg c[2];\nx q[0];\nh q[2];\nmeasure q[0] -> c[1];\nmeasure q[1] -> c[0];\n"
     (found,) = run_on_aer(text + "assert c == 1;").assertions
     assert "c = 2 came out" in found.reason
-    assert found.suspect_lines == (2, 4, 5)
+    assert sorted(found.suspect_lines) == [2, 4, 5]
 
 
 def test_only_a_certainty_passes_without_room():

@@ -239,7 +239,7 @@ def test_no_shots_are_taken_and_noise_is_ignored():
         ("pass", 1, "simulation"),
         ("fail", 0, "simulation"),
     ]
-    assert result.assertions[1].suspect_lines == (2, 3)
+    assert sorted(result.assertions[1].suspect_lines) == [2, 3]
     blind = run_on_aer(text, "aer:exact", equality="distribution").assertions
     assert [(a.verdict, a.phases_checked) for a in blind] == [("pass", False)] * 2
 

@@ -133,7 +133,7 @@ def test_a_failure_points_to_the_lines_since_the_last_assertion_that_held():
     z q[1];
     assert-eq q[0], q[1] {1, 0, 0, 1}"""
     failed = run_on_aer(text).assertions[1]
-    assert (failed.last_held_line, failed.suspect_lines) == (3, (4, 6))
+    assert (failed.last_held_line, sorted(failed.suspect_lines)) == (3, [4, 6])
 
 
 def test_an_assertion_that_leant_on_a_failed_one_gets_its_own_slice():

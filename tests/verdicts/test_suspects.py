@@ -23,7 +23,7 @@ def test_an_equality_clears_only_the_qubits_that_it_pins():
     assert-eq q[0] {1, 1}
     cx q[0], q[1];
     assert-eq q {1, 0, 0, 1}"""
-    assert run_on_aer(text).assertions[1].suspect_lines == (3, 5)
+    assert sorted(run_on_aer(text).assertions[1].suspect_lines) == [3, 5]
 
 
 @pytest.mark.parametrize("seed", range(12))

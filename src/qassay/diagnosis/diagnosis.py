@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal, cast
 
 from qassay.adequacy.timeline import Timeline
+from qassay.circuits.gates import GATES
 from qassay.circuits.model import Location
 from qassay.diagnosis.evidence import Measured
 from qassay.diagnosis.faults import DeviceFault, likely_faults
@@ -12,6 +13,7 @@ from qassay.diagnosis.outline import Outline
 from qassay.diagnosis.placing import place_failures
 from qassay.diagnosis.qubits import FaultyQubits
 from qassay.diagnosis.repairs import Repair
+from qassay.diagnosis.statement_text import calls_in
 from qassay.errors import InputError
 from qassay.language.program import Program
 from qassay.methods.proofs import prove_all
@@ -98,12 +100,13 @@ def diagnose_program(
     failures = tuple(_failure(outline, n, exact, measured.get(n), found.qubits) for n in numbers)
     result = partial(result, failures=failures, places=found.places)
     if exact.broken:
+        untried = () if found.repairs else (*found.untried, *_unfitted(outline))
         return result(
             outcome="repairable" if found.repairs else "no single edit",
             repairs=found.repairs,
             partial=found.partial,
-            complete=not found.untried,
-            notes=(*exact.notes, *found.untried * (not found.repairs)),
+            complete=not untried,
+            notes=(*exact.notes, *untried),
         )
     if not exact.timeline and not all(exact.proofs[number].holds for number in seen):
         return result(outcome="not simulated", complete=False)
@@ -172,6 +175,17 @@ def _failure(
         measured=run.verdict if run else None,
         suspect_qubits=qubits,
     )
+
+
+def _unfitted(outline: Outline) -> list[str]:
+    """Return a note if some angles were only negated, doubled and halved."""
+    for block in outline.blocks:
+        for k, step in enumerate(block.steps):
+            is_whole = step.operations[1:] and (outline.program.written or not block.repeats)
+            calls = calls_in(block.text_of(k)) if step.place.kind == "call" else ()
+            if any(call.params and (is_whole or call.name not in GATES) for call in calls):
+                return ["angles were not fitted in statements that stand for several gates."]
+    return []
 
 
 def _example(proof: Proof) -> dict[str, int | float | str]:

@@ -191,6 +191,15 @@ class GateSearch:
             own = site.dropped or filter(None, [site.statement])
             lines = tuple(outline.line(statement.location) for statement in own)
             return [Lead(weight, lines, (why,) * len(lines))]
+        for branch in filter(None, [gap.previous, gap.following]):
+            if (
+                site.guard == f"{branch.head} "
+                and branch.body
+                and branch.body[0].location.line != branch.location.line
+            ):
+                return [
+                    Lead.at(outline.line(branch.body[0].location), weight, f"{why}, in this branch")
+                ]
         ending = [gap.previous, *innermost([gap.previous])][-1] if gap.previous else None
         sides = ending, gap.following
         before, after = (side and outline.line(side.location) for side in sides)

@@ -7,7 +7,7 @@ one goes on as the others do.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import count, product
+from itertools import chain, count, product
 
 from qassay.diagnosis.leads import Lead
 from qassay.diagnosis.outline import Block, Copy, Outline
@@ -103,19 +103,20 @@ class _Turns:
         With a `side`, an inner loop that ran for no turn there gets its first, which goes on from
         those of its other runs.
         """
-        if copy not in self._runs:
-            copies = self._block.copies
-            at = copies.index(copy)
-            for two in copies[at + 1 : at + 3], copies[max(at - 2, 0) : at][::-1]:
-                like = [c for c in two if c in self._runs and c.is_backward == copy.is_backward]
-                if side and len(like) == 2:
-                    near, far = (self._further(self._runs[other][0], sign) for other in like)
-                    return following(far, near, near)
-            return ""
-        runs = [[*run[::sign], self._further(run, sign)][::sign] for run in self._runs[copy]]
-        if side and len(runs) > 1:
-            far, near = (run[::sign][-1] for run in runs[::side][-2:])
-            runs = [*runs[::side], [following(far, near, near)]][::side]
+        own = self._runs.get(copy, [])
+        runs = [[*run[::sign], self._further(run, sign)][::sign] for run in own]
+        if side:  # The two runs from which it goes on may lie in this copy or in its neighbours.
+            alike = [other for other in self._block.copies if other.is_backward == copy.is_backward]
+            row = alike[:: -side if copy.is_backward else side]
+            at = row.index(copy)
+            before = [self._runs.get(other, []) for other in row[max(at - 2, 0) : at]]
+            last = [*chain(*before), *own[::side]][-2:]
+            is_next = all(
+                c in self._runs for c in (row[at + 1 : at + 2] if own else row[at - 1 : at])
+            )
+            if is_next and [*map(len, last)] == [2, 1]:
+                far, near = (self._further(run, sign) for run in last)
+                runs = [*runs[::side], [following(far, near, near)]][::side]
         return "\n".join(filter(None, (turn for run in runs for turn in run)))
 
     def _counting(self, copy: Copy, slot: int, first: int, sign: int) -> str:

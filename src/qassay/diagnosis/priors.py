@@ -12,15 +12,17 @@ from qassay.diagnosis.text_edits import FEW_OPERANDS, Edit, EditSites
 from qassay.language.program import Program
 
 # What an angle that was fitted freely weighs, against one that needed no choice.
-_ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.3
+_ROUND_ANGLE, _ODD_ANGLE, _SCALED_ANGLE = 0.15, 0.04, 0.5
 # What a wrong gate weighs, even if the program has no other like the right one.
-_ANY_GATE = 0.05
+_ANY_GATE = 0.12
 # What a stray gate weighs if it is all that a loop or a branch holds.
 _WHOLE_BODY = 0.15
 # What an index that is off by one weighs.
 _NEXT_QUBIT = 0.3
 # What a missing gate weighs if it would be the partner of one that has none.
 _UNDOING = 0.08
+# The same for a missing X or Z under a condition.
+_CORRECTION = 0.1
 # What a second edit at the same place weighs.
 _SECOND_EDIT = 0.1
 
@@ -56,6 +58,8 @@ class Prior:
             weight *= 3 if (form.name, qubits) in self._asserted else 1
             if self._pairs[form.name.removesuffix("dg"), qubits] % 2 and len(qubits) > 1:
                 weight = max(weight, _UNDOING)
+            if site.guard and form.name in ("x", "z"):
+                weight = max(weight, _CORRECTION)
         elif form.kind == "replace":
             weight = self._usage(form.name) * 2 + _ANY_GATE
         elif form.kind == "operands" and max(form.order) == len(form.order):
@@ -79,8 +83,13 @@ class Prior:
         beside = self._operations[max(index - 1, 0) : index], self._operations[index : index + 1]
         before, after = ([list(op.qubits) for op in s if op.name == form.name] for s in beside)
         if site.guard:
-            is_joined = any(op.conditions == site.visits[0].conditions for s in beside for op in s)
-            return 8.0 if is_joined else 1.0
+            joined = [
+                [*op.qubits]
+                for op in itertools.chain(*beside)
+                if op.conditions == site.visits[0].conditions
+            ]
+            # Beside a gate on its qubit in the same branch, it would only make up for a wrong one.
+            return 0.1 if own in joined else 8.0 if joined else 1.0
         if own in (*before, *after):  # Nobody writes one gate twice in a row.
             return 0.2
         row = [*before, own, *after]

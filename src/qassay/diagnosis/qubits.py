@@ -28,6 +28,7 @@ class FaultyQubits:
 
     Attributes:
         faults: For each: the qubits on any of which it may lie, and the bits that it flips.
+        reaching: The qubits on which some fault would flip a wrong bit.
         suspects: The qubits at fault, likeliest first.
         alike: Those on which the worst fault would give the same counts, if there are several.
     """
@@ -63,6 +64,9 @@ class FaultyQubits:
             is_known = not places[bits].keys().isdisjoint(known)
             return len(own) * min(own) * (2 if is_known else 1), is_known
 
+        self.reaching = {
+            q for q, (x, _, z) in self._at_end.items() if (x | z) & sum(1 << b for b in losses)
+        }
         self.faults: list[tuple[list[int], list[int]]] = []
         left = sum(1 << qubit for qubit in losses)
         while len(self.faults) < _MAX_FAULTS and (

@@ -12,7 +12,7 @@ from qassay.language.program import Assertion, Program
 from qassay.methods.table import method_for
 from qassay.verdicts.findings import JudgedCheck
 from qassay.verdicts.results import AssertionResult, Verdict
-from qassay.verdicts.suspects import suspects_of
+from qassay.verdicts.suspects import Suspects, suspects_of
 from qassay.wording import place_of
 
 # Of the failures that the first one's cause does not explain: so many get a short search of their
@@ -32,18 +32,21 @@ def located(
     for result, assertion in zip(results, program.assertions, strict=True):
         changes, wrong = dict[str, Any](), measured[result.number].wrong
         placement = placements.get(result.number, Placement(()))
-        if result.is_wrong:
-            changes = _lines(program, assertion, holding, placement)
-            names = (program.qubit_names[qubit] for qubit in assertion.targets)
-            changes["suspect_qubits"] = result.suspect_qubits or placement.qubits or tuple(names)
+        changes["suspect_qubits"], reaching = result.suspect_qubits, set[int]()
         if method_for(assertion).pins_state and (wrong or result.qubits):
             loss = {own.name: own.loss for own in result.qubits}
             losses = {qubit: loss.get(program.qubit_names[qubit], 1.0) for qubit in wrong}
-            faulty = FaultyQubits(program, assertion, losses, placement.qubits)
+            faulty = FaultyQubits(program, assertion, losses, placement.qubits * bool(wrong))
+            changes |= {"suspect_qubits": faulty.suspects, "alike_qubits": faulty.alike}
             changes["qubits"] = faulty.carried_back(result.qubits)
-            changes |= (
-                {"suspect_qubits": faulty.suspects, "alike_qubits": faulty.alike} if wrong else {}
+            # Only controls show that the other bits are right.
+            reaching = faulty.reaching if result.fidelity is not None else set()
+        if result.is_wrong:
+            changes |= _lines(
+                program, suspects_of(program, assertion, holding, reaching), placement
             )
+            names = tuple(program.qubit_names[qubit] for qubit in assertion.targets)
+            changes["suspect_qubits"] = changes["suspect_qubits"] or placement.qubits or names
         found.append(result.model_copy(update=changes))
     return tuple(found)
 
@@ -81,16 +84,14 @@ def _explains(placement: Placement, program: Program, failed: Assertion) -> bool
     return (placement.places[0].file, placement.places[0].line) in own
 
 
-def _lines(
-    program: Program, failed: Assertion, holding: set[int], placement: Placement
-) -> dict[str, Any]:
+def _lines(program: Program, found: Suspects, placement: Placement) -> dict[str, Any]:
     """Return the fields of a failure that name lines, with those of its places first."""
-    found = suspects_of(program, failed, holding)
     lines = {program.name: (), **found.lines}
     ranks = {(place.file, place.line): rank for rank, place in enumerate(placement.places)}
     # What is missing has no light cone, so the lines beside it may lie outside the failure's.
     asserting = {(a.location.file, a.location.line) for a in program.assertions}
-    for file, line in ranks.keys() - asserting if not program.written else ():
+    sure = [*ranks][: 0 if program.written else 3 if placement.repairs else 1]
+    for file, line in {*sure} - asserting:
         lines[file] = (*lines.get(file, ()), line)
 
     def rank(file: str, line: int) -> int:

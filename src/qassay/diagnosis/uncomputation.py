@@ -110,7 +110,7 @@ class Uncomputation:
             users = [k for k in range(count) if self._qubits[k] & qubits]
             for gap in {k + 1 for k in users[-3:]}:
                 if steps := self._writing(qubits, gap - 1):
-                    yield self._adding(gap, 0.15, steps)
+                    yield self._adding(gap, 0.08, steps)
         resets = [k for k in range(count) if {op.name for op in self._made[k]} == {"reset"}]
         for _, run in groupby(enumerate(resets), lambda pair: pair[1] - pair[0]):
             own = [k for _, k in run]

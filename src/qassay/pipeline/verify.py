@@ -148,7 +148,7 @@ def _device(pair: Pair, found: Judgement) -> dict[str, Any]:
     if limit is not None and ratio.low > limit:
         failure = (
             f"{pair.entry.backend} erred {ratio.value:.2g} times as often as its calibration says, "
-            f"above the limit of {limit:g}. That is the device's fault, whatever the verdict."
+            f"above the limit of {limit:g}. The device is at fault for that, whatever the verdict."
         )
     names = "device_ratio", "device_ratio_low", "device_ratio_high", "device_failure"
     return dict(zip(names, (ratio.value, ratio.low, ratio.high, failure), strict=True))

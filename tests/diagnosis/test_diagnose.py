@@ -12,7 +12,6 @@ from qiskit.quantum_info import state_fidelity
 from running import BELL, EXAMPLES, verdicts
 
 from qassay import InputError, diagnose, parse_program
-from qassay.diagnosis import diagnosis
 from qassay.circuits.model import Operation
 from qassay.noise.faults import with_faults
 
@@ -161,9 +160,9 @@ def test_counts_locate_a_fault_of_the_device(qassay, tmp_path, monkeypatch, inde
 
 
 def test_a_search_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr(diagnosis, "_MAX_SECONDS", 6e-9)
-    found = diagnosed(BELL + "x q[0];" + PAIR)
-    assert not found.repairs
+    monkeypatch.setattr("qassay.diagnosis.edit_search._GATES_SHARE", 1e-9)
+    found = diagnosed(BELL + "ry(0.7) q[0]; rx(0.4) q[1];" + PAIR)
+    assert (found.repairs, found.complete) == ((), False)
     assert "changes of gates were not all tried" in found.notes[0]
 
 
