@@ -120,7 +120,7 @@ def test_a_bisection_and_the_page_of_its_step_agree(qassay):
 
 
 def test_two_bugs_each_get_their_own_line():
-    text = "qreg q[2];\nry(1) q[0];\nassert q[0] == 0;\nh q[1];\nassert q[1] == 0;\n"
+    text = "qreg q[2];\nry(1) q[0];\nassert q == 0;\nh q[1];\nassert q[1] == 0;\n"
     found = qassay.verify(parse_program(text), seed=1)
     assert [a.places[0].line for a in found.assertions] == [2, 4]
 

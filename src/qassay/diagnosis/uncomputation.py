@@ -84,7 +84,7 @@ class Uncomputation:
                 close = [*edges[max(n - 3, 0) : n], *[gap for gap in edges if gap > last][:3]]
                 gaps = edges if count <= _SHORT and len(steps) == 1 else [*close, count] * is_alone
                 for gap in (gap for gap in dict.fromkeys(gaps) if not first <= gap <= last):
-                    yield self._adding(gap, (0.06 if is_alone else 0.02) / len(steps) ** 0.3, steps)
+                    yield self._adding(gap, (0.06 if is_alone else 0.02) / len(steps), steps)
 
     def _unlike(self) -> Iterator[Rewrite]:
         """Yield a step as the inverse of another of the same gates, whose partner it may be."""
