@@ -271,3 +271,26 @@ def test_pytest_does_not_load_qiskit_to_record(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("test_it.py").write_text("import sys\ndef test(): assert 'qiskit' not in sys.modules\n")
     assert "1 passed" in run_pytest()
+
+
+@pytest.mark.parametrize("controls", [1, 2, 3])
+def test_a_method_that_calls_another_keeps_every_line(controls):
+    from qiskit import QuantumCircuit
+
+    from qassay.api.sources import program_of
+
+    with record_lines():
+        circuit = QuantumCircuit(4, 1)
+        circuit.h(0)
+        circuit.mcx(list(range(controls)), 3)
+        circuit.mcp(0.3, list(range(controls)), 3)
+        circuit.mcry(0.3, list(range(controls)), 3)
+        circuit.unitary([[0, 1], [1, 0]], [0])
+        circuit.measure(0, 0)
+        with circuit.if_test((0, 1)):
+            circuit.mcx([*range(controls)][:2], 3)
+    program, _ = program_of(circuit, require_assertions=False)
+    lines = [program.written[op.origin[0].line][-1].code for op in program.circuit.operations]
+    assert [code.partition("(")[0] for code in dict.fromkeys(lines)] == [
+        f"circuit.{name}" for name in ("h", "mcx", "mcp", "mcry", "unitary", "measure", "mcx")
+    ]

@@ -202,3 +202,41 @@ def test_no_repair_stops_measuring_or_drops_an_assertion():
     assert all("[0:2]" in source or "[2:-1:0]" in source for source in sources)
     text = "qubit[3] q;\nx q[2];\nfor int i in [0:2] {\n  assert q[i] == 0;\n}\n"
     assert all("[0:2]" in r.source for r in diagnose(parse_program(text), limit=20).repairs)
+
+
+def test_a_reversed_alias_is_a_place():
+    text = "qubit[6] q;\nlet a = q[0:2];\nlet b = q[5:-1:3];\nx a[0];\ncx a, b;\nassert q == 9;"
+    assert "let b = q[3:5];" in "".join(
+        r.source for r in diagnose(parse_program(text), limit=3).repairs
+    )
+
+
+def test_taking_the_superposition_away_is_not_the_first_repair():
+    loop = "for int i in [0:1] {\n  cx q[i], q[i + 1];\n}\n"
+    text = f"qubit[4] q;\nh q[0];\n{loop}assert q == 0 || q == 15;"
+    assert diagnose(parse_program(text), limit=1).repairs[0].edit == "replace [0:1] with [0:2]"
+
+
+RECURSIVE = """from math import pi
+
+def rotations(qc, n):
+    if n:
+        qc.h(n - 1)
+        for k in range(1, n - 1):
+            qc.cp(pi / 2 ** (n - 1 - k), k, n - 1)
+        rotations(qc, n - 1)
+"""
+
+
+@pytest.mark.slow
+def test_a_loop_in_a_recursive_function_is_placed_in_a_comparison(tmp_path):
+    from qiskit import QuantumCircuit
+    from qiskit.synthesis import synth_qft_full
+
+    path, names = tmp_path / "library.py", {}
+    path.write_text(RECURSIVE)
+    with qassay.record_lines():
+        exec(compile(RECURSIVE, str(path), "exec"), names)
+        names["rotations"](circuit := QuantumCircuit(5), 5)
+    found = qassay.verify_equivalent(circuit, synth_qft_full(5, do_swaps=False))
+    assert found.assertions[0].places[0].line == 6

@@ -18,6 +18,9 @@ __tracebackhide__ = True
 
 Method = Callable[..., Any]
 
+# These add their gates through other methods, from within Qiskit.
+_DELEGATING = "mcx mcp mcrx mcry mcrz ms rv pauli unitary prepare_state initialize measure_all"
+
 _lock, _undo = threading.Lock(), ExitStack()
 _blocks_open = 0
 
@@ -58,10 +61,11 @@ def recording_for(circuit: object) -> AbstractContextManager[None]:
 
 
 def _wrap_methods() -> None:
-    gates = {*qiskit_gates(), "mcx", "mcp", "barrier"} - {"global_phase"}
+    gates = {*qiskit_gates(), "barrier"} - {"global_phase"}
     reversing = partial(_deriving, is_reversed=True)
     of_circuits: dict[str, Callable[[Method], Method]] = {
         **dict.fromkeys(gates, _adding),
+        **dict.fromkeys(_DELEGATING.split(), _delegating),
         **dict.fromkeys(["if_test", "switch", "for_loop", "while_loop", "box"], _opening),
         **dict.fromkeys(["copy", "__deepcopy__"], _copying),
         **dict.fromkeys(["to_gate", "to_instruction"], partial(_deriving, is_shown=False)),
@@ -103,6 +107,22 @@ def _adding(plain: Method, depth: int = 1) -> Method:
         callers = innermost.get(frame) or callers_for(frame)
         trail.run += new, frame.f_code, frame.f_lasti, callers
         trail.length = length
+        return added
+
+    return recorded
+
+
+def _delegating(plain: Method) -> Method:
+    """Wrap a method whose one step is to stand for those that the methods which it calls leave."""
+
+    def recorded(self: QuantumCircuit, *args: Any, **options: Any) -> Any:
+        trail = trail_of(self)
+        before, length, in_block = trail.steps(), trail.length, trail.in_block
+        added = plain(self, *args, **options)
+        new = slice_of(self, slice(length, None))
+        if new or isinstance(added, InstructionSet):  # Within a block, the circuit does not grow.
+            step = [new or [*added], *stack_of(_getframe(1))]
+            start_trail(self, before, step, length_of(self)).in_block = in_block
         return added
 
     return recorded

@@ -79,7 +79,7 @@ class Blame:
         for indices in made.values():
             index = max(indices, key=lambda k: (self.scores.get(k, 0.0), k))
             score, gate = self.scores.get(index, 0.0), write_gate(operations[index], program)
-            why = f"a fault at {gate} would give just these failures"
+            why = f"a fault at {gate} would flip just the bits that are wrong"
             why = why if score == 1 else f"{gate} can affect what fails"
             weight = self.fit(indices) ** 4 * odd.of_operation(index)
             weight *= 1 if operations[index].name in GATES else _NO_GATE

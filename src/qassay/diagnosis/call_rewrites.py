@@ -81,7 +81,11 @@ class CallRewrites:
                 block, k, weight, "operands", partial(_moved, new=new, is_gate=is_gate)
             )
             if is_body and block.head:
-                head = Lead.at(block.head, 0.1, "its range may be off: {}")
+                head = Lead.at(
+                    block.head,
+                    0.1,
+                    "its range may be off, since the line in it works with other indices",
+                )
                 found = found._replace(leads=[*found.leads, head])
             yield found
 
@@ -137,7 +141,7 @@ class CallRewrites:
         """Yield a register reversed: in a step of several gates, or in a run of like steps."""
         names = [[call.name for call in calls_in(text)] for text in block.copies[0].texts]
         runs = [[*run] for _, run in groupby(range(len(names)), names.__getitem__)]
-        wide = ([k] for k, step in enumerate(block.steps) if step.operations[1:])
+        wide = ([k] for k, step in enumerate(block.steps) if len(step.operations) != 1)
         for steps in *wide, *(run for run in runs if run[1:]):
             own = [block.steps[k] for k in steps]
             text = " ".join(block.copy_with(steps[0]).texts[k] for k in steps)

@@ -17,7 +17,7 @@ from qassay.diagnosis.double_edits import doubles, replacements
 from qassay.diagnosis.leads import Draft, Lead, at_gap, at_operation
 from qassay.diagnosis.priors import Prior
 from qassay.diagnosis.screen import Screen, group_of
-from qassay.diagnosis.statement_text import innermost
+from qassay.diagnosis.statement_text import innermost, readable
 from qassay.diagnosis.text_edits import Edit, EditSite, EditSites
 from qassay.errors import InputError
 from qassay.wording import percent
@@ -161,6 +161,8 @@ class GateSearch:
                 kind = "two edits" if edit.form.then else edit.form.kind
                 index = spot.index if spot and id(spot) in self._edits.top_ids else None
                 is_input = self._inputs.are_changed_by(edit, index)
+                weight *= self._inputs.share([visit.index for visit in site.visits], kind)
+                words = readable([words]) if self._outline.program.written else words
                 source, line = self._edits.sources[site.file], self._line(site, spot)
                 draft = Draft(source, tuple(splices), kind, words, line)
                 qubits = site.visits[0].qubits if len(site.visits) == 1 else ()
@@ -176,7 +178,7 @@ class GateSearch:
         for site in best.values():
             gap, share = site.gaps[-1] if site.gaps else None, percent(gains[site], digits=0)
             weight = gains[site] ** 3 * (0.03 if gap or site.dropped else 0.1)
-            why = f"{share} of the loss is mended by an edit" + " here" * (not gap)
+            why = f"it gets {share} better with " + ("a further gate" if gap else "a change here")
             is_input = not gap and site.visits[0].index in self._inputs.indices
             for lead in self._located(site, gap, weight, why):
                 yield lead.marked(is_input)

@@ -1,7 +1,7 @@
 """Rewrites of a loop: one turn more or less at either end, or its turns the other way round.
 
-In OpenQASM that is an edit of its range. Of a loop in Python only the turns are known, so a further
-one goes on as the others do.
+In OpenQASM that is an edit of its range, which also serves for the range of an alias. Of a loop in
+Python only the turns are known, so a further one goes on as the others do.
 """
 
 import re
@@ -15,6 +15,7 @@ from qassay.diagnosis.rewrites import Rewrite, changing, fixed
 from qassay.diagnosis.statement_text import INDEXED, RANGE, following, shifted, turned_round
 from qassay.diagnosis.turns import series
 
+_SLICE = re.compile(RANGE.pattern.removeprefix(r"(?<=\bin)"))
 # What the start and the end of a range may be off by.
 _SLIPS = (0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, -1), (0, 2), (0, -2)
 
@@ -23,7 +24,7 @@ def loop_rewrites(outline: Outline, block: Block) -> Iterator[Rewrite]:
     for k, step in enumerate(block.steps):
         if outline.program.written:
             yield from _Turns(block, k).rewrites()
-        elif step.place.kind == "loop":
+        elif step.place.kind == "loop" or block.text_of(k).startswith("let "):
             yield from _of_head(block, k)
 
 
@@ -31,14 +32,16 @@ def _of_head(block: Block, k: int) -> Iterator[Rewrite]:
     text = block.text_of(k)
     if text.startswith("while") and (found := re.search(r"[<>]=?", text)):
         heads = {found[0][0] + "=" * (len(found[0]) == 1): 0.5}
-    elif found := RANGE.search(text.partition("{")[0]):
+    elif found := (_SLICE if text.startswith("let ") else RANGE).search(text.partition("{")[0]):
         start, step, end = found.groups()
         ranges = {turned_round(start, step, end): 0.3}
         for first, last in _SLIPS:
             parts = filter(None, [shifted(start, first), step, shifted(end, last)])
             ranges[":".join(parts)] = 0.5 if abs(first) + abs(last) == 1 else 0.08
         ranges[f"{start}:{end}" if step and step.strip() != "1" else f"{start}:2:{end}"] = 0.08
-        heads = {f" [{inside}]": weight for inside, weight in ranges.items()}
+        heads = {
+            f"{found[0].partition('[')[0]}[{inside}]": weight for inside, weight in ranges.items()
+        }
     else:
         return
     for head, weight in heads.items():
@@ -66,14 +69,15 @@ class _Turns:
             return
         texts: list[tuple[float, str, Callable[[Copy], str]]] = []
         backwards = partial(self._kept, keep=slice(None, None, -1), of_each=True)
-        texts.append((0.3, "run its turns in reverse order", backwards))
+        part = "turn" if is_loop else "gate"
+        texts.append((0.3, f"run its {part}s in reverse order", backwards))
         for end, keep in ("last", slice(-1)), ("first", slice(1, None)):
             for weight, of_each in (0.5, True), (0.3, False):
                 shorter = partial(self._kept, keep=keep, of_each=of_each)
-                texts.append((weight, f"leave out its {end} turn", shorter))
+                texts.append((weight, f"leave out its {end} {part}", shorter))
         for (end, sign), side in product([("end", 1), ("start", -1)], (0, 1, -1)):
             longer = partial(self._longer, sign=sign, side=side)
-            texts.append((0.5, f"give it one more turn at its {end}", longer))
+            texts.append((0.5, f"give it one more {part} at its {end}", longer))
         for weight, words, text in texts:
             yield self._rewrite(weight * (1 if is_loop else 0.4), words, text)
         members = [INDEXED.findall(turn) for turn in self._longest]

@@ -81,8 +81,11 @@ def _odd_lines(outline: Outline) -> Iterator[tuple[Lead, list[int]]]:
     loops = {own: [line for line in own if line.kind == "loop"][-1:] for own in made}
     sizes = {stack: len({operations[k].qubits for k in own}) for stack, own in made.items()}
     moving = {loop for stack in made for loop in loops[stack] if sizes[stack] > 2}
+    # Any other line stands for a definition, whose gates the user did not write.
+    plain = {own for own in made if len({operations[k].name for k in made[own]}) == 1}
     for stack, indices in made.items():
         again = [k for k in indices if k and _cancel(operations[k - 1], operations[k])]
+        again = [k for k in again if stack in plain and outline.stacks[k - 1] in plain]
         if again and len(again) >= len(indices) / 2:
             both = tuple(own for k in (again[0], again[0] - 1) for own in outline.stacks[k][-1:])
             why = f"{write_gate(operations[again[0]], program)} comes twice in a row, and cancels"

@@ -237,7 +237,7 @@ class Outline:
         at = statement.location
         operations = self._made_in(at.file, [(at.start, at.end)])
         is_run = operations and statement.keyword not in ("gate", "def")
-        if not (is_run or statement.keyword in _KINDS):
+        if not (is_run or statement.keyword in (*_KINDS, "let")):
             return None
         place, inner = self.line(at, statement.keyword), [*innermost([statement])]
         lines = [self.line(own.location) for own in inner if own is not statement]

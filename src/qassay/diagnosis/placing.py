@@ -40,6 +40,8 @@ _DIFFERENCES, _ODD, _PARTLY, _BLAME = 0.6, 0.4, 0.5, 0.02
 _CHANCE, _CHANCE_IF_EXACT = 0.03, 0.002
 # Edits are tried on so many operations for each second, and lines are ranked for so many in all.
 _OPERATIONS_A_SECOND, _MAX_OPERATIONS = 300, 100_000
+# With a reference that has this share of its gates in common, an edit elsewhere keeps this weight.
+_ALIKE, _AGREEING = 0.7, 0.1
 _MAX_TURNED_DOWN = 4
 
 
@@ -134,9 +136,15 @@ class _Evidence:
         trust = prior / (prior + chance)
         rest = max(1 - trust, 0.02)
         odd = [own.times(max(blame.fit(made), 0.3)) for own, made in oddities.leads]
+        likeness, unlike = differences(outline, blame.failed[0])
+        if likeness > _ALIKE:  # An edit where the two agree would only make up for the bug.
+            lines = {line for lead in unlike for line in lead.lines}
+            working = [
+                own.times(_AGREEING if lines.isdisjoint(own.lines) else 1) for own in working
+            ]
         return [
             *weighing(trust, working),
-            *(lead.times(_DIFFERENCES) for lead in differences(outline, blame.failed[0])),
+            *(lead.times(_DIFFERENCES) for lead in unlike),
             *weighing(_ODD * min(sum(lead.weight for lead in odd) / 2, 1), odd),
             *weighing(rest * min(sum(lead.weight for lead in partly), _PARTLY), partly),
             *(lead.times(rest * _BLAME) for lead in blame.leads(outline, oddities)),
@@ -155,7 +163,13 @@ class _Evidence:
                 break
             repair = checked(lead, self._trials)
             if repair and not repair.still_failing:
-                whole.setdefault(repair.source, repair)
+                # Two texts may be one edit of a line of Python, in two of its runs.
+                key = (
+                    f"{repair.file}:{repair.line} {repair.edit}"
+                    if self._clues.program.written
+                    else repair.source
+                )
+                whole.setdefault(key, repair)
             elif repair and not search.working and {*search.goal}.isdisjoint(repair.still_failing):
                 partial.setdefault(repair.source, repair)
             else:

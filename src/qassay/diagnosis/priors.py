@@ -23,6 +23,8 @@ _NEXT_QUBIT = 0.3
 _UNDOING = 0.08
 # The same for a missing X or Z under a condition.
 _CORRECTION = 0.1
+# What an edit keeps of its weight if it leaves the program with no superposition at all.
+_IDLING = 0.08
 # What a second edit at the same place weighs.
 _SECOND_EDIT = 0.1
 
@@ -89,7 +91,8 @@ class Prior:
                 if op.conditions == site.visits[0].conditions
             ]
             # Beside a gate on its qubit in the same branch, it would only make up for a wrong one.
-            return 0.1 if own in joined else 8.0 if joined else 1.0
+            is_like = any(op.conditions and op.name == form.name for s in beside for op in s)
+            return 0.1 if own in joined else 8.0 if joined else 3.0 if is_like else 1.0
         if own in (*before, *after):  # Nobody writes one gate twice in a row.
             return 0.2
         row = [*before, own, *after]
@@ -148,11 +151,41 @@ class InputGates:
         flips = (op.name == "x" and len(op.origin) == 1 for op in operations)
         # With no other code, these gates are what is tested.
         self._opening = sum(itertools.takewhile(bool, flips)) if busy else 0
+        # The first gate on a qubit, if it makes a superposition.
+        firsts = {
+            op.qubits[0]: index
+            for index, op in [*enumerate(operations)][::-1]
+            if len(op.qubits) == 1
+        }
+        joined = {
+            q: index
+            for index, op in [*enumerate(operations)][::-1]
+            if op.qubits[1:]
+            for q in op.qubits
+        }
+        self._superposing = {
+            index
+            for q, index in firsts.items()
+            if index < joined.get(q, -1)
+            and operations[index].name in ("h", "ry", "rx", "sx", "u", "u3")
+        }
         self.indices = {
             index
             for index, op in enumerate(operations)
             if len(op.qubits) == 1 and index < max(self._opening, self._until.get(op.qubits[0], 0))
         }
+
+    def share(self, indices: Sequence[int], kind: str) -> float:
+        """Return less than 1 for an edit that would take the superposition out of a program.
+
+        Most assertions hold of all zeros, so such an edit often works, and is seldom the repair.
+        """
+        is_idle = (
+            kind in ("remove", "replace", "loop")
+            and indices
+            and self._superposing.issuperset(indices)
+        )
+        return _IDLING ** (len(indices) / len(self._superposing)) ** 2 if is_idle else 1.0
 
     def are_changed_by(self, edit: Edit, index: int | None = None) -> bool:
         """Return whether an edit, or an addition before operation `index`, changes the input."""

@@ -31,20 +31,20 @@ _MAX_COMPARED = 4_000
 _MAX_GENERIC = 10
 
 
-def differences(outline: Outline, failed: Assertion) -> list[Lead]:
-    """Return leads on the gates that only the program has, or only its reference.
+def differences(outline: Outline, failed: Assertion) -> tuple[float, list[Lead]]:
+    """Return the share of gates that program and reference have in common, and leads on the rest.
 
     They weigh up to 1 in all, as the two are otherwise written alike.
     """
     if not has_payload(failed, EqualityPayload):
-        return []
+        return 0.0, []
     program, targets, reference = outline.program, {*failed.targets}, asserted_state(failed)
     before = enumerate(program.circuit.operations[: failed.position])
     own = {k: op for k, op in before if op.name != "barrier" and targets.issuperset(op.qubits)}
     indices, theirs = [*own, failed.position], reference.reference_gates
     keys = [[*map(_key, side)] for side in (own.values(), theirs)]
     if not theirs or len(keys[0]) + len(keys[1]) > 2 * _MAX_COMPARED:
-        return []
+        return 0.0, []
     extra, missing = Counter(keys[0]) - Counter(keys[1]), Counter(keys[1]) - Counter(keys[0])
     matcher, leads = SequenceMatcher(None, keys[0], keys[1], autojunk=False), list[Lead]()
     for _, start, end, first, last in (own for own in matcher.get_opcodes() if own[0] != "equal"):
@@ -63,7 +63,7 @@ def differences(outline: Outline, failed: Assertion) -> list[Lead]:
             why = f"the reference has {write_gate(theirs[first], program)}"
             leads += at_gap(outline, indices[start], weight, why)
     lines = {lead.lines[0] for lead in leads if lead.weight >= 0.2}
-    return weighing(matcher.ratio() ** 4 / max(len(lines) / 3, 1), leads)
+    return matcher.ratio(), weighing(matcher.ratio() ** 4 / max(len(lines) / 3, 1), leads)
 
 
 def _key(op: Operation) -> tuple[object, ...]:

@@ -77,7 +77,7 @@ class RewriteSearch:
         near = steps[max(rewrite.steps[0] - reach, 0) : rewrite.steps[-1] + reach + 1]
         fit = max(map(self._fits.__getitem__, near)) / self._best_fit
         oddness = self._clues.oddness(made, of_gaps=is_added)
-        weight = rewrite.weight * oddness
+        weight = rewrite.weight * oddness * self._clues.inputs.share(made[0], rewrite.kind)
         return weight * oddness * (_UNBLAMED + fit), rewrite._replace(weight=weight)
 
     def run(self, seconds: float, known: float) -> bool:

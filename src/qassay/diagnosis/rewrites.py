@@ -50,7 +50,7 @@ class Rewrite(NamedTuple):
         come = readable([text for _, _, _, start, end in parts for text in new[start:end]])
         words = f"replace {gone} with {come}" if gone else f"add {come}"
         words = words if come else f"remove {gone}"
-        return f"{words} (and alike in all {len(runs):,} runs)" if runs[1:] else words
+        return f"{words} (and so on, in every run)" if runs[1:] else words
 
 
 def changing(
@@ -62,7 +62,10 @@ def changing(
         return {k: new(copy.texts[k], copy)} if copy.texts[k] else {}
 
     step = block.steps[k]
-    near = [(step.place, 1.0, "{}"), (step.inner, 0.25, "or the head above it: {}")]
+    near = [
+        (step.place, 1.0, "{}"),
+        (step.inner, 0.25, "the line that opens its block may be wrong: {}"),
+    ]
     leads = [Lead.at(line, share, why) for line, share, why in near if line]
     return Rewrite(weight, kind, block, change, [k], leads, words)
 

@@ -178,6 +178,8 @@ class Vocabulary:
     def mirrored_index(self, name: str, index: str) -> str:
         """Return an index or a range that counts from the register's other end."""
         last, index = self.sizes.get(name, 1) - 1, index.strip()
+        if index.startswith("{"):
+            return f"{{{', '.join(own.strip() for own in index[1:-1].split(',')[::-1])}}}"
         if len(ends := index.split(":")) > 1:
             return turned_round(ends[0], "".join(ends[1:-1]), ends[-1])
         if index.isdigit():
@@ -200,7 +202,7 @@ class Vocabulary:
         if indices or not self.is_newer:
             return INDEXED.sub(member, text)
         backwards = f"{name}[{self.sizes[name] - 1}:-1:0]"
-        return re.sub(rf"(?<=[ ,(]){name}(?=\s*[,;)])", backwards, text)
+        return re.sub(rf"(?<=[ ,(]){name}(?=\s*[,;)+])", backwards, text)
 
 
 def _definition(head: str) -> GateCall | None:

@@ -31,7 +31,9 @@ class Item(NamedTuple):
 def executions(items: Sequence[Item], depth: int) -> Iterator[tuple[int, list[list[Item]]]]:
     """Yield each run of a block within these items, as the items of each of its steps."""
     is_loop = depth > 0 and items[0].stack[depth - 1].kind == "loop"
-    for turn in turns_of(items, depth) if is_loop else [items]:
+    lines = [line for line, _ in _by_line(items, depth) if line]
+    recurs = len({*lines}) < len(lines)
+    for turn in turns_of(items, depth) if is_loop or recurs else [items]:
         steps: list[list[Item]] = []
         for line, own in _by_line(turn, depth):
             if any(line == other[0].stack[depth] for other in steps[-_MAX_PERIOD:]):

@@ -56,7 +56,7 @@ class Uncomputation:
         lines = " to ".join(dict.fromkeys(str(step.place.line) for step in (own[0], own[-1])))
         is_long = sum(len(step.operations) for step in own) > 3
         words = f"{verb} the inverse of line{'s' * (len(own) > 1)} {lines}" * is_long
-        source = Lead.at(own[0].place, 0.15, "nothing undoes it")
+        source = Lead.at(own[0].place, 0.15, "it may lack its inverse")
         return found._replace(leads=[*found.leads, source], words=words)
 
     def _missing(self) -> Iterator[Rewrite]:
@@ -175,7 +175,7 @@ class Uncomputation:
 
     def _in_order(self, weight: float, steps: Sequence[int], order: Sequence[int]) -> Rewrite:
         moved = {old: new for old, new in zip(steps, order, strict=True) if old != new}
-        places = [self._block.steps[k].place for k in moved]
+        places = [self._block.steps[k].place for k in moved][::-1]
         lines = [str(self._block.steps[k].place.line) for k in order[min(moved) - steps[0] :]]
         lines = lines[: max(moved) - min(moved) + 1]
         words = f"run lines {', '.join(lines[:12])}{', ...' * (len(lines) > 12)} in that order"

@@ -16,6 +16,7 @@ def describe_bisection(found: Bisection, request: BisectRequest) -> Iterator[str
     """Yield the lines that show each comparison, and then where the two part."""
     size = f"{plural(found.layers, 'layer')}, {len(found.candidates):,} of them changed"
     yield f"{found.program} against {found.reference} on {found.backend} ({size})"
+    yield f"  {_answer(found)}"
     yield from (f"  Note: {note}" for note in found.notes)
     for item in found.comparisons:
         why = f". {item.reason}" * (item.verdict is Verdict.INCONCLUSIVE)
@@ -41,6 +42,15 @@ def describe_bisection(found: Bisection, request: BisectRequest) -> Iterator[str
     for file, lines in () if found.places else found.include_lines.items():
         yield f"  And in {file}: line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
     yield from _quoted(request.reference, found.reference_lines)
+
+
+def _answer(found: Bisection) -> str:
+    if found.verdict is Verdict.FAIL:
+        where = "".join(f", most likely at {place.file}:{place.line}" for place in found.places[:1])
+        return f"The two programs differ{where}."
+    if found.verdict is Verdict.PASS:
+        return "The two programs end in the same state, starting from all zeros."
+    return "This run cannot tell whether the two programs differ."
 
 
 def _quoted(program: StoredProgram, numbers: Sequence[int]) -> Iterator[str]:

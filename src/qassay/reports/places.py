@@ -17,7 +17,7 @@ def shown_under(a: AssertionResult, name: str, shown: ShownPlaces) -> str:
     """Return the earlier failure that has the same places. If there is none, note this one."""
     key = tuple((place.file, place.line) for place in a.places)
     if key and key in shown:
-        return shown[key]
+        return "the failure above" if shown[key] == name else shown[key]
     shown[key] = name
     return ""
 
@@ -37,9 +37,8 @@ def evidence_for(place: Place) -> str:
 def extent(a: AssertionResult) -> str:
     """Return how many lines can have caused a failure, and what clears the others."""
     total, parts = len(a.suspect_lines) + sum(map(len, a.suspect_includes.values())), []
-    if total > len(a.places):
-        whose = " of its OpenQASM" if a.written_at else ""
-        parts.append(f"In all, {plural(total, 'line')}{whose} can have caused it.")
+    if total > len(a.places) and not a.written_at:  # A circuit's are lines that nobody wrote.
+        parts.append(f"In all, {plural(total, 'line')} can have caused it.")
     if total and a.last_held_line:
         held = a.last_held_at or f"line {a.last_held_line}"
         parts.append(f"The assertion at {held} held, which clears what came before.")
