@@ -65,7 +65,8 @@ def prefect(page, folder):
         page.get_by_text("VerificationFailed").first.wait_for()
         page.wait_for_timeout(10_000)  # Its graph is drawn on a canvas, which gives no sign.
         save(page, "prefect-run")
-        artifact = api.get("/artifacts/nightly-verdicts/latest").json()["id"]
+        named = {"artifacts": {"key": {"any_": ["nightly-verdicts"]}}}
+        artifact = api.post("/artifacts/filter", json=named).json()[0]["id"]
         page.set_viewport_size({"width": 1280, "height": 1000})
         page.goto(f"{ui}/artifacts/artifact/{artifact}")
         page.get_by_text("Where to look").first.wait_for()
