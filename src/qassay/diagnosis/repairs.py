@@ -5,6 +5,7 @@ from pydantic import Field
 from qassay.diagnosis.leads import Lead
 from qassay.diagnosis.text_edits import EditKind
 from qassay.diagnosis.trials import Trials
+from qassay.methods.proofs import USUAL_SECONDS
 from qassay.runs.records import Frozen
 
 
@@ -48,7 +49,7 @@ def checked(lead: Lead, trials: Trials) -> Repair | None:
         edit=words,
         diff=source.diff(text),
         also_lines=lead.also_lines,
-        still_failing=tuple(trials.failing(edited, edited.assertions)),
+        still_failing=tuple(trials.failing(edited, edited.assertions, USUAL_SECONDS)),
         changes_input=lead.changes_input,
         source=source.standalone(text),
     )

@@ -23,7 +23,7 @@ _PATIENCE = 0.08
 # What a step weighs that can reach nothing which failed, beside 1 more for the one that fits best.
 _UNBLAMED = 0.15
 # Of a long block, only so many steps get other gates and operands.
-_MAX_STEPS = 300
+_MAX_STEPS, _SHORT = 300, 4
 
 
 class RewriteSearch:
@@ -58,8 +58,8 @@ class RewriteSearch:
             yield from () if has_gaps_tried and block.repeats else gaps.in_gaps(block)
             yield from () if has_gaps_tried and not block.repeats else gaps.in_branches(block)
             worth = [
-                self._fits[step] * self._clues.oddness([step.operations], of_gaps=False)
-                for step in block.steps
+                self._fits[step] * self._clues.oddness(block, [k], of_gaps=False)
+                for k, step in enumerate(block.steps)
             ]
             for k in sorted(nlargest(_MAX_STEPS, range(len(worth)), worth.__getitem__)):
                 is_done = self._is_tried(block, k)
@@ -76,9 +76,11 @@ class RewriteSearch:
         reach = 2 * is_added  # What is missing may act on other qubits than its neighbour does.
         near = steps[max(rewrite.steps[0] - reach, 0) : rewrite.steps[-1] + reach + 1]
         fit = max(map(self._fits.__getitem__, near)) / self._best_fit
-        oddness = self._clues.oddness(made, of_gaps=is_added)
+        oddness = self._clues.oddness(rewrite.block, rewrite.steps, of_gaps=is_added)
         weight = rewrite.weight * oddness * self._clues.inputs.share(made[0], rewrite.kind)
-        return weight * oddness * (_UNBLAMED + fit), rewrite._replace(weight=weight)
+        # A long block must not use up the budget before a short one has had its turn.
+        turn = min(_SHORT / len(steps), 1) ** 0.5
+        return weight * oddness * turn * (_UNBLAMED + fit), rewrite._replace(weight=weight)
 
     def run(self, seconds: float, known: float) -> bool:
         """Search, and return whether the budget sufficed. `known` weighs the best repair so far."""

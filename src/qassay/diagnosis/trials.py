@@ -151,12 +151,14 @@ class Trials:
         if any(self._shortfall(edited, a, _SAMPLE).distance for a in contracts):
             return 0.4, merit
         others = [a for a in edited.assertions if not a.inputs and a.number not in self.broken]
-        return 0.5 if others and self.failing(edited, others) else 1.0, merit
+        return 0.5 if others and self.failing(edited, others, 10 * self._most) else 1.0, merit
 
-    def failing(self, edited: Program, assertions: Sequence[Assertion]) -> list[int]:
+    def failing(
+        self, edited: Program, assertions: Sequence[Assertion], seconds: float
+    ) -> list[int]:
         """Return which of some assertions a proof breaks, or else cannot show to be mended."""
         self.budget.spend(len(edited.circuit.operations) * _OPERATION_SECONDS)
-        proofs = prove_all(edited, assertions, seconds=10 * self._most)
+        proofs = prove_all(edited, assertions, seconds=seconds)
         verdicts = {number: proof.verdict for number, proof in sorted(proofs.items())}
         return [
             n for n, v in verdicts.items() if v == "fail" or (v != "pass" and n in self._inputs)
