@@ -79,7 +79,11 @@ def main():
                 for path, text in zip(paths, texts, strict=True):
                     path.write_text(text)
                 options = RunOptions(
-                    seed=seed, calibration=CALIBRATION, max_cost=1e6, simulation=False
+                    search_seconds=0,
+                    seed=seed,
+                    calibration=CALIBRATION,
+                    max_cost=1e6,
+                    simulation=False,
                 )
                 search = LayerSearch.start(request_of(*paths, {}, backend, options), Path(folder))
                 found = search.finish(run_directly)

@@ -127,7 +127,9 @@ def outcomes(name, kind, count, seed, **options):
     for index, (circuit, truths) in enumerate(SETS[name][1](count, seed)):
         chosen = {"calibration": LARGE if name == "chain" else SMALL, "max_cost": 1e6} | options
         chosen = {"simulation": False} | chosen
-        found = qassay.verify(circuit, backend=f"sim:{kind}", seed=seed * 10_000 + index, **chosen)
+        found = qassay.verify(
+            circuit, backend=f"sim:{kind}", seed=seed * 10_000 + index, search_seconds=0, **chosen
+        )
         for (holds, truth), result in zip(truths, found.assertions, strict=True):
             yield holds, truth, result
 

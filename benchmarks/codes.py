@@ -68,7 +68,9 @@ def bugs(count=100):
         fired = right.compile_m2d_converter().convert(measurements=records, append_observables=True)
         changed = fired.any(axis=0).tolist()
         for simulation in True, False:
-            result = qassay.verify(wrong, simulation=simulation, shots=200, seed=number).result
+            result = qassay.verify(
+                wrong, simulation=simulation, shots=200, seed=number, search_seconds=0
+            ).result
             failed = [assertion.verdict == "fail" for assertion in result.assertions]
             what = "changes a detector" if any(changed) else "changes none"
             agrees = "the same detectors as Stim" if failed == changed else "OTHER DETECTORS"

@@ -96,7 +96,7 @@ def measure(snapshot, width, programs):
             circuit = QuantumCircuit(width)
             family(circuit, draw)
             state = Statevector(circuit)
-            options = RunOptions(seed=draw.randrange(2**31), simulation=False)
+            options = RunOptions(seed=draw.randrange(2**31), simulation=False, search_seconds=0)
             twins = {"correct": circuit, "buggy": with_bug(circuit, draw)}
             requests = [
                 (asserting(c, state, name), f"ibm:{snapshot}", options) for name, c in twins.items()

@@ -63,6 +63,7 @@ def runs(name, args, logged):
                 options = {"calibration": calibration, "max_cost": 1e6, "seed": seed}
                 result = qassay.verify(
                     program,
+                    search_seconds=0,
                     backend=f"sim:{kind}",
                     noise=noise,
                     simulation=name == "proved",

@@ -118,7 +118,9 @@ class Planted:
 
     def outcome(self):
         """Return `pass`, `inconclusive`, or whether it fails with a `true` or a `false` input."""
-        found = qassay.verify_function(self.circuit, self.case.function, backend="aer:exact")
+        found = qassay.verify_function(
+            self.circuit, self.case.function, backend="aer:exact", search_seconds=0
+        )
         examples = [item.counterexample for item in found.assertions if item.verdict == "fail"]
         if not examples:
             return str(found.verdict)

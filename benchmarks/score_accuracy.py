@@ -39,7 +39,12 @@ def population(random, backend, calibration, programs):
         options = {"calibration": calibration, "shots": [None, 500, 2_000][programs % 3]}
         mutants = {m.id: m for m in generate_mutants(program.circuit, also=["all"])}
         for scored in score(program, backend=backend, **options).mutants:
-            yield scored.probability, program, mutants[scored.id], RunOptions(**options)
+            yield (
+                scored.probability,
+                program,
+                mutants[scored.id],
+                RunOptions(search_seconds=0, **options),
+            )
 
 
 def failure_rate(text, backend, options, runs, random):

@@ -69,6 +69,7 @@ def main():
             try:
                 verdict = verify(
                     parse_program(mutated(found.source, mutant)),
+                    search_seconds=0,
                     seed=1,
                     simulation=False,
                     **options,

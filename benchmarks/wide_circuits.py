@@ -159,6 +159,7 @@ def runs(kind, args, logged):
             (text, truth), start = make(n, index % 3, random), time.process_time()
             result = qassay.verify(
                 qassay.parse_program(HEAD + text),
+                search_seconds=0,
                 backend=f"sim:{device}:dynamic",
                 calibration=LARGE,
                 simulation=False,

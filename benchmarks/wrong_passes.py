@@ -188,7 +188,9 @@ def verify(run):
     if run.place == "own backend":
         backend = aer_with_noise(run.device, run.options["calibration"])
     with tempfile.TemporaryDirectory() as folder:
-        return qassay.verify(parsed, backend=backend, out=Path(folder, "run"), **run.options)
+        return qassay.verify(
+            parsed, backend=backend, out=Path(folder, "run"), search_seconds=0, **run.options
+        )
 
 
 def judge(run, assertions):

@@ -95,6 +95,7 @@ def test_a_phase_on_a_measured_qubit_is_equivalent():
     ("seed", "kinds"),
     [(0, ["circuit", "sup"]), (3, ["sup", "vector", "ent"]), (4, ["part", "loose"])],
 )
+@pytest.mark.slow
 def test_confident_predictions_come_true_in_noisy_runs(seed, kinds):
     random = np.random.default_rng(seed)
     program = parse_program(random_program(random, 4, 30, kinds))

@@ -32,6 +32,7 @@ def test_a_random_program_gets_assertions_that_pass_and_kill(seed):
     assert all(lines[a.line - 1] == a.text.split("\n")[0] for a in found.assertions)
 
 
+@pytest.mark.slow
 def test_on_a_deep_noisy_program_it_beats_a_copy_and_lists_the_cheapest_first():
     random, options = np.random.default_rng(1), {"calibration": NOISY, "shots": 4_000}
     gates = "\n".join(random_gate(random, 3) for _ in range(110))

@@ -24,6 +24,7 @@ def diagnosed(text, **options):
 
 @pytest.mark.parametrize("kind", BUGS)
 @pytest.mark.parametrize("spectators", [0, 3])
+@pytest.mark.slow
 def test_every_repair_of_a_random_bug_gives_the_asserted_state(kind, spectators):
     random = np.random.default_rng(BUGS.index(kind) + spectators)
     gates = [random_gate(random, 4) for _ in range(24)]
@@ -189,6 +190,7 @@ def test_entanglement_with_a_measurement_is_not_taken_to_hold():
     assert "mixed" in found.notes[-1]
 
 
+@pytest.mark.slow
 def test_the_shared_cases_hold_exactly_where_they_should(shared):
     for path in sorted((shared / "cases").glob("*.qasm")):
         text = path.read_text(encoding="utf-8")

@@ -42,6 +42,7 @@ def test_a_fault_is_named_by_its_qubit_and_not_by_the_bits_that_it_flips(seconds
     assert bool(failed.likeliest_repair) == bool(seconds)
 
 
+@pytest.mark.slow
 def test_it_says_where_counts_cannot_tell_qubits_apart():
     text, line = with_stray(ghz(30), "z q[12];")
     found = qassay.verify(parse_program(text), seed=1)
@@ -84,6 +85,7 @@ def test_on_a_device_the_map_and_the_page_show_the_qubit_at_fault(gates, stray, 
     assert f"most likely at p.qasm:{line}" in page
 
 
+@pytest.mark.slow
 def test_every_report_and_diagnose_show_the_same_places(qassay):
     text, line = with_stray(graph(6), "s q[3];", at=8)
     Path("p.qasm").write_text(text)
@@ -101,6 +103,7 @@ def test_every_report_and_diagnose_show_the_same_places(qassay):
     assert found["locations"][0]["physicalLocation"]["region"]["startLine"] == line
 
 
+@pytest.mark.slow
 def test_a_bisection_and_the_page_of_its_step_agree(qassay):
     gates = graph(8)
     Path("right.qasm").write_text("\n".join(["qreg q[8];", *gates]))

@@ -301,6 +301,7 @@ def test_a_reply_that_makes_no_sense_is_not_taken_for_a_refusal(vendor, planned,
 
 @pytest.mark.parametrize("reply", [(404, {}), (200, "<"), (200, "[1]"), (200, "{}")])
 @pytest.mark.parametrize("for_good", [True, False])
+@pytest.mark.slow
 def test_lost_results_stop_no_other_job_and_are_replaced_only_if_still_lost(
     vendor, planned, reply, for_good
 ):

@@ -37,6 +37,7 @@ def write_program(folder, width, layers, *, before=""):
         pytest.param("ibm:fake_guadalupe", 14, 2, "", ["--shots", 10**7], marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_hours_of_work_are_refused_before_any_job(backend, width, layers, before, options, qassay):
     command = write_program(".", width, layers, before=before)
     status, out, err = qassay(*command, "--direct", "--backend", backend, *options)

@@ -138,6 +138,7 @@ def test_rounds_that_a_cap_ended_go_on_from_the_reused_ones(run, ibm, monkeypatc
     assert len(ibm.jobs) == 4
 
 
+@pytest.mark.slow
 def test_one_cap_covers_a_whole_sweep(qassay, braket):
     Path("p.qasm").write_text("input float t;\nqubit q;\nU(t,0,0) q;\nassert-eq q { U(t,0,0) q; }")
     run = "run", "p.qasm", "--backend", braket.backend, "--direct", "--json", "--noise=calibrated"

@@ -210,6 +210,7 @@ def test_one_vendors_cap_stops_no_other_backend(ibm, braket, qassay):
     assert (status, verdicts, braket.jobs) == (2, ["pass", "error", "pass"], [])
 
 
+@pytest.mark.slow
 def test_a_resubmission_counts_against_the_cap(braket, qassay):
     braket.state = "failed"
     status, out, _ = qassay(*run_on(braket, "--shots", 200, cap=1.5))
@@ -371,6 +372,7 @@ def test_a_crash_in_one_provider_stops_no_other(qassay, monkeypatch):
     assert broken["message"].startswith("Unexpected TypeError")
 
 
+@pytest.mark.slow
 def test_resume_finishes_a_campaign(braket, qassay):
     Path("c.toml").write_text(
         f'noise = "calibrated"\nprograms = ["p.qasm"]\nbackends = ["aer", "{braket.backend}"]\n'

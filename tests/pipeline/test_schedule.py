@@ -108,6 +108,7 @@ def test_a_resumed_run_obeys_the_daily_cap_that_its_file_has_now(lab, qassay):
 
 
 @pytest.mark.parametrize("backend", ["a", "b"])
+@pytest.mark.slow
 def test_on_resume_a_later_round_does_not_take_the_money_of_a_first_one(
     lab, qassay, monkeypatch, backend
 ):
@@ -228,6 +229,7 @@ def test_a_damaged_plan_ends_only_its_own_pair(lab, qassay):
     assert [result["verdict"] for result in results] == ["error", "pass"]
 
 
+@pytest.mark.slow
 def test_a_simulation_in_its_own_process_gives_the_same_report(lab, qassay, monkeypatch):
     file = lab.campaign(["aer"], programs=2)
     Path("c.json").write_text(Calibration.uniform(0.01).model_dump_json())

@@ -60,7 +60,7 @@ class EditSearch:
             is_short = len(clues.program.circuit.operations) <= _SHORT
             if not gates.has_found or (is_short and best < _UNLIKELY):
                 gates.try_rarer()
-            self.partly += gates.nearer()
+            self.partly += () if gates.has_found else gates.nearer()
         self.working, self.untried = [*gates.leads(), *self.working], gates.notes + self.untried
         if not self.working:
             self._try_fewer(broken, goals)
