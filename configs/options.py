@@ -34,7 +34,7 @@ Noise = Literal["measured", "calibrated"]
 ExactScope = Literal["none", "forall", "all"]
 
 SEARCH_SECONDS = 10.0
-"""Nine failures in ten are placed within a third of this. See benchmarks/planted_bugs.py."""
+"""Most failures of benchmarks/planted_bugs.py are placed within a third of this."""
 
 
 def option(default: Any, topic: Topic, text: str, metavar: str = "X", **bounds: Any) -> Any:
