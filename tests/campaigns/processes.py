@@ -29,6 +29,7 @@ def started(*args, cwd, module="qassay", **environment):
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
+        pipesize=2**20,  # Nothing reads them while it runs, and a full pipe would stop it.
         text=True,
         start_new_session=True,
     ) as process:
