@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from qassay.errors import InputError
 from qassay.language.conditions import OperandSource
 from qassay.language.forall import ForallInput, inputs_to_try
 from qassay.language.program import Assertion, Program
-from qassay.methods.proofs import prove
 from qassay.methods.requirements import Requirement
 from qassay.methods.table import method_for
 from qassay.mutation.mutants import end_index
@@ -183,15 +181,6 @@ class Timeline:
             list(self._gates()), self.width, len(self.qubits), batch, most
         )
         self.is_dense = self.circuit.is_dense
-
-    @classmethod
-    def with_counterexamples(cls, program: Program) -> "Timeline":
-        """Return a timeline whose inputs include one that breaks each contract, however rare."""
-        inputs: list[ForallInput] = []
-        for assertion in (assertion for assertion in program.assertions if assertion.inputs):
-            found: Any = prove(program, assertion).found.get("counterexample")
-            inputs += [{name: int(value) for name, value in found.items()}] if found else []
-        return cls(program, inputs)
 
     def _gates(self) -> Iterator[MatrixGate]:
         wiring = Wiring(qubits=self._wire, pinned=len(self.qubits))

@@ -22,7 +22,6 @@ from qassay.diagnosis.evidence import Measured, undoing_of
 from qassay.diagnosis.leads import Lead, at_operation
 from qassay.diagnosis.oddities import Oddities
 from qassay.diagnosis.outline import Outline
-from qassay.diagnosis.priors import InputGates
 from qassay.diagnosis.text_edits import Focus
 from qassay.diagnosis.trials import Shortfall
 from qassay.diagnosis.turns import Stack
@@ -69,10 +68,10 @@ class Blame:
         alone = (self.scores.get(index, 0.0) for index in indices)
         return max([_SEVERAL * _fit(together, self.wrong), *alone]) if indices else 1.0
 
-    def leads(self, outline: Outline, odd: Oddities) -> Iterator[Lead]:
+    def leads(self, outline: Outline, odd: Oddities, inputs: Collection[int]) -> Iterator[Lead]:
         """Yield a lead on each line that can reach what failed, by one gate or by all of its."""
         program, made = outline.program, defaultdict[Stack, set[int]](set)
-        operations, inputs = program.circuit.operations, InputGates(program).indices
+        operations = program.circuit.operations
         for index in self.flips:
             made[outline.stacks[index]].add(index)
         best: dict[SourceLine, Lead] = {}

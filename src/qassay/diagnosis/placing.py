@@ -136,6 +136,7 @@ class _Evidence:
         trust = prior / (prior + chance)
         rest = max(1 - trust, 0.02)
         odd = [own.times(max(blame.fit(made), 0.3)) for own, made in oddities.leads]
+        blamed = blame.leads(outline, oddities, self._clues.inputs.indices)
         likeness, unlike = differences(outline, blame.failed[0])
         if likeness > _ALIKE:  # An edit where the two agree would only make up for the bug.
             lines = {line for lead in unlike for line in lead.lines}
@@ -147,7 +148,7 @@ class _Evidence:
             *(lead.times(_DIFFERENCES) for lead in unlike),
             *weighing(_ODD * min(sum(lead.weight for lead in odd) / 2, 1), odd),
             *weighing(rest * min(sum(lead.weight for lead in partly), _PARTLY), partly),
-            *(lead.times(rest * _BLAME) for lead in blame.leads(outline, oddities)),
+            *(lead.times(rest * _BLAME) for lead in blamed),
         ]
 
     def placement(self, limit: int, repairs: int) -> Placement:
