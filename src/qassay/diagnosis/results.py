@@ -27,7 +27,13 @@ def located(
     measured = {item.result.number: Measured.of(program, item) for item in judged}
     results = [item.result for item in judged]
     holding = {r.number for r in results if r.verdict is Verdict.PASS and r.phases_checked}
-    placements = _placements(program, measured, [r.number for r in results if r.is_wrong], seconds)
+    failing = [r.number for r in results if r.is_wrong]
+    try:
+        placements = _placements(program, measured, failing, seconds)
+    except (ArithmeticError, LookupError, ValueError, RuntimeError) as error:
+        # The search is a heuristic on any text. A slip in it must not cost a run its verdicts.
+        warnings.warn(f"No line of {program.name} could be ranked: {error!r}", stacklevel=1)
+        placements = {}
     found = []
     for result, assertion in zip(results, program.assertions, strict=True):
         changes, wrong = dict[str, Any](), measured[result.number].wrong
@@ -56,12 +62,7 @@ def _placements(
 ) -> dict[int, Placement]:
     if not failing:
         return {}
-    try:
-        together = place_failures(program, measured, failing, seconds=seconds)
-    except (ArithmeticError, LookupError, ValueError, RuntimeError) as error:
-        # The search is a heuristic on any text. A slip in it must not cost a run its verdicts.
-        warnings.warn(f"No line of {program.name} could be ranked: {error!r}", stacklevel=1)
-        return {}
+    together = place_failures(program, measured, failing, seconds=seconds)
     found, apart = {failing[0]: together}, 0
     for number in failing[1:]:
         if _explains(together, program, program.assertions[number - 1]):
